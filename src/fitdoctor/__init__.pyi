@@ -1,0 +1,2 @@
+from .core.errors import InputError as InputError
+from .core.estimate import Estimate as Estimate

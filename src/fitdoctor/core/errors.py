@@ -1,0 +1,25 @@
+"""Exceptions, and the wording that their messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_LISTED = 8  # a longer list no longer helps anyone to spot a slip
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the fix."""
+
+
+def listed(names: Iterable[object]) -> str:
+    """Quoted names for a message, cut short where there are many."""
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - MOST_LISTED:,} more" if len(quoted) > MOST_LISTED else ""
+    return ", ".join(quoted[:MOST_LISTED]) + rest
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the nearest known name, or else lists them."""
+    by_folded = {str(candidate).casefold(): str(candidate) for candidate in known}
+    if nearest := get_close_matches(str(name).casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from {listed(by_folded.values())}."

@@ -1,0 +1,18 @@
+"""A figure with its uncertainty."""
+
+from msgspec import Struct
+
+COVERAGE = 0.9
+Z = 1.6448536269514722  # the normal quantile that gives COVERAGE
+
+
+class Estimate(Struct, frozen=True):
+    """A value and its 90% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def standard_error(self) -> float:
+        return (self.high - self.low) / (2 * Z)

@@ -1,0 +1,1 @@
+"""Reading files, checking inputs, column roles and demo data."""

@@ -1,0 +1,1 @@
+"""Numerics on plain arrays: solvers, layers, optimisers and schedules."""

@@ -1,0 +1,1 @@
+"""Pure functions from measurements to verdicts, findings and forecasts. Fits nothing."""

@@ -1,0 +1,1 @@
+"""Splits, curves, and the one runner of fits."""

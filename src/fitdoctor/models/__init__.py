@@ -1,0 +1,1 @@
+"""scikit-learn estimators: linear models, networks, and presets with their preprocessing."""

@@ -1,0 +1,1 @@
+"""Candidate changes to a model, and the search through them."""

@@ -1,0 +1,1 @@
+"""The terminal summary, the HTML report and their plots. Computes nothing."""
