@@ -1,0 +1,199 @@
+"""What the neural regressor and classifier share. The compiled engine is imported only when it is needed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, DTypeLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fitdoctor import optim
+from fitdoctor.core.errors import InputError
+from fitdoctor.core.training import TrainingTrace
+from fitdoctor.engine.architecture import Architecture, Array, Loss
+from fitdoctor.engine.gradient_check import GradientCheck
+from fitdoctor.engine.plan import Plan
+from fitdoctor.engine.ranges import POSITIVE
+from fitdoctor.engine.rows import Matrix, Rows, Scale
+from fitdoctor.models.network_record import divergence, history_of, record_of, trace_of
+from fitdoctor.models.network_settings import ACTIVATIONS, as_input_error, checked_plan, checked_weights
+
+if TYPE_CHECKING:
+    from fitdoctor.engine.network import Network
+
+ACCEPTED = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
+
+
+class NeuralNetwork(BaseEstimator, ABC):
+    def __init__(
+        self,
+        hidden: int | Sequence[int] = (64, 64),
+        *,
+        activation: str = "relu",
+        init: str | float = "he",
+        l2: float = 1.0,
+        dropout: float | Sequence[float] = 0.0,
+        optimizer: str | optim.Optimizer = "adam",
+        learning_rate: float = 0.003,
+        decay: optim.Decay | None = None,
+        batch_size: int | str = "auto",
+        epochs: int = 1000,
+        early_stopping: bool = True,
+        held_out: float = 0.1,
+        patience: int | str = "auto",
+        normalize: bool = True,
+        dtype: DTypeLike = "float32",
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.hidden = hidden
+        self.activation = activation
+        self.init = init
+        self.l2 = l2
+        self.dropout = dropout
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.decay = decay
+        self.batch_size = batch_size
+        self.epochs = epochs
+        self.early_stopping = early_stopping
+        self.held_out = held_out
+        self.patience = patience
+        self.normalize = normalize
+        self.dtype = dtype
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train from fresh weights. Raises `DivergedError` where the loss grows out of bounds."""
+        vars(self).pop("coefs_", None)  # a fit that fails must not leave the old weights beside a new scale
+        plan = checked_plan(self.get_params(deep=False))
+        with as_input_error():
+            rng = np.random.default_rng(check_random_state(self.random_state).randint(2**32, size=4, dtype=np.uint32))
+            X, labels = validate_data(self, X, y, **ACCEPTED)
+            strata = self._read_target(labels)
+        weights = checked_weights(sample_weight, len(labels))
+        used = weights > 0
+        held = np.zeros(len(labels), bool)
+        held[used] = plan.hold_out(strata[used], rng)
+        with np.errstate(over="ignore", invalid="ignore"):  # overflow is reported as an error, below
+            self._train(plan, _part(used & ~held, X, labels, weights), _part(held, X, labels, weights), rng)
+        return self
+
+    def check_gradient(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, eps: float = 1e-7
+    ) -> GradientCheck:
+        """Check backpropagation at the fitted weights: in float64, with the penalty, and without dropout."""
+        check_is_fitted(self)
+        from fitdoctor.engine.network_check import check_network
+
+        with as_input_error():
+            X, labels = validate_data(self, X, y, reset=False, **ACCEPTED)
+        weights = checked_weights(sample_weight, len(labels))
+        rows = self._rows(*_part(weights > 0, X, labels, weights), np.float64)
+        return check_network(self._network(), rows, self._penalty, POSITIVE.check("eps", eps))
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """One row per epoch: losses without the penalty, the learning rate, and each layer's gradient norm."""
+        check_is_fitted(self)
+        return history_of(self._record)
+
+    @property
+    def trace_(self) -> TrainingTrace:
+        """The summary that the training health checks read."""
+        check_is_fitted(self)
+        return trace_of(self._record)
+
+    def _train(
+        self, plan: Plan, training: tuple[Matrix, Array, Array], held: tuple[Matrix, Array, Array], rng: Any
+    ) -> None:
+        from fitdoctor.engine.epochs import train
+        from fitdoctor.engine.network import Network
+
+        X, labels, weights = training
+        self.mean_, self.scale_ = learned_scale(X, weights, "X") if plan.normalize else Scale.identity(X.shape[1])
+        loss_unit = self._learn_target_scale(labels, weights, plan.normalize)
+        self._activation, self._penalty = plan.activation.name.lower(), plan.l2 / float(weights.sum())
+        rows = self._rows(*training, plan.dtype)
+        held_out = self._rows(*held, plan.dtype) if len(held[1]) else None
+        constant_loss = self._constant_loss(self._encode(labels), weights)
+
+        loss, outputs = self._output_layer()
+        shape = Architecture((X.shape[1], *plan.hidden, outputs), plan.activation, loss)
+        theta = shape.initial(plan.init, rng).astype(plan.dtype)
+        network = Network(shape, theta, optimizer=plan.optimizer, dropout=plan.dropout, seed=int(rng.integers(2**63)))
+        run = train(network, rows, held_out, plan, penalty=self._penalty, constant_loss=constant_loss, rng=rng)
+
+        self._record = record_of(run, constant_loss, loss_unit)
+        if run.diverged:
+            raise divergence(self._record, plan)
+        self.n_iter_ = len(run.train_loss)
+        self.coefs_, self.intercepts_ = ([part.copy() for part in parts] for parts in shape.unpack(theta))
+
+    def _rows(self, X: Matrix, labels: Array, weights: Array, dtype: DTypeLike) -> Rows:
+        return Rows.of(X, self._encode(labels), weights, Scale(self.mean_, self.scale_), dtype)
+
+    def _network(self) -> "Network":
+        """The fitted network in float64. In float32 a row's result would depend on its place in a block."""
+        from fitdoctor.engine.network import Network
+
+        widths = (self.n_features_in_, *(len(intercepts) for intercepts in self.intercepts_))
+        shape = Architecture(widths, ACTIVATIONS[self._activation], self._output_layer()[0])
+        theta = shape.pack(self.coefs_, self.intercepts_)
+        if theta.size != shape.size:  # the compiled code checks no bounds
+            raise InputError("coefs_ and intercepts_ no longer have the shapes of one network. Fit it again.")
+        return Network(shape, theta)
+
+    def _outputs(self, X: Any) -> Array:
+        check_is_fitted(self)
+        with as_input_error():
+            X = validate_data(self, X, reset=False, **ACCEPTED)
+        network = self._network()
+        with network.threads(), np.errstate(over="ignore"):
+            outputs = network.outputs(X, Scale(self.mean_, self.scale_))
+        if not np.isfinite(outputs).all():
+            row = int(np.argmin(np.isfinite(outputs).all(axis=1)))
+            raise InputError(f"Row {row} of X overflows the network: its values are far beyond the training rows'.")
+        return outputs
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coefs_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @abstractmethod
+    def _read_target(self, y: Array) -> Array:
+        """Check the target, and return each row's stratum for early stopping's split."""
+
+    def _learn_target_scale(self, y: Array, weights: Array, normalize: bool) -> float:
+        """Return the factor that takes a loss back to the target's units."""
+        return 1.0
+
+    @abstractmethod
+    def _encode(self, y: Array) -> Array:
+        """The target as the loss reads it."""
+
+    @abstractmethod
+    def _output_layer(self) -> tuple[Loss, int]:
+        """The loss, and the number of outputs."""
+
+    @abstractmethod
+    def _constant_loss(self, encoded: Array, weights: Array) -> float:
+        """The loss of the best constant prediction."""
+
+
+def learned_scale(values: Matrix, weights: Array, name: str) -> Scale:
+    scale = Scale.of(values, weights)
+    if not np.isfinite(scale).all():
+        raise InputError(f"{name} has values so large that their squares overflow. Rescale them, or take logarithms.")
+    return scale
+
+
+def _part(mask: Array, X: Matrix, labels: Array, weights: Array) -> tuple[Matrix, Array, Array]:
+    return (X, labels, weights) if mask.all() else (X[np.flatnonzero(mask)], labels[mask], weights[mask])

@@ -1,0 +1,114 @@
+"""From a network's settings and data, as the user gave them, to checked values."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from fitdoctor import optim
+from fitdoctor.core.errors import InputError
+from fitdoctor.engine.architecture import Activation, Array
+from fitdoctor.engine.plan import Plan
+from fitdoctor.engine.ranges import BELOW_ONE, NOT_NEGATIVE, POSITIVE, SHARE, choice, switch, whole
+
+ACTIVATIONS = {activation.name.lower(): activation for activation in Activation}
+OPTIMIZERS: dict[str, optim.Optimizer] = {
+    "sgd": optim.SGD(),
+    "momentum": optim.Momentum(),
+    "rmsprop": optim.RMSprop(),
+    "adam": optim.Adam(),
+}
+
+
+def checked_plan(settings: Mapping[str, Any]) -> Plan:
+    hidden = tuple(whole("Each width in hidden", width) for width in _each(settings["hidden"]))
+    return Plan(
+        hidden=hidden,
+        activation=ACTIVATIONS[choice("activation", settings["activation"], ACTIVATIONS)],
+        init=_init(settings["init"]),
+        l2=NOT_NEGATIVE.check("l2", settings["l2"]),
+        dropout=_dropout(settings["dropout"], len(hidden)),
+        optimizer=_optimizer(settings["optimizer"]),
+        learning_rate=POSITIVE.check("learning_rate", settings["learning_rate"]),
+        decay=_decay(settings["decay"]),
+        batch_size=_count_or_auto("batch_size", settings["batch_size"]),
+        epochs=whole("epochs", settings["epochs"]),
+        early_stopping=switch("early_stopping", settings["early_stopping"]),
+        held_out=SHARE.check("held_out", settings["held_out"]),
+        patience=_count_or_auto("patience", settings["patience"]),
+        normalize=switch("normalize", settings["normalize"]),
+        dtype=_dtype(settings["dtype"]),
+    )
+
+
+def checked_weights(sample_weight: Any, rows: int) -> Array:
+    if sample_weight is None:
+        return np.ones(rows)
+    with as_input_error():
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}. It needs one weight for each of {rows:,} rows.")
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise InputError("Every sample_weight must be a finite number of at least 0.")
+    if not weights.any():
+        raise InputError("Every sample_weight is zero. At least one weight must be above zero.")
+    return weights
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """scikit-learn words its complaints about data well, but raises them as plain ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def _is_sequence(value: object) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _each(value: Any) -> list[object]:
+    return list(value) if _is_sequence(value) else [value]
+
+
+def _init(init: object) -> str | float:
+    if isinstance(init, str) or init is None:
+        return choice("init", init, ("he", "xavier"), otherwise=" or the weights' standard deviation")
+    return POSITIVE.check("init, as the weights' standard deviation,", init)
+
+
+def _dropout(dropout: object, layers: int) -> tuple[float, ...]:
+    rates = tuple(BELOW_ONE.check("A dropout rate", rate) for rate in _each(dropout))
+    if not _is_sequence(dropout):
+        return rates * layers
+    if len(rates) != layers:
+        raise InputError(f"dropout must be one number, or one rate per hidden layer ({layers}), not {dropout!r}.")
+    return rates
+
+
+def _optimizer(optimizer: object) -> optim.Optimizer:
+    if isinstance(optimizer, optim.Optimizer):
+        return optimizer
+    return OPTIMIZERS[choice("optimizer", optimizer, OPTIMIZERS, otherwise=" or an object such as optim.Adam()")]
+
+
+def _decay(decay: object) -> optim.Decay | None:
+    if decay is None or isinstance(decay, optim.Decay):
+        return decay
+    raise InputError(
+        "decay must be None, or fitdoctor.optim's InverseTimeDecay(rate), ExponentialDecay(base), "
+        f"InverseSqrtDecay(k) or StepDecay({{epoch: factor}}), not {decay!r}."
+    )
+
+
+def _count_or_auto(name: str, value: object) -> int | None:
+    return None if isinstance(value, str) and value == "auto" else whole(name, value, otherwise=" or 'auto'")
+
+
+def _dtype(dtype: Any) -> str:
+    is_numpy = isinstance(dtype, np.dtype) or dtype is np.float32 or dtype is np.float64
+    return choice("dtype", np.dtype(dtype).name if is_numpy else dtype, ("float32", "float64"))
