@@ -89,4 +89,4 @@ class Forecast(Struct, frozen=True):
 
 
 def _is_number(given: object) -> bool:
-    return isinstance(given, Real) and not isinstance(given, bool) and abs(given) < math.inf
+    return isinstance(given, Real) and not isinstance(given, bool) and bool(given < math.inf)

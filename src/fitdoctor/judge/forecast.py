@@ -7,6 +7,10 @@ from numpy.typing import ArrayLike
 from ..core.estimate import Estimate, Z
 from ..core.forecast import Forecast
 from .forecast_curve import MeasuredCurve, check_curve, usable_points
+from .forecast_features import curve_features
+from .forecast_prior import EXPONENTS, shipped_prior
+
+CALIBRATED_REACH = 16  # times the largest size; few real curves run far enough to check an interval past it
 
 
 def extrapolate(sizes: ArrayLike, train: ArrayLike, dev: ArrayLike, *, at: float) -> Estimate:
@@ -33,19 +37,19 @@ def forecast_from(
     constant prediction's dev error.
     """
     curve = MeasuredCurve(*usable_points(sizes, train, dev), _known(dev_standard_error), _known(baseline), metric)
-    gap = min(max(1 - float(curve.train[-1].mean()) / curve.level, 0.0), 0.6)
+    weights, spreads, widening = (part[0] for part in shipped_prior().continuation(curve_features(curve)[None]))
     return Forecast(
         sizes=tuple(int(size) for size in curve.sizes),
         errors=tuple(curve.errors.tolist()),
         margins=tuple((Z * curve.noise).tolist()),
-        exponents=(0.7,),
-        weights=(0.7 * gap,),
-        spread_below=0.2,
-        spread_above=0.15,
-        widening=0.7,
+        exponents=tuple(EXPONENTS.tolist()),
+        weights=tuple(weights.tolist()),
+        spread_below=float(spreads[0]),
+        spread_above=float(spreads[1]),
+        widening=float(widening[0]),
         offset=curve.offset,
         steady=curve.is_steady(),
-        calibrated_rows=16 * int(curve.sizes[-1]),
+        calibrated_rows=CALIBRATED_REACH * int(curve.sizes[-1]),
     )
 
 

@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 
 FEWEST_SIZES = 3  # two points show a slope, but not whether it is flattening
 LARGEST_ERROR = 1e150  # its square is still finite
+LARGEST_FALL = 1e4  # an error this many times under the last one counts as 0
 UNKNOWN_NOISE = 0.05  # the relative standard error assumed where one repeat leaves no way to measure it
 ZERO_RESOLUTION = 0.01  # of the constant prediction's error: what a curve that is 0 throughout may hide
 REAL_STEP = 3.0  # standard errors; a curve has many steps, so a lower bar would flag noise
@@ -71,7 +72,9 @@ class MeasuredCurve:
 
     def log_relative(self, errors: Floats) -> Floats:
         """Log errors, with the last dev error at 0."""
-        return np.log(np.maximum(errors + self.offset, self.level / 1e6)) - np.log(self.level)
+        if not self.dev.any():
+            return np.zeros_like(errors)
+        return np.log(np.maximum(errors + self.offset, self.level / LARGEST_FALL)) - np.log(self.level)
 
     def is_steady(self) -> bool:
         """False where the error really rises with more rows (a peak), or falls only after a plateau."""
