@@ -1,5 +1,6 @@
 """Exceptions, and the wording that their messages share."""
 
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -23,3 +24,8 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     if nearest := get_close_matches(str(name).casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     return f"Choose from {listed(by_folded.values())}."
+
+
+def harmless(text: str) -> str:
+    """With control characters spelt out, since a column's name could otherwise command the terminal."""
+    return "".join(ascii(char)[1:-1] if unicodedata.category(char) == "Cc" else char for char in text)

@@ -1,0 +1,32 @@
+"""The `fitdoctor` command. Commands import the library only when they run, so that --help is instant."""
+
+import sys
+
+import typer
+
+from fitdoctor.cli.demo import demo
+from fitdoctor.cli.diagnose import diagnose
+from fitdoctor.cli.report import report
+from fitdoctor.core.errors import InputError, harmless
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Find out why a model is not good enough, what will fix it, and what not to bother with.",
+    epilog="Start with: fitdoctor demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo, diagnose, report):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"fitdoctor: {harmless(str(error))}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,138 @@
+"""What a diagnosis holds. This is also its stored format: fields may be added with defaults, but not changed."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from fitdoctor.core.estimate import Estimate
+from fitdoctor.core.forecast import Forecast
+from fitdoctor.core.training import TrainingTrace
+
+FORMAT_VERSION = 1
+
+Task = Literal["regression", "classification"]
+Status = Literal["helps", "no_effect", "hurts", "forecast", "untested"]
+Fault = Literal["bias", "variance", "mismatch"]
+
+
+class Verdict(StrEnum):
+    HIGH_BIAS = "high_bias"
+    HIGH_VARIANCE = "high_variance"
+    HIGH_BIAS_AND_VARIANCE = "high_bias_and_variance"
+    GOOD_FIT = "good_fit"
+    DATA_MISMATCH = "data_mismatch"
+    NO_SIGNAL = "no_signal"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Code(StrEnum):
+    """The stable name of a kind of finding, gravest first."""
+
+    DIVERGED = "diverged"
+    EXPLODING_GRADIENTS = "exploding_gradients"
+    VANISHING_GRADIENTS = "vanishing_gradients"
+    DEAD_UNITS = "dead_units"
+    NOT_CONVERGED = "not_converged"
+    UNSCALED_FEATURES = "unscaled_features"
+    MISSING_TARGET = "missing_target"
+    FAILED_FIT = "failed_fit"
+
+
+# A model with one of these has not shown what it can do, so they come before the verdict.
+TRAINING_FAULTS = frozenset(
+    {Code.DIVERGED, Code.EXPLODING_GRADIENTS, Code.VANISHING_GRADIENTS, Code.DEAD_UNITS, Code.NOT_CONVERGED}
+)
+
+
+class Finding(Struct, frozen=True):
+    """Something about the data or the training that the user should know."""
+
+    code: str
+    message: str
+    columns: tuple[str, ...] = ()
+
+
+class Remedy(Struct, frozen=True, kw_only=True):
+    """A change, and what it does to dev error."""
+
+    kind: str
+    status: Status
+    title: str
+    detail: str = ""  # the settings that were changed, or what to do
+    cures: Fault | None = None
+    gain: Estimate | None = None  # the fall in dev error
+    keeps_family: bool = False
+    caveat: str = ""  # where it was tested on less than the whole split
+    code: str = ""
+    estimator: Any = None  # never stored
+
+
+class Point(Struct, frozen=True):
+    x: int | float | str | bool | None
+    train: Estimate
+    dev: Estimate
+
+
+class CurveRecord(Struct, frozen=True, kw_only=True):
+    """Train and dev error against the number of training rows, or against one setting."""
+
+    metric: str
+    points: tuple[Point, ...]
+    setting: str | None = None  # None on a learning curve
+    current: int | None = None  # which point is the user's own model
+    caveat: str = ""
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def x(self) -> NDArray[Any]:
+        values = [point.x for point in self.points]
+        return np.array(values, dtype=None if all(isinstance(x, int | float) for x in values) else object)
+
+    @property
+    def train(self) -> NDArray[np.float64]:
+        return np.array([point.train.value for point in self.points])
+
+    @property
+    def dev(self) -> NDArray[np.float64]:
+        return np.array([point.dev.value for point in self.points])
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """How a diagnosis was made."""
+
+    model: str
+    target: str
+    rows: int
+    columns: int
+    train_rows: int
+    dev_rows: int
+    test_rows: int
+    split: str
+    seed: int
+    fits: int
+    versions: dict[str, str]
+
+
+class DiagnosisRecord(Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    verdict: Verdict
+    reason: str
+    task: Task
+    metric: str
+    train: Estimate
+    train_dev: Estimate | None = None
+    dev: Estimate
+    baseline: Estimate
+    reference: Estimate
+    reference_model: str | None  # the model that reached it, so an upper bound; None where the user stated it
+    remedies: tuple[Remedy, ...]
+    findings: tuple[Finding, ...]
+    curve: CurveRecord
+    validation_curves: tuple[CurveRecord, ...]
+    outlook: Forecast
+    training: TrainingTrace | None = None
+    notes: tuple[str, ...]  # fallbacks and skipped steps
+    run: Run

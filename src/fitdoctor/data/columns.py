@@ -1,0 +1,54 @@
+"""What kind of values a raw column holds."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from fitdoctor.core.bootstrap import Floats
+
+ColumnKind = Literal["number", "date", "category", "text"]
+
+SAMPLE = 1000  # values enough to tell the kind
+NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "timedelta64", "timedelta", "empty"}
+DATES = {"datetime64", "datetime", "date"}
+ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
+LEAST_WORDS = 2.5  # a value on average; two words are more often a name than a phrase
+LEAST_PHRASES = 30  # a few long values that repeat are categories
+DAY = pd.Timedelta(days=1)
+
+
+def kind_of(column: pd.Series) -> ColumnKind:
+    if column.dtype.kind in "biufm":
+        return "number"
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    held = pd.api.types.infer_dtype(column, skipna=True)
+    if held in NUMBERS:
+        return "number"
+    if held in DATES:
+        return "date"
+    sample = column.dropna().iloc[:SAMPLE].astype(str)
+    if len(sample) and sample.str.fullmatch(ISO_DATE).all():
+        return "date"
+    if sample.nunique() > LEAST_PHRASES and sample.str.split().str.len().mean() >= LEAST_WORDS:
+        return "text"
+    return "category"
+
+
+def as_numbers(column: pd.Series) -> Floats:
+    if column.dtype.kind == "m":
+        column = column / DAY
+    return column.to_numpy(dtype=float, na_value=np.nan)
+
+
+def as_dates(column: pd.Series) -> pd.Series:
+    """On the column's own clock, or in UTC where text carries offsets."""
+    if column.dtype.kind != "M":
+        column = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+    return column.dt.tz_localize(None)
+
+
+def as_words(column: pd.Series) -> pd.Series:
+    """Text, empty where a value is missing."""
+    return column.astype("string").fillna("")

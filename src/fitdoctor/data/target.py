@@ -1,0 +1,76 @@
+"""Which task a target sets, and whether it can be learnt at all."""
+
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fitdoctor.core.errors import InputError, listed, suggestion
+from fitdoctor.core.results import Task
+from fitdoctor.data.table import Table
+
+MOST_CODED_CLASSES = 10  # whole numbers with more values than this are taken for amounts
+ROWS_PER_CODED_CLASS = 3  # and so are those that seldom repeat
+
+
+def checked_task(task: Any) -> Task | None:
+    if task is not None and task not in get_args(Task):
+        raise InputError(f"Unknown task {task!r}. {suggestion(task, get_args(Task))}")
+    return task
+
+
+def task_of(y: NDArray[Any]) -> tuple[Task, str | None]:
+    """The task, and a note where the target could be read either way."""
+    values = pd.unique(y)
+    if y.dtype.kind not in "iuf":
+        return "classification", None
+    if (values != np.round(values)).any():
+        return "regression", None
+    if len(values) == 2:
+        return "classification", None
+    numbers = f"The target's {len(values)} whole numbers"
+    if len(values) <= min(MOST_CODED_CLASSES, len(y) // ROWS_PER_CODED_CLASS):
+        return "classification", f"{numbers} are taken as classes. For amounts, set the task to regression."
+    if len(values) <= min(3 * MOST_CODED_CLASSES, len(y) // ROWS_PER_CODED_CLASS):
+        return "regression", f"{numbers} are taken as amounts. For classes, set the task to classification."
+    return "regression", None
+
+
+def for_task(table: Table, task: Task) -> Table:
+    """The table with its target as the task needs it."""
+    if task == "classification":
+        if table.y.dtype.kind == "f" and (table.y != np.round(table.y)).any():
+            raise InputError("The target holds fractions, which are not classes. Use a regressor, or name the classes.")
+        return table
+    amounts = np.asarray(pd.to_numeric(table.y, errors="coerce"), dtype=float)
+    if (bad := ~np.isfinite(amounts)).any():
+        raise InputError(
+            f"Regression needs finite numbers as its target, but it holds {listed(pd.unique(table.y[bad]))}. "
+            "Correct those values, or set the task to classification."
+        )
+    return replace(table, y=amounts)
+
+
+def check_learnable(y: NDArray[Any], task: Task) -> None:
+    values = pd.unique(y)
+    if len(values) == 1:
+        raise InputError(f"The target is constant: every row has {listed(values)}. Choose a column that varies.")
+    if task == "classification" and len(values) > max(MOST_CODED_CLASSES, len(y) / 2):
+        numbers = pd.to_numeric(values, errors="coerce")
+        if y.dtype.kind == "O" and np.isfinite(numbers).mean() > 0.5 and (stray := values[np.isnan(numbers)]).size:
+            raise InputError(f"The target holds numbers, but also {listed(stray)}. Correct or empty those values.")
+        raise InputError(
+            f"The target has {len(values):,} classes in {len(y):,} rows, so most have a single row. "
+            "Choose another target, or set the task to regression if these are amounts."
+        )
+
+
+def check_same_labels(train: NDArray[Any], other: NDArray[Any], part: str) -> None:
+    known, given = pd.unique(train), pd.unique(other)
+    if not set(known) & set(given):
+        raise InputError(
+            f"The {part} set's classes ({listed(given)}) are not the training set's ({listed(known)}). "
+            "Spell them alike in both."
+        )

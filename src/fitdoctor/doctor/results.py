@@ -1,0 +1,56 @@
+"""The results that users hold: the stored records, and what can be done with them."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from fitdoctor.core.errors import InputError
+from fitdoctor.core.estimate import Estimate
+from fitdoctor.core.files import write_whole
+from fitdoctor.core.results import CurveRecord, DiagnosisRecord
+from fitdoctor.data.reading import existing_file
+from fitdoctor.report import html, stored, terminal
+
+
+class Curve(CurveRecord, frozen=True, kw_only=True):
+    def plot(self, ax: Any = None) -> Any:
+        """Draw train and dev error with their intervals, and return the matplotlib axes."""
+        from matplotlib import pyplot  # slow to import, and seldom needed
+
+        from fitdoctor.report.plots import draw_curve
+
+        return draw_curve(ax or pyplot.subplots()[1], self)
+
+
+class Diagnosis(DiagnosisRecord, frozen=True, kw_only=True):
+    curve: Curve
+    validation_curves: tuple[Curve, ...]
+
+    def forecast(self, n: float) -> Estimate:
+        """The dev error of this model with n training rows."""
+        return self.outlook.at(n)
+
+    def rows_needed(self, error: float) -> int | None:
+        """The training rows that would bring dev error down to `error`, or None where that is out of reach."""
+        return self.outlook.rows_needed(error)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a `.json` file that `load` opens, or a `.html` report."""
+        file = Path(path)
+        if file.suffix.lower() == ".json":
+            write_whole(file, stored.to_json(self))
+        elif file.suffix.lower() in (".html", ".htm"):
+            write_whole(file, html.page(self).encode())
+        else:
+            raise InputError(f"Cannot tell what to write to '{file}'. End its name with .json or .html.")
+
+    def __repr__(self) -> str:
+        return terminal.plain_summary(self)
+
+    def _repr_html_(self) -> str:
+        return html.framed(self)
+
+
+def load(path: str | os.PathLike[str]) -> Diagnosis:
+    """Open a diagnosis that was saved as JSON. Its remedies have their code, but no estimators."""
+    return stored.from_json(existing_file(path), Diagnosis)

@@ -1,0 +1,103 @@
+"""From the user's arguments to a study that is ready for fits."""
+
+import math
+import time as clock
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from fitdoctor.core.errors import InputError
+from fitdoctor.core.figures import counted
+from fitdoctor.core.results import Task
+from fitdoctor.data.table import Roles, Table, checked_other, checked_table
+from fitdoctor.data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
+from fitdoctor.measure.metric_choice import choose_metric, task_of_metric
+from fitdoctor.measure.runner import Runner
+from fitdoctor.measure.splits import check_enough_rows, split_rows
+from fitdoctor.measure.study import Study
+from fitdoctor.models.anatomy import declared_task, weights_keyword
+from fitdoctor.remedies.origins import Start, start_from
+from fitdoctor.remedies.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Setup:
+    study: Study
+    recipe: Recipe  # the user's model
+    target: str
+    test: Table | None  # the user's own, sealed
+    unlabelled: int
+    notes: list[str]
+    seed: int
+
+
+def set_up(
+    X: Any,
+    y: Any,
+    model: Any,
+    task: Task | None,
+    metric: Any,
+    roles: Roles,
+    dev: Any,
+    test: Any = None,
+    *,
+    budget: float | None = None,
+    n_jobs: int | None,
+    seed: int,
+    shuffle: bool = True,
+    score_every_row: bool = False,
+) -> Setup:
+    started = clock.perf_counter()
+    _check_numbers(budget, n_jobs, seed)
+    start = start_from(model)
+    table, left_out = checked_table(X, y, roles)
+    check_enough_rows(table, has_dev=dev is not None)
+    task, notes = _task(checked_task(task), start, metric, table)
+    table = for_task(table, task)
+    check_learnable(table.y, task)
+    dev_table, test_table, unlabelled = None, None, left_out.no_target
+    if dev is not None:
+        dev_table, dev_left_out = checked_other(dev, "dev", table, roles)
+        dev_table, unlabelled = for_task(dev_table, task), unlabelled + dev_left_out.no_target
+        if task == "classification":
+            check_same_labels(table.y, dev_table.y, "dev")
+    if test is not None:
+        test_table, _ = checked_other(test, "test", table, roles)
+    origin = start.origin(task, seed, tuple(roles.hidden))
+    chosen, metric_notes = choose_metric(metric, task, origin.estimator, table)
+    split = split_rows(table, task, dev=dev_table, seal_test=test is None, seed=seed, shuffle=shuffle)
+    notes += [*metric_notes, *split.notes]
+    if left_out.no_weight:
+        notes.append(f"Left out for a weight of 0: {counted(left_out.no_weight, 'row')}.")
+    if table.weights is not None and not weights_keyword(origin.estimator):
+        notes.append("The model takes no sample weights, so they count in its errors but not in its training.")
+    if dev_table is not None and table.weights is not None and dev_table.weights is None:
+        notes.append(
+            "The dev set has no weights, so its rows count equally. To weight them, name a column of both sets."
+        )
+    study = Study(split, task, chosen, Runner(n_jobs, budget, started), score_every_row)
+    name = getattr(y, "name", None)
+    return Setup(
+        study, Recipe(origin), "y" if name in (None, "") else str(name), test_table, unlabelled, notes, int(seed)
+    )
+
+
+def _task(stated: Task | None, start: Start, metric: Any, table: Table) -> tuple[Task, list[str]]:
+    declared = None if start.estimator is None else declared_task(start.estimator)
+    if stated and declared and stated != declared:
+        raise InputError(f"The task is {stated}, but {start.name} is for {declared}. Change one of them.")
+    if task := stated or declared:
+        return task, []
+    task, doubt = task_of(table.y)
+    if doubt and (implied := task_of_metric(metric)):
+        return implied, []
+    return task, [doubt] if doubt else []
+
+
+def _check_numbers(budget: Any, n_jobs: Any, seed: Any) -> None:
+    if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) < math.inf):
+        raise InputError(f"The budget must be a number of seconds above 0, not {budget!r}.")
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
+        raise InputError(f"The number of jobs must be a whole number of cores, or -1 for all, not {n_jobs!r}.")
+    if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+        raise InputError(f"The seed must be a whole number from 0 to 2³² − 1, not {seed!r}.")

@@ -1,0 +1,77 @@
+"""Checks of the fits, each with a stable code."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from fitdoctor.core.errors import listed
+from fitdoctor.core.figures import counted, figure
+from fitdoctor.core.measurements import Failure, Inputs, Result
+from fitdoctor.core.results import Code, Finding
+from fitdoctor.judge.gains import Comparison
+from fitdoctor.judge.health import training_faults
+
+MOST_NAMED_FITS = 3
+AT_ITERATION_LIMIT = (
+    "Training stopped at its limit of iterations before it converged, and an unconverged model looks biased. "
+    "Raise the limit, or standardise the columns."
+)
+
+
+def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: list(Code).index(Code(finding.code))))
+
+
+def missing_target(rows: int) -> Iterator[Finding]:
+    if rows:
+        yield Finding(
+            Code.MISSING_TARGET.value,
+            f"The target is missing in {counted(rows, 'row')}, which the diagnosis leaves out. "
+            "If those rows differ from the rest, so will their error.",
+        )
+
+
+def failed_fits(failures: Iterable[tuple[str, Failure]]) -> Iterator[Finding]:
+    """One finding for each cause."""
+    by_cause: dict[str, list[tuple[str, Failure]]] = defaultdict(list)
+    for name, failure in failures:
+        by_cause["diverged" if failure.diverged else "".join(filter(str.isalpha, failure.message))].append(
+            (name, failure)
+        )
+    for failed in by_cause.values():
+        names = list(dict.fromkeys(name for name, _ in failed))
+        more = f"; and {len(names) - MOST_NAMED_FITS} more" if len(names) > MOST_NAMED_FITS else ""
+        cause = "training diverged" if failed[0][1].diverged else failed[0][1].message
+        yield Finding(
+            Code.FAILED_FIT.value,
+            f"Left out because the fit failed ({cause}): {'; '.join(names[:MOST_NAMED_FITS])}{more}.",
+        )
+
+
+def training_health(own: Result, divergence: Failure | None) -> list[Finding]:
+    """The faults of the user's model that show in at least half of its fits."""
+    if divergence:
+        faults = training_faults(divergence.trace) if divergence.trace else {}
+        advice = (
+            f"{divergence.message.rstrip('.')}. Standardise the columns and the target, or lower the learning rate."
+        )
+        return [Finding(code, message) for code, message in ({Code.DIVERGED.value: advice} | faults).items()]
+    by_fit = [training_faults(fit.trace) if fit.trace else {} for fit in own.fits]
+    for fit, faults in zip(own.fits, by_fit, strict=True):
+        if fit.hit_iteration_limit:
+            faults.setdefault(Code.NOT_CONVERGED.value, AT_ITERATION_LIMIT)
+    counts = Counter(code for faults in by_fit for code in faults)
+    common = [code for code, count in counts.items() if 2 * count >= len(by_fit)]
+    return [Finding(code, next(faults[code] for faults in by_fit if code in faults)) for code in common]
+
+
+def unscaled_features(inputs: Inputs, comparisons: Sequence[Comparison], unhealthy: bool) -> Iterator[Finding]:
+    """Unlike scales are a finding only where they do harm."""
+    scaling = next((c for c in comparisons if c.trial.topic.kind == "normalize_inputs"), None)
+    if inputs.unscaled and scaling and (scaling.status == "helps" or unhealthy):
+        named = f" ({listed(dict.fromkeys(inputs.extremes))})" if inputs.extremes else ""
+        yield Finding(
+            Code.UNSCALED_FEATURES.value,
+            f"The columns' standard deviations run from {figure(inputs.most_spread)} to {figure(inputs.least_spread)}"
+            f"{named}, and this model needs them near 1. Standardise them.",
+            tuple(dict.fromkeys(inputs.extremes)),
+        )

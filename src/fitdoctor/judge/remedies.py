@@ -1,0 +1,89 @@
+"""From comparisons to the list of remedies, best first."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from fitdoctor.core.estimate import Estimate
+from fitdoctor.core.figures import counted, metric_label, with_interval
+from fitdoctor.core.forecast import Forecast
+from fitdoctor.core.measurements import Result, Topic
+from fitdoctor.core.results import Remedy, Status, Verdict
+from fitdoctor.judge.gains import Comparison
+
+ORDER: tuple[Status, ...] = ("helps", "forecast", "untested", "no_effect", "hurts")
+
+NEW_FEATURES = Remedy(
+    kind="new_features",
+    status="untested",
+    title="Find new features",
+    detail="Only information that the table lacks can take error below the best that any model reached.",
+    cures="bias",
+)
+
+
+def list_remedies(
+    comparisons: Sequence[Comparison], untried: Mapping[Topic, str], more_rows: Remedy, own: Result, verdict: Verdict
+) -> tuple[Remedy, ...]:
+    remedies = [*(_tried(comparison, own) for comparison in comparisons), more_rows, NEW_FEATURES]
+    remedies += _untried(untried, {comparison.trial.topic for comparison in comparisons})
+    # Without signal, a remedy can only bring the model nearer to the constant prediction.
+    first = NEW_FEATURES if verdict == Verdict.NO_SIGNAL else None
+    return tuple(sorted(remedies, key=lambda r: (r is not first, ORDER.index(r.status))))
+
+
+def more_data(outlook: Forecast, dev: Estimate, rows: int, metric: str) -> Remedy:
+    twice, four_times = outlook.at(2 * rows), outlook.at(4 * rows)
+    now, gain = outlook.at(rows), dev.value - twice.value
+
+    def reach(later: float, present: float) -> float:
+        """Today's error and the forecast share the noise of the dev rows, which cancels in the gain."""
+        return math.sqrt(max(later**2 - (present * twice.value / now.value if now.value else 0.0) ** 2, 0.0))
+
+    low = gain - reach(twice.high - twice.value, now.high - now.value)
+    high = gain + reach(twice.value - twice.low, now.value - now.low)
+    return Remedy(
+        kind="more_data",
+        status="forecast",
+        title="Collect more rows",
+        detail=f"Twice the rows: dev {metric_label(metric)} {with_interval(twice)}. "
+        f"Four times: {with_interval(four_times)}.",
+        cures="variance",
+        gain=Estimate(gain, low, high),
+        caveat="" if outlook.steady else "The learning curve does not fall steadily, so trust this less.",
+    )
+
+
+def caveat_for(measured: Result, whole: Result) -> str:
+    limits = [f"{len(measured.fits)} of {len(whole.fits)} folds"] * (len(measured.fits) < len(whole.fits))
+    limits += [f"{measured.rows:,} of {counted(whole.rows, 'training row')}"] * (measured.rows < whole.rows)
+    return f"Tried on {' and '.join(limits)}." if limits else ""
+
+
+def _tried(comparison: Comparison, own: Result) -> Remedy:
+    trial = comparison.trial
+    caveat = caveat_for(trial.result, own)
+    return Remedy(
+        kind=trial.topic.kind,
+        status=comparison.status,
+        title=trial.topic.title,
+        detail=trial.detail,
+        cures=trial.topic.cures,
+        gain=None if comparison.unconfirmed else comparison.gain,
+        keeps_family=trial.topic.keeps_family,
+        caveat=f"{caveat} It helped there, which is no proof for all rows." if comparison.unconfirmed else caveat,
+        code=trial.code,
+        estimator=trial.estimator,
+    )
+
+
+def _untried(reasons: Mapping[Topic, str], tried: set[Topic]) -> Iterator[Remedy]:
+    for topic, reason in reasons.items():
+        if topic not in tried:
+            yield Remedy(
+                kind=topic.kind,
+                status="untested",
+                title=topic.title,
+                cures=topic.cures,
+                keeps_family=topic.keeps_family,
+                caveat=reason,
+            )

@@ -1,0 +1,129 @@
+"""The verdict. The ladder proposes, and refits decide."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fitdoctor.core.estimate import Estimate
+from fitdoctor.core.figures import figure, metric_label, percent
+from fitdoctor.core.measurements import Result, Trial
+from fitdoctor.core.results import Fault, Verdict
+from fitdoctor.judge.gains import MARGIN, Comparison, corrected_share
+
+LARGE = 0.1  # of dev error: what a second fault must reach to be named too
+LEAST_SIGNAL = 0.01  # of the constant's error
+FEW_DEV_ROWS = 300  # with more, a wide interval comes of a few wild rows, and waiting for rows would not narrow it
+TOO_FEW_DEV_ROWS = 30  # a bootstrap over fewer cannot show that nothing helps
+OPEN_QUESTION = 0.15  # a gain this large must be ruled out before a model is called good
+
+
+@dataclass(frozen=True)
+class Evidence:
+    metric: str
+    own: Result
+    baseline: Result
+    reference: Estimate
+    stated: bool  # the user gave the reference
+    trials: Sequence[Trial]
+    comparisons: Sequence[Comparison]
+    dev_rows: int
+    rows: int
+    cut_short: bool
+
+
+def lowest_error(own: Result, baseline: Result, trials: Sequence[Trial]) -> tuple[Estimate, str]:
+    """The lowest dev error reached on all the dev rows, and by what."""
+    reached = [(own, "your model"), (baseline, "the constant prediction")]
+    reached += [(t.result, _name(t)) for t in trials if len(t.result.fits) == len(own.fits)]
+    result, name = min(reached, key=lambda pair: pair[0].dev.value)
+    return result.dev.estimate, name
+
+
+def decide(evidence: Evidence) -> tuple[Verdict, str]:
+    """The verdict, and the reason for it."""
+    return _without_signal(evidence) or _at_fault(evidence) or _unsettled(evidence) or _good(evidence)
+
+
+def _without_signal(evidence: Evidence) -> tuple[Verdict, str] | None:
+    own, baseline = evidence.own, evidence.baseline
+    tried = [own, *(t.result for t in evidence.trials if len(t.result.fits) == len(own.fits))]
+    best = min(tried, key=lambda result: result.dev.value)
+    signal = corrected_share(best, tried, baseline)
+    if signal.value >= LEAST_SIGNAL and signal.low > 0:
+        return None
+    constant = f"the constant prediction's dev {metric_label(evidence.metric)} of {figure(baseline.dev.value)}"
+    if evidence.cut_short:
+        return Verdict.INCONCLUSIVE, f"The budget ran out before any model beat {constant}. Give it more time."
+    if evidence.dev_rows < FEW_DEV_ROWS and signal.high > OPEN_QUESTION:
+        return Verdict.INCONCLUSIVE, f"No model surely beats {constant}. {_rows_to_settle(evidence, signal)}"
+    return Verdict.NO_SIGNAL, f"None of the {len(tried)} models tried beats {constant}."
+
+
+def _at_fault(evidence: Evidence) -> tuple[Verdict, str] | None:
+    signs = {fault: sign for fault in ("bias", "variance") if (sign := _by_refit(evidence, fault))}
+    for fault, sign in _by_ladder(evidence).items():
+        # A richer model that helps explains the distance to the reference, whatever the train error.
+        if fault not in signs and not (fault == "variance" and "bias" in signs):
+            signs[fault] = sign
+    if not signs:
+        return None
+    (first, (_, reason)), *others = sorted(signs.items(), key=lambda pair: -pair[1][0])
+    if others and others[0][1][0] >= LARGE:
+        return Verdict.HIGH_BIAS_AND_VARIANCE, f"{reason} {others[0][1][1]}"
+    return Verdict.HIGH_BIAS if first == "bias" else Verdict.HIGH_VARIANCE, reason
+
+
+def _by_refit(evidence: Evidence, fault: Fault) -> tuple[float, str] | None:
+    """The share of dev error that the best cure for this fault removes, and that in words."""
+    best = next((c for c in evidence.comparisons if c.status == "helps" and c.trial.topic.cures == fault), None)
+    if best is None:
+        return None
+    kind = "A richer or better trained model" if fault == "bias" else "A simpler or more regularised model"
+    return best.share.value, f"{kind} lowers dev {metric_label(evidence.metric)} by {percent(best.share.value, 1)}."
+
+
+def _by_ladder(evidence: Evidence) -> dict[Fault, tuple[float, str]]:
+    """Splits the distance from dev error down to the reference at the train error."""
+    train, dev, reference = evidence.own.train.value, evidence.own.dev.estimate, evidence.reference.value
+    real = dev.low > reference if evidence.stated else any(c.status == "helps" for c in evidence.comparisons)
+    if not real or dev.value - reference < MARGIN * dev.value:
+        return {}
+    label = metric_label(evidence.metric)
+    best = f"your reference, {figure(reference)}" if evidence.stated else f"the best reached, {figure(reference)}"
+    bias = (min(train, dev.value) - reference) / dev.value
+    variance = (dev.value - max(train, reference)) / dev.value
+    signs: dict[Fault, tuple[float, str]] = {}
+    if bias >= min(variance, LARGE):
+        signs["bias"] = bias, f"Train {label} is {figure(train)}, well above {best}."
+    if variance >= min(bias, LARGE) and variance > 0:
+        signs["variance"] = variance, f"Train {label} is {figure(train)}, but dev is {figure(dev.value)}, above {best}."
+    return signs
+
+
+def _unsettled(evidence: Evidence) -> tuple[Verdict, str] | None:
+    if evidence.cut_short:
+        return Verdict.INCONCLUSIVE, "The budget ran out before every remedy was tried. Give it more time."
+    hope = max((c.share for c in evidence.comparisons), key=lambda share: share.high, default=Estimate(0, 0, 0))
+    if evidence.dev_rows < TOO_FEW_DEV_ROWS or (evidence.dev_rows < FEW_DEV_ROWS and hope.high > OPEN_QUESTION):
+        doubt = f"On {evidence.dev_rows} dev rows no change surely helps, and a large gain is not ruled out."
+        return Verdict.INCONCLUSIVE, f"{doubt} {_rows_to_settle(evidence, hope)}"
+    return None
+
+
+def _good(evidence: Evidence) -> tuple[Verdict, str]:
+    tried = f"None of the {len(evidence.trials)} changes tried"
+    return Verdict.GOOD_FIT, f"{tried} surely lowers dev {metric_label(evidence.metric)} by {MARGIN:.0%} or more."
+
+
+def _rows_to_settle(evidence: Evidence, gain: Estimate) -> str:
+    """An interval narrows with the root of the rows, and must come to about half the open question."""
+    for_interval = ((gain.high - gain.value) / (OPEN_QUESTION / 2)) ** 2
+    factor = min(max(for_interval, 2, 2 * TOO_FEW_DEV_ROWS / evidence.dev_rows), 3 * FEW_DEV_ROWS / evidence.dev_rows)
+    rows = factor * evidence.rows
+    rounded = round(rows, 1 - math.floor(math.log10(rows)))
+    return f"About {rounded:,.0f} rows in all would settle it."
+
+
+def _name(trial: Trial) -> str:
+    topic = trial.topic
+    return f"your model with {trial.detail}" if topic.keeps_family else topic.title.removeprefix("Switch to ")

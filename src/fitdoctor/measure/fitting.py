@@ -1,0 +1,225 @@
+"""What a worker does: fit models on one fold and score them, sharing whatever they have in common."""
+
+import io
+import time
+import warnings
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from fitdoctor.core.bootstrap import Losses
+from fitdoctor.core.measurements import Failure, Fit, Inputs
+from fitdoctor.core.metrics import Metric
+from fitdoctor.core.rows import Rows
+from fitdoctor.core.training import DivergedError
+from fitdoctor.data.table import Table
+from fitdoctor.measure.inspection import SIGNS_OF_DIVERGENCE, inputs_of, trace_of
+from fitdoctor.measure.ordering import bundles_of
+from fitdoctor.measure.splits import Fold
+from fitdoctor.models.anatomy import front_and_last, on_one_thread, weights_keyword
+from fitdoctor.models.linear import LinearModel, LinearRegressor, fit_path, fit_prefixes, from_scores, scores_of
+
+Outcome = Fit | Failure
+LEAST_SCORED_ROWS = 2000  # train error needs no more rows than dev error, and predicting can cost more than fitting
+TRAIN_COARSENESS = 4  # train error is never paired, so a quarter of the bundles will do
+LONGEST_MESSAGE = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A model to be fitted."""
+
+    key: Hashable  # equal keys, equal models
+    estimator: Any
+    front: Hashable = None  # where it is equal and not None, so is every step but the last
+
+    @property
+    def path(self) -> Hashable:
+        """Equal for models that differ only in λ and can be solved together."""
+        last = front_and_last(self.estimator)[1]
+        if self.front is not None and isinstance(last, LinearModel):
+            return self.front, type(last), repr(last.degree)
+        return self.key
+
+    @property
+    def grows(self) -> bool:
+        """Whether a fit on more rows can start from a fit on fewer."""
+        return isinstance(self.estimator, LinearRegressor)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """One fold, and how it is scored."""
+
+    table: Table
+    dev_table: Table
+    fold: Fold
+    metric: Metric
+    dev_bundles: int
+    score_every_row: bool
+    config: dict[str, Any]  # scikit-learn's, which workers do not inherit
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Entries that share their front, at rising sizes."""
+
+    scene: Scene
+    entries: tuple[Entry, ...]
+    sizes: tuple[int, ...]
+    expected_seconds: float = 0.0
+
+
+def run_job(job: Job) -> list[Outcome]:
+    """An outcome for each size and entry, in that order. Never raises."""
+    # One thread each: the workers fill the cores, and sums come out the same on any machine size.
+    with threadpool_limits(1), config_context(**job.scene.config), redirect_stdout(io.StringIO()):
+        if len(job.sizes) > 1 and isinstance(grown := _attempt(partial(_grow, job)), list):
+            return grown
+        outcomes = []
+        for size in job.sizes:
+            done = _attempt(partial(_fit_entries, job.scene, job.entries, size))
+            outcomes += done if isinstance(done, list) else [done] * len(job.entries)
+        return outcomes
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """Rows to score, as the last step takes them."""
+
+    table: Table
+    bundles: Rows
+
+
+def _fit_entries(scene: Scene, entries: Sequence[Entry], size: int) -> list[Outcome]:
+    started = time.perf_counter()
+    models = [on_one_thread(entry.estimator) for entry in entries]
+    front = [] if scene.metric.reads_columns else front_and_last(models[0])[0]
+    lasts = models if scene.metric.reads_columns else [front_and_last(model)[1] for model in models]
+    read_only = not front and all(isinstance(last, LinearModel) for last in lasts)
+    rows = scene.fold.train[:size]
+    if scene.table.time is not None:
+        rows = rows[np.argsort(scene.table.time[rows], kind="stable")]
+    train = scene.table.view(rows) if read_only else scene.table.take(rows)
+    for step in front:
+        train = replace(train, X=_fit_transform(step, train))
+    scored = _rows_to_score(scene, rows, front, read_only)
+    inputs, shared_seconds = inputs_of(train.X), time.perf_counter() - started
+
+    def fit(group: Sequence[Any]) -> list[Outcome]:
+        done = _attempt(partial(_fit_lasts, scene.metric, group, train, scored, inputs, len(lasts) > 1))
+        if isinstance(done, list):
+            return [replace(each, seconds=each.seconds + shared_seconds) for each in done]
+        if len(group) == 1:
+            return [replace(done, inputs=inputs)]
+        return [outcome for last in group for outcome in fit([last])]
+
+    def path(pair: tuple[Entry, Any]) -> Hashable:
+        return pair[0].key if scene.metric.reads_columns else pair[0].path
+
+    paths = groupby(zip(entries, lasts, strict=True), path)
+    return [outcome for _, pairs in paths for outcome in fit([last for _, last in pairs])]
+
+
+def _fit_transform(step: Any, train: Table) -> Any:
+    if hasattr(step, "fit_transform"):
+        return step.fit_transform(train.X, train.y)
+    return step.fit(train.X, train.y).transform(train.X)
+
+
+def _fit_lasts(
+    metric: Metric, lasts: Sequence[Any], train: Table, scored: Sequence[_Scored], inputs: Inputs, shared: bool
+) -> list[Fit]:
+    started = time.perf_counter()
+    with _convergence_warnings() as warned:
+        if isinstance(lasts[0], LinearModel) and not metric.reads_columns:
+            losses = _linear_losses(metric, fit_path(lasts, train.X, train.y, train.weights), scored)
+        else:
+            (last,) = lasts
+            keyword = None if train.weights is None else weights_keyword(last)
+            X = train.X.copy() if shared and hasattr(train.X, "copy") else train.X  # a model may write to it
+            last.fit(X, train.y, **({keyword: train.weights} if keyword else {}))
+            losses = [[_losses(metric, last, part.table.X, part) for part in scored]]
+    seconds = (time.perf_counter() - started) / len(lasts)
+    return [_as_fit(each, seconds, inputs, warned(), lasts[0]) for each in losses]
+
+
+def _grow(job: Job) -> list[Outcome]:
+    """A whole learning curve of ridge regression from one running Gram matrix."""
+    scene, (entry,) = job.scene, job.entries
+    train = scene.table.view(scene.fold.train[: job.sizes[-1]])
+    fitted = fit_prefixes([entry.estimator], train.X, train.y, train.weights, job.sizes)
+    outcomes: list[Outcome] = []
+    for size in job.sizes:
+        started = time.perf_counter()
+        (losses,) = _linear_losses(scene.metric, next(fitted), _rows_to_score(scene, scene.fold.train[:size], [], True))
+        outcomes.append(_as_fit(losses, time.perf_counter() - started, inputs_of(train.X[:size])))
+    return outcomes
+
+
+def _rows_to_score(scene: Scene, train: Rows, front: Sequence[Any], read_only: bool) -> list[_Scored]:
+    """Train, dev, and train-dev where there is one."""
+    fold, most = scene.fold, scene.metric.most_bundles
+    if not scene.score_every_row and len(train) > (enough := max(LEAST_SCORED_ROWS, len(fold.dev))):
+        train = np.random.default_rng(0).choice(train, enough, replace=False)
+    parts = [(scene.table, train, most // TRAIN_COARSENESS), (scene.dev_table, fold.dev, scene.dev_bundles)]
+    if fold.train_dev is not None:
+        parts.append((scene.table, fold.train_dev, most))
+    scored = []
+    for source, rows, bundles in parts:
+        table = source.view(rows) if read_only else source.take(rows)
+        for step in front:
+            table = replace(table, X=step.transform(table.X))
+        scored.append(_Scored(table, bundles_of(source, rows, bundles)))
+    return scored
+
+
+def _linear_losses(metric: Metric, models: Sequence[LinearModel], scored: Sequence[_Scored]) -> list[list[Losses]]:
+    stand_in = from_scores(models[0])
+    by_part = [
+        [_losses(metric, stand_in, scores, part) for scores in scores_of(models, part.table.X)] for part in scored
+    ]
+    return [list(each) for each in zip(*by_part, strict=True)]
+
+
+def _losses(metric: Metric, model: Any, X: Any, part: _Scored) -> Losses:
+    losses = metric.losses(model, X, part.table.y, part.table.weights, part.bundles)
+    if not np.isfinite(losses.sums.sum() ** 2):
+        raise FloatingPointError("its predictions are not finite numbers")
+    return losses
+
+
+def _as_fit(
+    losses: Sequence[Losses], seconds: float, inputs: Inputs, unconverged: bool = False, last: Any = None
+) -> Fit:
+    train, dev, *train_dev = losses
+    return Fit(train, dev, train_dev[0] if train_dev else None, seconds, inputs, unconverged, trace_of(last))
+
+
+@contextmanager
+def _convergence_warnings() -> Iterator[Callable[[], bool]]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        yield lambda: any(issubclass(each.category, ConvergenceWarning) for each in caught)
+
+
+def _attempt(work: Callable[[], list[Any]]) -> list[Any] | Failure:
+    try:
+        # Dozens of fits would repeat each warning dozens of times. Those that matter become findings.
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            return work()
+    except DivergedError as error:
+        return Failure(str(error), diverged=True, trace=error.trace)
+    except Exception as error:
+        lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+        message = " ".join(lines[:2] if lines and lines[0].endswith(":") else lines[:1]) or type(error).__name__
+        diverged = any(sign in message for sign in SIGNS_OF_DIVERGENCE)
+        return Failure(message[:LONGEST_MESSAGE].rstrip("."), diverged)

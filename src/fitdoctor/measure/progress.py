@@ -1,0 +1,44 @@
+"""A line on the terminal that shows how far the fits are. Silent anywhere else."""
+
+import sys
+from typing import Self
+
+from rich import progress
+from rich.console import Console
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._display = progress.Progress(
+            progress.SpinnerColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(bar_width=20),
+            progress.TextColumn("{task.completed:.0f}/{task.total:.0f} fits"),
+            progress.TimeElapsedColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            disable=not (sys.stderr and sys.stderr.isatty()),
+        )
+        self._task = self._display.add_task("Starting", total=0)
+        self._planned = 0
+
+    def __enter__(self) -> Self:
+        if not self._display.disable:
+            self._display.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._display.disable:
+            self._display.stop()
+
+    def stage(self, description: str) -> None:
+        self._display.update(self._task, description=description)
+
+    def plan(self, fits: int) -> None:
+        self._planned += fits
+        self._display.update(self._task, total=self._planned)
+
+    def advance(self, fits: int) -> None:
+        self._display.advance(self._task, fits)
+        self._display.tasks[0].finished_time = None  # more fits may follow, so the clock runs on

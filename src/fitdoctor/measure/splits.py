@@ -1,0 +1,139 @@
+"""Train, dev and test."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fitdoctor.core.errors import InputError
+from fitdoctor.core.figures import counted
+from fitdoctor.core.results import Task
+from fitdoctor.core.rows import Rows
+from fitdoctor.data.table import Table
+from fitdoctor.measure.ordering import curve_order, stratified_order, units_of
+
+HELD_SHARE = 0.2  # for dev and for test: 6:2:2
+MOST_HELD_ROWS = 10_000  # enough for a tight estimate: 98:1:1 at a million rows
+FOLDS = 5
+LEAST_FIXED_DEV_ROWS = 2000  # a smaller dev set is too noisy, so dev rotates
+LEAST_FIXED_DEV_GROUPS = 50  # and so is one of few groups, however many rows they hold
+LEAST_ROWS = 10  # fewer leave a fold under two rows to score
+LEAST_ROWS_BESIDE_DEV = 4
+LEAST_GROUPS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    train: Rows  # in the order that a learning curve adds them
+    dev: Rows
+    train_dev: Rows | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    table: Table
+    dev_table: Table  # what the folds' dev rows are rows of
+    folds: tuple[Fold, ...]
+    test: Rows  # sealed
+    description: str
+    notes: tuple[str, ...] = ()
+
+
+def split_rows(
+    table: Table, task: Task, *, dev: Table | None, seal_test: bool, seed: int, shuffle: bool = True
+) -> Split:
+    """Split the table. With a dev set of the user's own, the table is all for training."""
+    rng = np.random.default_rng(seed)
+    everything = np.arange(len(table))
+    if dev is not None:
+        order = curve_order(table, everything, task, rng) if shuffle else everything
+        return Split(table, dev, (Fold(order, np.arange(len(dev))),), everything[:0], "your dev set")
+    held = min(round(HELD_SHARE * len(table)), MOST_HELD_ROWS)
+    notes: tuple[str, ...] = ()
+    if table.time is not None:
+        train, dev_rows, test = _by_time(table, table.time, held, held * seal_test, rng)
+        pairs, description = [(train, dev_rows)], "by time"
+        if lost := len(table) - len(train) - len(dev_rows) - len(test):
+            notes = (f"{counted(lost, 'row')} went unused, so that no group and no time is on both sides of a split.",)
+    else:
+        pairs, test = _at_random(table, task, held, held * seal_test, rng)
+        description = f"{len(pairs)} folds" if len(pairs) > 1 else "shuffled"
+    folds = tuple(Fold(curve_order(table, train, task, rng) if shuffle else train, rows) for train, rows in pairs)
+    return Split(table, table, folds, test, description + ", by group" * (table.groups is not None), notes)
+
+
+def check_enough_rows(table: Table, has_dev: bool) -> None:
+    least = LEAST_ROWS_BESIDE_DEV if has_dev else LEAST_ROWS
+    if len(table) < least:
+        raise InputError(f"Too few rows: {len(table)} with a target, and at least {least} are needed. Collect more.")
+    if not has_dev and table.groups is not None and (groups := len(np.unique(table.groups))) < LEAST_GROUPS:
+        raise InputError(
+            f"The rows form {counted(groups, 'group')}, but train, dev and test need one each. Use finer groups."
+        )
+
+
+def _at_random(
+    table: Table, task: Task, dev_size: int, test_size: int, rng: np.random.Generator
+) -> tuple[list[tuple[Rows, Rows]], Rows]:
+    units, strata = units_of(table, np.arange(len(table)), task)
+    sizes = np.bincount(units)
+    order = stratified_order(strata, rng)
+    if task == "classification":  # one unit of each class leads, and so is never held out
+        order = order[np.argsort(pd.Series(strata[order]).duplicated().to_numpy(), kind="stable")]
+
+    def rows_of(chosen: Rows) -> Rows:
+        member = np.zeros(len(sizes), bool)
+        member[chosen] = True
+        return np.flatnonzero(member[units])
+
+    order, test = _cut_end(order, sizes, test_size, keep=2)
+    train, dev = _cut_end(order, sizes, dev_size, keep=1)
+    if dev_size >= LEAST_FIXED_DEV_ROWS and len(dev) >= LEAST_FIXED_DEV_GROUPS:
+        return [(rows_of(train), rows_of(dev))], rows_of(test)
+    dealt = order[np.argsort(strata[order], kind="stable")]
+    count = min(FOLDS, len(dealt))
+    fold = np.arange(len(dealt)) % count
+    return [(rows_of(dealt[fold != k]), rows_of(dealt[fold == k])) for k in range(count)], rows_of(test)
+
+
+def _cut_end(order: Rows, sizes: Rows, rows: int, keep: int) -> tuple[Rows, Rows]:
+    """Cut off the last units that come nearest to holding `rows` rows: at least one, and all but `keep` at most."""
+    if not rows:
+        return order, order[:0]
+    count = min(int(np.abs(np.cumsum(sizes[order[::-1]]) - rows).argmin()) + 1, len(order) - keep)
+    return order[:-count], order[-count:]
+
+
+def _by_time(
+    table: Table, time: Rows, dev_size: int, test_size: int, rng: np.random.Generator
+) -> tuple[Rows, Rows, Rows]:
+    part = _parts(np.arange(time.max() + 1), time, dev_size, test_size)
+    if table.groups is not None:
+        # Each group joins the part where it lies on average, and loses its rows from the other periods.
+        groups = pd.factorize(table.groups)[0]
+        shuffled = rng.permutation(groups.max() + 1)
+        middle = np.bincount(groups, time) / np.bincount(groups)
+        joined = _parts(shuffled[np.argsort(middle[shuffled], kind="stable")], groups, dev_size, test_size)
+        part = np.where(part == joined, part, -1)
+    train, dev, test = (np.flatnonzero(part == k) for k in range(3))
+    if len(train) < LEAST_ROWS_BESIDE_DEV or len(dev) < 2:
+        raise InputError(
+            f"Splitting by time leaves {counted(len(train), 'row')} to train on and {len(dev)} for dev. "
+            "Give finer times, more rows, or a dev set of your own."
+        )
+    return train, dev, test
+
+
+def _parts(order: Rows, units: Rows, dev_size: int, test_size: int) -> Rows:
+    """0, 1 or 2 for each row: whether its unit falls to train, dev or test."""
+    sizes = np.bincount(units, minlength=len(order))
+    order = order[sizes[order] > 0]
+    if len(order) < 2 + bool(test_size):
+        raise InputError(
+            f"The rows have only {counted(len(order), 'distinct time')}, too few to split. Give finer times."
+        )
+    order, test = _cut_end(order, sizes, test_size, keep=2)
+    _, dev = _cut_end(order, sizes, dev_size, keep=1)
+    part = np.zeros(len(sizes), np.intp)
+    part[dev], part[test] = 1, 2
+    return part[units]

@@ -1,0 +1,120 @@
+"""Finding one's way inside any scikit-learn-compatible estimator."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from fitdoctor.core.errors import InputError, suggestion
+from fitdoctor.core.results import Task
+
+# Estimators that only wrap another, and the setting that holds it.
+WRAPPERS = {
+    TransformedTargetRegressor: "regressor",
+    CalibratedClassifierCV: "estimator",
+    OneVsRestClassifier: "estimator",
+    OneVsOneClassifier: "estimator",
+}
+THREADED_BY_DEFAULT = ("lightgbm", "xgboost")  # n_jobs=None means every core there
+
+
+@dataclass(frozen=True)
+class Core:
+    """The estimator that does the predicting."""
+
+    estimator: Any
+    path: tuple[str, ...] = ()  # the names that lead to it
+    parent: Any = None
+
+    @property
+    def prefix(self) -> str:
+        return "".join(f"{name}__" for name in self.path)
+
+
+def core_of(model: Any) -> Core:
+    core = Core(model)
+    while True:
+        outer = core.estimator
+        if isinstance(outer, Pipeline):
+            name, inner = outer.steps[-1]
+        elif (name := WRAPPERS.get(type(outer))) is None or (inner := getattr(outer, name)) is None:
+            return core
+        core = Core(inner, (*core.path, name), outer)
+
+
+def parts_of(model: Any) -> Iterator[tuple[str, Any]]:
+    """Every estimator in the model, itself included, with the prefix of its settings."""
+    yield "", model
+    for name, value in model.get_params().items():
+        if hasattr(value, "get_params") and not isinstance(value, type):
+            yield f"{name}__", value
+
+
+def front_and_last(model: Any) -> tuple[list[Any], Any]:
+    """A pipeline's transformers and its last step. Subclasses may fit in their own way, so they stay whole."""
+    front: list[Any] = []
+    while type(model) is Pipeline:
+        front += [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
+        model = model.steps[-1][1]
+    return front, model
+
+
+def weights_keyword(model: Any) -> str | None:
+    """The argument of `fit` that carries sample weights, if there is one."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        inner = weights_keyword(last)
+        return inner and f"{name}__{inner}"
+    if isinstance(model, TransformedTargetRegressor):
+        return "sample_weight" if model.regressor is None else weights_keyword(model.regressor)
+    searched = hasattr(model, "param_grid") or hasattr(model, "param_distributions")
+    if searched:
+        return weights_keyword(model.estimator)
+    return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
+
+
+def declared_task(model: Any) -> Task | None:
+    estimator = core_of(model).estimator
+    if hasattr(estimator, "__sklearn_tags__"):
+        if is_classifier(estimator):
+            return "classification"
+        if is_regressor(estimator):
+            return "regression"
+    return "classification" if hasattr(estimator, "predict_proba") else None
+
+
+def seed_settings(model: Any, seed: int) -> dict[str, int]:
+    """A seed for every part that has none."""
+    unset = (name for name, value in model.get_params().items() if value is None)
+    return {name: seed for name in unset if name.rpartition("__")[2] == "random_state"}
+
+
+def on_one_thread(model: Any) -> Any:
+    """A clone that starts no workers of its own."""
+    model = clone(model)
+    for _, part in parts_of(model):
+        jobs = getattr(part, "n_jobs", 1)
+        if jobs not in (None, 1) or (jobs is None and type(part).__module__.startswith(THREADED_BY_DEFAULT)):
+            part.set_params(n_jobs=1)
+    return model
+
+
+def full_name(model: Any, setting: str) -> str:
+    """The name under which `set_params` knows a setting. Those of the last step need no prefix."""
+    known, core = model.get_params(), core_of(model)
+    for name in (setting, core.prefix + setting):
+        if name in known:
+            return name
+    short = {name.removeprefix(core.prefix) for name in known if core.prefix and name.startswith(core.prefix)}
+    choices = sorted(short) + sorted(known) if "__" in setting or not short else sorted(short)
+    raise InputError(f"{type(core.estimator).__name__} has no setting {setting!r}. {suggestion(setting, choices)}")
+
+
+def with_settings(model: Any, settings: Mapping[str, Any]) -> Any:
+    return clone(model).set_params(**{full_name(model, name): value for name, value in settings.items()})

@@ -1,0 +1,92 @@
+"""The presets' preprocessing: raw columns in, a numeric matrix out."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fitdoctor.core.bootstrap import Floats
+from fitdoctor.core.errors import InputError, listed
+from fitdoctor.core.results import Task
+from fitdoctor.core.rows import as_frame, column_names
+from fitdoctor.data.columns import kind_of
+from fitdoctor.models.encodings import ENCODINGS
+from fitdoctor.models.relevance import most_relevant
+
+MOST_DENSE_COLUMNS = 300  # of a sparse matrix, for a model that takes only dense ones
+
+
+class Encoder(TransformerMixin, BaseEstimator):
+    """Encodes numbers, categories, dates and short text, and drops what never varies.
+
+    `impute` fills gaps with the median and flags them. `scale` standardises all but the 0/1 columns.
+    A sparse matrix passes through, unless `dense` asks for its most relevant columns as an array.
+    """
+
+    def __init__(self, task: Task, *, impute: bool = True, scale: bool = False, dense: bool = False) -> None:
+        self.task = task
+        self.impute = impute
+        self.scale = scale
+        self.dense = dense
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any) -> Any:
+        if sparse.issparse(X):
+            self.kept_ = most_relevant(X, y, self.task, MOST_DENSE_COLUMNS if self.dense else X.shape[1])
+            return self.transform(X)
+        frame = as_frame(X)
+        self.columns_ = list(frame.columns)
+        self.encodings_ = [ENCODINGS[kind_of(column)]() for _, column in frame.items()]
+        pairs = zip(self.encodings_, frame.items(), strict=True)
+        values = _side_by_side([encoding.fit_transform(column, y, self.task) for encoding, (_, column) in pairs])
+        gaps = np.isnan(values)
+        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        self.kept_ = np.flatnonzero(high > low)
+        self.flagged_ = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0) & (self.impute | (high <= low)))
+        sample = values[:: 1 + len(values) // 50_000, self.kept_]
+        known = pd.DataFrame(sample, copy=False)
+        self.median_ = known.median().fillna(0).to_numpy()
+        amounts = ~(np.isin(sample, (0, 1)) | np.isnan(sample)).all(axis=0) & self.scale
+        self.centre_ = np.where(amounts, self.median_, 0)
+        self.spread_ = np.where(amounts, known.std().replace(0, 1).fillna(1), 1) if self.scale else None
+        return self._finish(values)
+
+    def transform(self, X: Any) -> Any:
+        check_is_fitted(self, "kept_")
+        if sparse.issparse(X):
+            return X.tocsr()[:, self.kept_].toarray() if self.dense else X
+        pairs = zip(self.encodings_, self._training_columns(X).items(), strict=True)
+        return self._finish(_side_by_side([encoding.transform(column) for encoding, (_, column) in pairs]))
+
+    def _training_columns(self, X: Any) -> pd.DataFrame:
+        frame = as_frame(X)
+        by_position = not column_names(X) or self.columns_ == list(range(len(self.columns_)))
+        if by_position and frame.shape[1] == len(self.columns_):
+            return frame
+        if absent := [name for name in self.columns_ if name not in frame.columns]:
+            raise InputError(f"The model was trained with the columns {listed(absent)}, which are missing here.")
+        return frame[self.columns_]
+
+    def _finish(self, values: Floats) -> Floats:
+        flags = np.isnan(values[:, self.flagged_])
+        if len(self.kept_) < values.shape[1]:
+            values = values[:, self.kept_]
+        if self.impute:
+            np.copyto(values, self.median_, where=np.isnan(values))
+        if self.spread_ is not None:
+            values -= self.centre_
+            values /= self.spread_
+        if flags.size:
+            return np.hstack([values, flags])
+        return values if values.size else np.zeros((len(values), 1))  # nothing varies, and a model needs a column
+
+
+def _side_by_side(blocks: list[Floats]) -> Floats:
+    # Column by column is how the blocks lie, so this order copies them several times faster.
+    return np.vstack([block.T for block in blocks]).T

@@ -1,0 +1,117 @@
+"""How each kind of raw column becomes numbers. Each encoding learns from training rows only."""
+
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from fitdoctor.core.bootstrap import Floats
+from fitdoctor.core.errors import InputError, listed
+from fitdoctor.core.results import Task
+from fitdoctor.core.rows import Rows
+from fitdoctor.data.columns import DAY, ColumnKind, as_dates, as_numbers, as_words
+from fitdoctor.models.relevance import most_relevant
+
+MOST_FLAGS = 30  # the commonest levels get a 0/1 column each; rarer ones are known by their mean target
+MOST_CLASS_MEANS = 10  # means are kept for the commonest classes
+PRIOR_ROWS = 10  # a level's mean is pulled toward the overall mean, as if by this many rows
+CROSS_FITS = 5
+MOST_WORDS = 200
+
+
+class Encoding(Protocol):
+    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> Floats: ...
+    def transform(self, column: pd.Series) -> Floats: ...
+
+
+class Number:
+    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> Floats:
+        return self.transform(column)
+
+    def transform(self, column: pd.Series) -> Floats:
+        try:
+            values = as_numbers(column)
+        except (TypeError, ValueError):
+            stray = listed(column[pd.to_numeric(column, errors="coerce").isna()].dropna().unique())
+            raise InputError(f"Column {column.name!r} held numbers in training, but here it holds {stray}.") from None
+        if np.isinf(values).any():
+            raise InputError(f"Column {column.name!r} holds an infinite value. Replace it, or leave it empty.")
+        return values[:, None]
+
+
+class Date(Number):
+    """The trend, the calendar, and the yearly and daily cycles."""
+
+    def transform(self, column: pd.Series) -> Floats:
+        dates = as_dates(column)
+        hour = dates.dt.hour + dates.dt.minute / 60
+        turns = [2 * np.pi * dates.dt.dayofyear / 365.25, 2 * np.pi * hour / 24]
+        calendar = [(dates - pd.Timestamp("2000-01-01")) / DAY, dates.dt.weekday, dates.dt.weekday // 5, hour]
+        return np.column_stack([as_numbers(part) for part in (*calendar, *map(np.sin, turns), *map(np.cos, turns))])
+
+
+class Category:
+    """A missing value is a level of its own, and a level never seen has no flag and the overall mean."""
+
+    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> Floats:
+        words = as_words(column)
+        counts = words.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        self.levels = pd.Index(counts.index, dtype=object)
+        self.flags = min(MOST_FLAGS, int((counts > 1).sum()))
+        self.means: Floats | None = None
+        codes = self.levels.get_indexer(words)
+        if len(self.levels) <= MOST_FLAGS:
+            return self._flags(codes)
+        targets = _centred_targets(y, task)
+        self.means = self._level_means(codes, targets)
+        # A row's own target must not reach its mean, or the model would trust rare levels blindly.
+        part = np.random.default_rng(0).integers(CROSS_FITS, size=len(codes))
+        crossed = np.empty_like(targets)
+        for held in part == np.arange(CROSS_FITS)[:, None]:
+            crossed[held] = self._level_means(codes[~held], targets[~held])[codes[held]]
+        return np.hstack([self._flags(codes), crossed])
+
+    def transform(self, column: pd.Series) -> Floats:
+        codes = self.levels.get_indexer(as_words(column))
+        return self._flags(codes) if self.means is None else np.hstack([self._flags(codes), self.means[codes]])
+
+    def _flags(self, codes: Rows) -> Floats:
+        return (codes[:, None] == np.arange(self.flags)).astype(float)
+
+    def _level_means(self, codes: Rows, targets: Floats) -> Floats:
+        slots = len(self.levels) + 1  # the last is for code -1, a level never seen
+        sums = np.column_stack([np.bincount(codes, target, slots) for target in targets.T])
+        return sums / (np.bincount(codes, minlength=slots)[:, None] + PRIOR_ROWS)
+
+
+class Text:
+    """TF-IDF of the most telling words."""
+
+    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> Floats:
+        self.vectorizer: Any = TfidfVectorizer(min_df=2, sublinear_tf=True, token_pattern=r"\w+")
+        try:
+            weights = self.vectorizer.fit_transform(as_words(column))
+        except ValueError:  # no word comes twice
+            self.vectorizer = None
+            return self.transform(column)
+        self.kept = most_relevant(weights, y, task, MOST_WORDS)
+        return weights[:, self.kept].toarray()
+
+    def transform(self, column: pd.Series) -> Floats:
+        if self.vectorizer is None:
+            return np.empty((len(column), 0))
+        return self.vectorizer.transform(as_words(column))[:, self.kept].toarray()
+
+
+ENCODINGS: dict[ColumnKind, type[Encoding]] = {"number": Number, "date": Date, "category": Category, "text": Text}
+
+
+def _centred_targets(y: Any, task: Task) -> Floats:
+    if task == "regression":
+        targets = np.asarray(y, dtype=float)[:, None]
+    else:
+        codes = pd.factorize(np.asarray(y), sort=True)[0]
+        commonest = np.argsort(-np.bincount(codes), kind="stable")
+        targets = (codes[:, None] == commonest[: 1 if len(commonest) == 2 else MOST_CLASS_MEANS]).astype(float)
+    return targets - targets.mean(axis=0)

@@ -1,0 +1,185 @@
+"""Linear and logistic regression as the method defines them: polynomial terms, then normalisation, then λ."""
+
+import copy
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import PolynomialFeatures
+from sklearn.utils import check_array
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fitdoctor.core.bootstrap import Floats
+from fitdoctor.core.errors import InputError
+from fitdoctor.engine.logistic import logistic_path
+from fitdoctor.engine.ridge import ridge_prefixes
+
+MOST_TERMS = 20_000  # a decomposition of more needs gigabytes
+
+
+def term_count(columns: int, degree: int) -> int:
+    return math.comb(columns + degree, degree) - 1
+
+
+class LinearModel(BaseEstimator):
+    """What both estimators share. `coef_` and `intercept_` apply to the terms as they are, not normalised."""
+
+    l2: float
+    degree: int
+    coef_: Floats
+    intercept_: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        (fitted,) = self._path(X, y, sample_weight, [self.l2])
+        self.coef_, self.intercept_ = fitted.coef_, fitted.intercept_
+        return self
+
+    def _path(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> list[Self]:
+        raise NotImplementedError
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> tuple[Any, Any, Floats]:
+        for l2 in penalties:
+            if not isinstance(l2, Real) or not 0 <= float(l2) < np.inf:
+                raise InputError(f"l2 must be a number from 0 upward, not {l2!r}.")
+        if not isinstance(self.degree, Integral) or self.degree < 1:
+            raise InputError(f"degree must be a whole number from 1 upward, not {self.degree!r}.")
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
+        if self.degree > 1 and (terms := term_count(X.shape[1], self.degree)) > MOST_TERMS:
+            raise InputError(
+                f"degree={self.degree} on {X.shape[1]:,} columns makes {terms:,} terms, and the limit is "
+                f"{MOST_TERMS:,}. Lower the degree, or use fewer columns."
+            )
+        return self._terms(X), y, _checked_weights(sample_weight, len(y))
+
+    def _terms(self, X: Any) -> Any:
+        if self.degree == 1:
+            return X
+        expand = PolynomialFeatures(self.degree, include_bias=False).set_output(transform="default")
+        return expand.fit_transform(X)
+
+    def _solved(self, l2: float, coef: Floats, intercept: Any) -> Self:
+        model = copy.copy(self)
+        model.l2, model.coef_, model.intercept_ = l2, coef, intercept
+        return model
+
+    def _scores(self, X: Any) -> Floats:
+        return scores_of([self], X)[0]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class LinearRegressor(RegressorMixin, LinearModel):
+    """Least squares with the penalty λ = `l2`, on the normalised terms of a polynomial of the given degree."""
+
+    def __init__(self, l2: float = 0.0, degree: int = 1) -> None:
+        self.l2 = l2
+        self.degree = degree
+
+    def predict(self, X: Any) -> Floats:
+        return self._scores(X)
+
+    def _path(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> list[Self]:
+        return next(self._prefixes(X, y, sample_weight, penalties, None))
+
+    def _prefixes(
+        self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float], sizes: Sequence[int] | None
+    ) -> Iterator[list[Self]]:
+        terms, y, weights = self._prepare(X, y, sample_weight, penalties)
+        for coefs, intercepts in ridge_prefixes(terms, np.asarray(y, float), weights, penalties, sizes or [len(y)]):
+            yield [self._solved(*each) for each in zip(penalties, coefs, intercepts.tolist(), strict=True)]
+
+
+class _Logits(ClassifierMixin):
+    """Classes and probabilities from `decision_function`."""
+
+    def predict(self, X: Any) -> Any:
+        scores = self.decision_function(X)
+        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        scores = self.decision_function(X)
+        if scores.ndim > 1:
+            return softmax(scores, axis=1)
+        positive = expit(scores)
+        return np.column_stack([1 - positive, positive])
+
+
+class LinearClassifier(_Logits, LinearModel):
+    """Logistic regression with the penalty λ = `l2`, on the normalised terms of a polynomial of the given degree."""
+
+    def __init__(self, l2: float = 1.0, degree: int = 1) -> None:
+        self.l2 = l2
+        self.degree = degree
+
+    def decision_function(self, X: Any) -> Floats:
+        return self._scores(X)
+
+    def _path(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> list[Self]:
+        terms, y, weights = self._prepare(X, y, sample_weight, penalties)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("The training rows hold only one class. Give rows of at least two.")
+        solutions = logistic_path(terms, codes, len(self.classes_), weights, penalties)
+        if not all(solution.converged for solution in solutions):
+            warnings.warn("Logistic regression did not converge. Raise l2.", ConvergenceWarning, stacklevel=3)
+        return [self._solved(l2, s.coefficients, s.intercepts) for l2, s in zip(penalties, solutions, strict=True)]
+
+
+def fit_path(models: Sequence[LinearModel], X: Any, y: Any, weights: Floats | None) -> Sequence[LinearModel]:
+    """Fit models that differ only in λ, sharing the work."""
+    return clone(models[0])._path(X, y, weights, [model.l2 for model in models])
+
+
+def fit_prefixes(
+    models: Sequence[LinearRegressor], X: Any, y: Any, weights: Floats | None, sizes: Sequence[int]
+) -> Iterator[Sequence[LinearModel]]:
+    """`fit_path` on the first rows of X, for each of the rising sizes."""
+    return clone(models[0])._prefixes(X, y, weights, [model.l2 for model in models], sizes)
+
+
+def scores_of(models: Sequence[LinearModel], X: Any) -> list[Floats]:
+    """The linear scores of models that were fitted together, from one pass over X."""
+    first = models[0]
+    check_is_fitted(first, "coef_")
+    terms = first._terms(validate_data(first, X, reset=False, accept_sparse="csr", dtype=float))
+    scores = np.vstack([model.coef_ for model in models]) @ terms.T
+    scores += np.hstack([model.intercept_ for model in models])[:, None]
+    return [block[0] if len(block) == 1 else block.T for block in np.split(scores, len(models))]
+
+
+class _ScoredRegressor(RegressorMixin, BaseEstimator):
+    def predict(self, scores: Floats) -> Floats:
+        return scores
+
+
+class _ScoredClassifier(_Logits, BaseEstimator):
+    def __init__(self, classes_: Any) -> None:
+        self.classes_ = classes_
+
+    def decision_function(self, scores: Floats) -> Floats:
+        return scores
+
+
+def from_scores(model: LinearModel) -> Any:
+    """A stand-in for the model that takes its scores in place of X."""
+    return _ScoredClassifier(model.classes_) if isinstance(model, LinearClassifier) else _ScoredRegressor()
+
+
+def _checked_weights(sample_weight: Any, rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (rows,) or (weights < 0).any() or not weights.any():
+        raise InputError(f"sample_weight must hold {rows} weights, none negative and not all zero.")
+    return weights

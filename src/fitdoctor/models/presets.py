@@ -1,0 +1,53 @@
+"""Ready-made models that take raw columns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import Pipeline
+
+from fitdoctor.core.errors import InputError, suggestion
+from fitdoctor.core.results import Task
+from fitdoctor.data.target import checked_task
+from fitdoctor.models.anatomy import with_settings
+from fitdoctor.models.encoder import Encoder
+from fitdoctor.models.linear import LinearClassifier, LinearRegressor
+from fitdoctor.models.network import NeuralClassifier, NeuralRegressor
+
+
+@dataclass(frozen=True)
+class Preset:
+    description: str
+    regressor: Any
+    classifier: Any
+    encoding: dict[str, bool] = field(default_factory=dict)
+
+
+PRESETS = {
+    # A small penalty settles the 0/1 columns of a category, which always sum to one.
+    "linear": Preset("a linear model", LinearRegressor(l2=1.0), LinearClassifier()),
+    "network": Preset("a neural network", NeuralRegressor(), NeuralClassifier()),
+    "forest": Preset("a random forest", RandomForestRegressor(max_features=0.5), RandomForestClassifier()),
+    "boosting": Preset(
+        "gradient boosting",
+        HistGradientBoostingRegressor(),
+        HistGradientBoostingClassifier(),
+        {"impute": False, "dense": True},
+    ),
+    "knn": Preset("nearest neighbours", KNeighborsRegressor(), KNeighborsClassifier(), {"scale": True}),
+}
+
+
+def preset(name: str, task: Task, **settings: Any) -> Pipeline:
+    """The unfitted pipeline behind a preset's name. Its steps are `encode` and `model`; settings go to the latter."""
+    if name not in PRESETS:
+        raise InputError(f"There is no preset {name!r}. {suggestion(name, PRESETS)}")
+    chosen = PRESETS[name]
+    model = chosen.regressor if checked_task(task) == "regression" else chosen.classifier
+    return Pipeline([("encode", Encoder(task, **chosen.encoding)), ("model", with_settings(model, settings))])

@@ -1,0 +1,48 @@
+"""How much each column says about the target."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.feature_selection import f_classif, f_regression
+
+from fitdoctor.core.bootstrap import Floats
+from fitdoctor.core.results import Task
+from fitdoctor.core.rows import Rows
+
+MOST_ROWS = 3000  # enough to rank columns, at a cost that does not grow with the table
+TREES = 20
+MOST_COLUMNS_PER_SPLIT = 20
+
+
+def most_relevant(X: Any, y: Any, task: Task, count: int) -> Rows:
+    """The positions of the `count` best columns, in their original order."""
+    if count >= X.shape[1]:
+        return np.arange(X.shape[1])
+    scores = _by_f_test(X, y, task) if sparse.issparse(X) else _by_trees(X, np.asarray(y), task)
+    return np.sort(np.argsort(-scores, kind="stable")[:count])
+
+
+def _by_f_test(X: Any, y: Any, task: Task) -> Floats:
+    used = np.unique(X.tocsr().indices)
+    scores = np.zeros(X.shape[1])
+    if len(used):
+        with np.errstate(all="ignore"):
+            scores[used] = np.nan_to_num((f_regression if task == "regression" else f_classif)(X[:, used], y)[0])
+    return scores
+
+
+def _by_trees(X: Floats, y: Any, task: Task) -> Floats:
+    """Trees also credit a column that acts only along a curve, or together with another."""
+    rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
+    values = pd.DataFrame(X[rows]).rank().fillna(0).to_numpy()  # ranks tame outliers and any scale
+    trees = ExtraTreesRegressor if task == "regression" else ExtraTreesClassifier
+    per_split = min(X.shape[1], MOST_COLUMNS_PER_SPLIT)
+    leaf = 1 + min(4, len(rows) // 50)
+    return (
+        trees(TREES, max_features=per_split, min_samples_leaf=leaf, random_state=0)
+        .fit(values, y[rows])
+        .feature_importances_
+    )

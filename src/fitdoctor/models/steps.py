@@ -1,0 +1,133 @@
+"""Pipeline steps that remedies add. Each gives back the kind of table that it was given."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
+
+from fitdoctor.core.bootstrap import Floats
+from fitdoctor.core.results import Task
+from fitdoctor.core.rows import Rows, as_frame, column_names, without_columns
+from fitdoctor.data.columns import as_numbers, kind_of
+from fitdoctor.models.relevance import most_relevant
+
+SAMPLE = 20_000  # rows enough to place knots and find scales
+MOST_COLUMNS_WITH_FLAGS = 12  # in a wider table, products of 0/1 columns add more variance than they are worth
+MOST_SPLINE_COLUMNS = 60
+CLIPPED_SHARE = 0.002  # of the rows at each end: an outlier's square would outweigh every other row
+
+
+class DropColumns(TransformerMixin, BaseEstimator):
+    """Leave out the named columns, where they are present."""
+
+    def __init__(self, names: list[Any]) -> None:
+        self.names = names
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.fitted_ = True
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return without_columns(X, self.names)
+
+
+class KeepBest(TransformerMixin, BaseEstimator):
+    """Keep the share of the columns that says most about the target."""
+
+    def __init__(self, task: Task, share: float = 0.5) -> None:
+        self.task = task
+        self.share = share
+
+    def fit(self, X: Any, y: Any) -> Self:
+        values = X if sparse.issparse(X) else _as_codes(as_frame(X))
+        self.kept_ = most_relevant(values, y, self.task, max(1, math.floor(self.share * X.shape[1])))
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return X.iloc[:, self.kept_] if isinstance(X, pd.DataFrame) else X[:, self.kept_.tolist()]
+
+    def _summary(self) -> str:
+        return f"the best {self.share:.0%} of the columns"
+
+
+class AddTerms(TransformerMixin, BaseEstimator):
+    """Append polynomial terms, interactions included, and cubic splines of the numeric columns.
+
+    The `columns` most relevant ones enter the polynomial. Terms stay level beyond the training range.
+    """
+
+    def __init__(self, task: Task, degree: int = 1, knots: int = 0, columns: int = 30) -> None:
+        self.task = task
+        self.degree = degree
+        self.knots = knots
+        self.columns = columns
+
+    def fit(self, X: Any, y: Any) -> Self:
+        rows = np.sort(np.random.default_rng(0).permutation(X.shape[0])[:SAMPLE])
+        if sparse.issparse(X):
+            self.numeric_ = most_relevant(X, y, self.task, self.columns)
+        else:
+            self.numeric_ = np.flatnonzero([kind_of(column) == "number" for _, column in as_frame(X).items()])
+        values, y = self._numbers(X)[rows], np.asarray(y)[rows]
+        known = pd.DataFrame(values)
+        levels = known.nunique().to_numpy()
+        self.centre_ = known.median().fillna(0).to_numpy()
+        self.low_, self.high_ = (known.quantile(q).fillna(0).to_numpy() for q in (CLIPPED_SHARE, 1 - CLIPPED_SHARE))
+        self.scale_ = self._clipped(values).std(axis=0)
+
+        def best(usable: Any, count: int) -> Rows:
+            positions = np.flatnonzero(usable & (self.high_ > self.low_) & (self.scale_ > 0))
+            return positions[most_relevant(values[:, positions], y, self.task, count)]
+
+        few = len(levels) <= MOST_COLUMNS_WITH_FLAGS or not (levels > 2).any()
+        self.multiplied_ = best(levels > (1 if few else 2), self.columns) if self.degree > 1 else np.arange(0)
+        self.bent_ = best(levels > 2, MOST_SPLINE_COLUMNS) if self.knots else np.arange(0)
+        if len(self.bent_):
+            bent = self._standard(values, self.bent_)
+            # Knots at quantiles follow the data; the even share keeps them apart where many values tie.
+            even = np.linspace(bent.min(axis=0), bent.max(axis=0), self.knots)
+            knots = 0.9 * np.quantile(bent, np.linspace(0, 1, self.knots), axis=0) + 0.1 * even
+            self.splines_ = SplineTransformer(knots=knots, include_bias=False).set_output(transform="default").fit(bent)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        values = self._numbers(X)
+        terms = [np.empty((len(values), 0))]
+        if len(self.multiplied_):
+            products = PolynomialFeatures((2, self.degree), include_bias=False).set_output(transform="default")
+            terms.append(products.fit_transform(self._standard(values, self.multiplied_)) / self.degree)
+        if len(self.bent_):
+            terms.append(2 * self.splines_.transform(self._standard(values, self.bent_)))  # on the products' scale
+        if sparse.issparse(X):
+            return sparse.hstack([X, *map(sparse.csr_array, terms)], "csr")
+        if not column_names(X):
+            return np.hstack([X, *terms])
+        frame = as_frame(X).rename(columns=str)
+        return pd.concat([frame, pd.DataFrame(np.hstack(terms), index=frame.index).add_prefix("added_term_")], axis=1)
+
+    def _summary(self) -> str:
+        return " and ".join([f"terms of degree {self.degree}"] * (self.degree > 1) + ["splines"] * bool(self.knots))
+
+    def _numbers(self, X: Any) -> Floats:
+        if sparse.issparse(X):
+            return X.tocsr()[:, self.numeric_].toarray().astype(float)
+        return as_frame(X).iloc[:, self.numeric_].to_numpy(dtype=float, na_value=np.nan)
+
+    def _clipped(self, values: Floats, positions: Rows | slice = slice(None)) -> Floats:
+        centre = self.centre_[positions]
+        filled = np.where(np.isnan(values[:, positions]), centre, values[:, positions])
+        return np.clip(filled, self.low_[positions], self.high_[positions]) - centre
+
+    def _standard(self, values: Floats, positions: Rows) -> Floats:
+        return self._clipped(values, positions) / self.scale_[positions]
+
+
+def _as_codes(frame: pd.DataFrame) -> Floats:
+    if all(dtype == np.float64 for dtype in frame.dtypes):
+        return frame.to_numpy()
+    columns = [as_numbers(c) if kind_of(c) == "number" else pd.factorize(c, sort=True)[0] for _, c in frame.items()]
+    return np.column_stack(columns).astype(float)

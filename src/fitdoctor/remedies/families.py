@@ -1,0 +1,283 @@
+"""Each model family's settings and their direction. A new family is one row of FAMILIES."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from sklearn.linear_model import Ridge
+
+from fitdoctor.core.measurements import Topic
+from fitdoctor.models.linear import term_count
+from fitdoctor.remedies.knobs import (
+    EARLY_STOPPING,
+    FEWER_FEATURES,
+    FEWER_TERMS,
+    HIGHER,
+    LESS_PENALTY,
+    LOWER,
+    MORE_PENALTY,
+    MORE_TERMS,
+    Factors,
+    Family,
+    Knob,
+    Shape,
+    Steps,
+    default,
+    iterations,
+    penalty,
+    richer,
+    simpler,
+    switch,
+)
+from fitdoctor.remedies.networks import MLP, NETWORK
+
+MOST_TERMS = 250  # more take long to fit, and seldom help
+
+
+def _share_of_columns(value: Any, shape: Shape) -> float:
+    count = {"sqrt": math.sqrt(shape.width), "log2": math.log2(shape.width), None: shape.width}.get(value, value)
+    return count if isinstance(value, float) else max(count, 1) / shape.width
+
+
+def _leaf_rows(value: Any, shape: Shape) -> float:
+    return value * shape.rows if isinstance(value, float) else value
+
+
+def _unlimited(value: Any, shape: Shape) -> Any:
+    return None if value is None or value <= 0 else value
+
+
+def _kernel_width(value: Any, shape: Shape) -> float:
+    return 1 / shape.width if value is None or isinstance(value, str) else value
+
+
+def _penalised(settings: dict[str, Any]) -> bool:
+    return settings.get("penalty", "l2") is not None
+
+
+def depth(*values: int | None, **more: Any) -> Knob:
+    return Knob("max_depth", HIGHER, Steps(values), simpler("Use shallower trees"), richer("Use deeper trees"), **more)
+
+
+def leaf_size(name: str, *values: float, **more: Any) -> Knob:
+    return Knob(
+        name,
+        LOWER,
+        Steps(values),
+        simpler("Use larger leaves"),
+        richer("Use smaller leaves"),
+        allowed=lambda rows, shape: rows <= shape.rows / 4,
+        **more,
+    )
+
+
+def leaf_count(name: str, *values: int | None, **more: Any) -> Knob:
+    return Knob(name, HIGHER, Steps(values), simpler("Use fewer leaves"), richer("Use more leaves"), **more)
+
+
+def column_share(name: str, *values: float, **more: Any) -> Knob:
+    fewer, more_columns = simpler("Offer each split fewer columns"), richer("Offer each split more columns")
+    return Knob(name, HIGHER, Steps(values), fewer, more_columns, patient=False, **more)
+
+
+def rounds(name: str, **more: Any) -> Knob:
+    ladder = Factors(2.5, 10, 3000, most=4, whole=True)
+    return Knob(name, HIGHER, ladder, simpler("Use fewer rounds"), richer("Use more rounds"), patient=False, **more)
+
+
+def shrinkage(**more: Any) -> Knob:
+    slower, faster = simpler("Lower the learning rate"), richer("Raise the learning rate")
+    return Knob("learning_rate", HIGHER, Factors(2.5, 0.01, 0.5, most=5), slower, faster, patient=False, **more)
+
+
+def leaf_penalty(name: str, **more: Any) -> Knob:
+    return Knob(name, LOWER, Steps((0.0, 10.0, 100.0, 1000.0)), MORE_PENALTY, LESS_PENALTY, patient=False, **more)
+
+
+DEGREE = Knob(
+    "degree",
+    HIGHER,
+    Steps((1, 2, 3, 4, 6, 8)),
+    FEWER_TERMS,
+    MORE_TERMS,
+    allowed=lambda degree, shape: degree == 1 or term_count(shape.width, degree) <= MOST_TERMS,
+)
+LINEAR = Family("linear", linear=True, needs_scaling=True)
+SPARSE_LINEAR = replace(LINEAR, knobs=(penalty("alpha", low=1e-6), iterations("max_iter")), iterative=True)
+LINEAR_BY_C = replace(
+    LINEAR,
+    knobs=(penalty("C", HIGHER, 1e-5, 1e4, applies=_penalised), iterations("max_iter")),
+    iterative=True,
+)
+SGD = replace(
+    SPARSE_LINEAR,
+    knobs=(penalty("alpha", low=1e-7, high=100, applies=_penalised), iterations("max_iter")),
+    options=(
+        switch(EARLY_STOPPING, early_stopping=True),
+        switch(Topic("learning_rate", "Adapt the learning rate", "bias"), learning_rate="adaptive", eta0=1e-3),
+    ),
+)
+GAMMA = Knob(
+    "gamma",
+    HIGHER,
+    Factors(3, 1e-7, 1e3, most=8),
+    simpler("Widen the kernel"),
+    richer("Narrow the kernel"),
+    read=_kernel_width,
+    applies=lambda settings: settings.get("kernel") not in ("linear", "precomputed"),
+)
+CURVED_KERNEL = switch(richer("Use a curved kernel"), lambda settings: settings["kernel"] == "linear", kernel="rbf")
+KERNEL = Family("kernel", options=(CURVED_KERNEL,), costly=True, needs_scaling=True, needs_scaled_target=True)
+TREE = Family(
+    "tree",
+    (
+        leaf_size("min_samples_leaf", 1, 3, 5, 10, 20, 40, 80, 160, 400, 1000, read=_leaf_rows),
+        depth(1, 2, 3, 4, 5, 7, 9, 12, 16, None),
+        replace(leaf_count("max_leaf_nodes", 4, 8, 16, 32, 64, 256, None), to_simpler=None),
+        replace(penalty("ccp_alpha", low=1e-6), to_simpler=None, is_penalty=False),
+    ),
+)
+FOREST = Family(
+    "forest",
+    (
+        leaf_size("min_samples_leaf", 1, 3, 10, 30, 100, read=_leaf_rows),
+        column_share("max_features", 0.05, 0.15, 0.33, 0.6, 1.0, read=_share_of_columns),
+        depth(3, 6, 10, None, patient=False),
+        replace(leaf_count("max_leaf_nodes", 16, 64, 256, None), to_simpler=None),
+        # More trees only average away noise.
+        Knob("n_estimators", LOWER, Steps((30, 100)), simpler("Use more trees", "more_trees"), None),
+    ),
+    costly=True,
+)
+BOOSTING = Family("boosting", costly=True)
+
+FAMILIES: dict[str, Family] = {
+    "fitdoctor.LinearModel": Family("linear", (penalty("l2"), DEGREE), linear=True),
+    "fitdoctor.NeuralRegressor fitdoctor.NeuralClassifier": NETWORK,
+    "sklearn.MLPRegressor sklearn.MLPClassifier": MLP,
+    "sklearn.LinearRegression": replace(
+        LINEAR,
+        needs_scaling=False,
+        penalised_form=lambda plain: Ridge(0.0, fit_intercept=plain.fit_intercept, positive=plain.positive),
+    ),
+    "sklearn.RidgeCV sklearn.RidgeClassifierCV sklearn.BayesianRidge sklearn.ARDRegression"
+    " sklearn.LassoCV sklearn.ElasticNetCV sklearn.LogisticRegressionCV sklearn.LinearDiscriminantAnalysis": replace(
+        LINEAR, needs_scaling=False
+    ),
+    "sklearn.Ridge sklearn.RidgeClassifier": replace(LINEAR, knobs=(penalty("alpha"),)),
+    "sklearn.ElasticNet sklearn.LassoLars sklearn.HuberRegressor sklearn.QuantileRegressor sklearn.PoissonRegressor"
+    " sklearn.GammaRegressor sklearn.TweedieRegressor": SPARSE_LINEAR,
+    "sklearn.LogisticRegression sklearn.LinearSVC sklearn.LinearSVR": LINEAR_BY_C,
+    "sklearn.SGDRegressor sklearn.SGDClassifier sklearn.Perceptron": SGD,
+    "sklearn.SVC sklearn.SVR sklearn.NuSVR": replace(KERNEL, knobs=(penalty("C", HIGHER, 1e-3, 1e4), GAMMA)),
+    "sklearn.NuSVC": replace(
+        KERNEL, knobs=(Knob("nu", LOWER, Steps((0.03, 0.1, 0.25, 0.5)), MORE_PENALTY, LESS_PENALTY), GAMMA)
+    ),
+    "sklearn.KernelRidge": replace(KERNEL, knobs=(penalty("alpha", low=1e-5), GAMMA)),
+    "sklearn.KNeighborsRegressor sklearn.KNeighborsClassifier": Family(
+        "knn",
+        (
+            Knob(
+                "n_neighbors",
+                LOWER,
+                Steps((1, 2, 3, 5, 8, 12, 20, 35, 60, 100, 200)),
+                simpler("Use more neighbours"),
+                richer("Use fewer neighbours"),
+                allowed=lambda neighbours, shape: neighbours <= shape.rows / 2,
+            ),
+        ),
+        (switch(Topic("weighting", "Weight neighbours by distance"), weights="distance"),),
+        needs_scaling=True,
+    ),
+    "sklearn.DecisionTreeRegressor sklearn.DecisionTreeClassifier": TREE,
+    "sklearn.RandomForestRegressor sklearn.RandomForestClassifier sklearn.ExtraTreesRegressor"
+    " sklearn.ExtraTreesClassifier": FOREST,
+    "sklearn.HistGradientBoostingRegressor sklearn.HistGradientBoostingClassifier": replace(
+        BOOSTING,
+        knobs=(
+            rounds("max_iter"),
+            leaf_count("max_leaf_nodes", 4, 10, 31, 90, 255, patient=False),
+            leaf_size("min_samples_leaf", 5, 20, 60, 200, patient=False),
+            shrinkage(),
+            leaf_penalty("l2_regularization"),
+            replace(depth(2, 4, 8, None), to_simpler=None),
+            column_share("max_features", 0.1, 0.3, 1.0),
+        ),
+        options=(switch(EARLY_STOPPING, early_stopping=True),),
+    ),
+    "sklearn.GradientBoostingRegressor sklearn.GradientBoostingClassifier": replace(
+        BOOSTING,
+        knobs=(
+            rounds("n_estimators"),
+            depth(1, 2, 3, 5, 8, patient=False),
+            leaf_size("min_samples_leaf", 1, 10, 40, read=_leaf_rows, patient=False),
+            shrinkage(),
+            column_share("max_features", 0.1, 0.3, 1.0, read=_share_of_columns),
+        ),
+        options=(switch(EARLY_STOPPING, lambda settings: not settings["n_iter_no_change"], n_iter_no_change=10),),
+    ),
+    "sklearn.AdaBoostRegressor sklearn.AdaBoostClassifier": replace(
+        BOOSTING, knobs=(rounds("n_estimators"), shrinkage())
+    ),
+    "lightgbm.LGBMModel": replace(
+        BOOSTING,
+        knobs=(
+            rounds("n_estimators"),
+            leaf_count("num_leaves", 4, 10, 31, 90, 255, patient=False),
+            leaf_size("min_child_samples", 5, 20, 60, 200, patient=False),
+            shrinkage(),
+            leaf_penalty("reg_lambda"),
+            replace(depth(2, 4, 8, 16, read=_unlimited), to_simpler=None),
+            column_share("colsample_bytree", 0.25, 0.5, 1.0),
+        ),
+    ),
+    "xgboost.XGBModel": replace(
+        BOOSTING,
+        knobs=(
+            rounds("n_estimators", read=default(100)),
+            depth(1, 2, 4, 6, 9, 12, read=lambda value, shape: 6 if value is None else value or None, patient=False),
+            leaf_size("min_child_weight", 0.2, 1, 5, 25, 100, read=default(1), patient=False),
+            shrinkage(read=default(0.3)),
+            leaf_penalty("reg_lambda", read=default(1)),
+            column_share("colsample_bytree", 0.25, 0.5, 1.0, read=default(1.0)),
+        ),
+    ),
+    # Transformers, wherever they stand in a pipeline.
+    "sklearn.PolynomialFeatures": Family("terms", (DEGREE,)),
+    "sklearn.SplineTransformer": Family(
+        "splines",
+        (
+            Knob(
+                "n_knots",
+                HIGHER,
+                Steps((2, 3, 5, 8, 14, 24)),
+                simpler("Use fewer knots", "fewer_features"),
+                richer("Use more knots", "polynomial_features"),
+                applies=lambda settings: isinstance(settings["knots"], str),
+            ),
+        ),
+    ),
+    "sklearn.PCA sklearn.TruncatedSVD sklearn.SelectKBest": Family(
+        "selection",
+        tuple(
+            Knob(
+                name,
+                HIGHER,
+                Factors(2, 1, 5000, most=5, whole=True),
+                replace(FEWER_FEATURES, title="Keep fewer columns or components"),
+                richer("Keep more columns or components", "more_features"),
+                read=lambda value, shape: value if isinstance(value, int) else "unknown",
+                allowed=lambda count, shape: count <= min(shape.width, shape.rows),
+            )
+            for name in ("n_components", "k")
+        ),
+    ),
+}
+UNKNOWN = Family("unknown", costly=True)
+_BY_CLASS = {name: family for names, family in FAMILIES.items() for name in names.split()}
+
+
+def family_of(estimator: Any) -> Family:
+    """Classes are known by name, so that no optional library is imported. A subclass takes its parent's family."""
+    names = (f"{cls.__module__.partition('.')[0]}.{cls.__name__}" for cls in type(estimator).__mro__)
+    return next((_BY_CLASS[name] for name in names if name in _BY_CLASS), UNKNOWN)

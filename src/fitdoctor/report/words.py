@@ -1,0 +1,122 @@
+"""The sentences that the terminal summary and the HTML report share."""
+
+from dataclasses import dataclass
+
+from fitdoctor.core.estimate import Estimate
+from fitdoctor.core.figures import counted, figure, metric_label, percent
+from fitdoctor.core.results import TRAINING_FAULTS, DiagnosisRecord, Finding, Remedy, Verdict
+
+HEADLINES = {
+    Verdict.HIGH_BIAS: "High bias: the model is too simple for the data.",
+    Verdict.HIGH_VARIANCE: "High variance: the model fits noise in its training rows.",
+    Verdict.HIGH_BIAS_AND_VARIANCE: "High bias and high variance: the model misses the pattern and fits noise.",
+    Verdict.GOOD_FIT: "Good fit: no change of model helps enough to matter.",
+    Verdict.DATA_MISMATCH: "Data mismatch: the training rows are unlike the dev rows.",
+    Verdict.NO_SIGNAL: "No signal: these columns do not predict the target.",
+    Verdict.INCONCLUSIVE: "Inconclusive: there is too little evidence to tell.",
+}
+WORTH_COLLECTING = 0.04  # of dev error, from twice the rows
+
+
+@dataclass(frozen=True)
+class Rung:
+    name: str
+    error: Estimate
+    remark: str
+
+
+def headline(found: DiagnosisRecord) -> str:
+    if undermining(found):
+        return "Training is at fault: the model looks biased because it has not converged."
+    return HEADLINES[found.verdict]
+
+
+def undermining(found: DiagnosisRecord) -> list[Finding]:
+    """The findings to read before the verdict."""
+    biased = found.verdict in (Verdict.HIGH_BIAS, Verdict.HIGH_BIAS_AND_VARIANCE)
+    return [finding for finding in found.findings if biased and finding.code in TRAINING_FAULTS]
+
+
+def subject(found: DiagnosisRecord) -> str:
+    run = found.run
+    model = run.model[0].upper() + run.model[1:]
+    return f"{model} for {run.target} ({found.task}), {counted(run.rows, 'row')} by {counted(run.columns, 'column')}"
+
+
+def split(found: DiagnosisRecord) -> str:
+    run = found.run
+    sealed = f", {run.test_rows:,} test rows sealed" if run.test_rows else ""
+    return f"{run.train_rows:,} train, {run.dev_rows:,} dev ({run.split}){sealed}"
+
+
+def next_steps(found: DiagnosisRecord) -> list[Remedy]:
+    """The best remedy, and the best that keeps the family where that is another."""
+    helpful = [] if found.verdict == Verdict.NO_SIGNAL else [r for r in found.remedies if r.status == "helps"]
+    if helpful:
+        kin = [remedy for remedy in helpful if remedy.keeps_family]
+        return helpful[:1] if helpful[0].keeps_family else [helpful[0], *kin[:1]]
+    rows = more_rows(found)
+    if found.verdict == Verdict.INCONCLUSIVE and any(r.status == "untested" and r.caveat for r in found.remedies):
+        return []
+    if found.verdict == Verdict.INCONCLUSIVE or (found.verdict != Verdict.NO_SIGNAL and _worth_collecting(found)):
+        return [rows]
+    return [remedy for remedy in found.remedies if remedy.kind == "new_features" and found.dev.value > 0]
+
+
+def more_rows(found: DiagnosisRecord) -> Remedy:
+    return next(remedy for remedy in found.remedies if remedy.kind == "more_data")
+
+
+def also_helps(found: DiagnosisRecord) -> list[Remedy]:
+    shown = next_steps(found)
+    helpful = [] if found.verdict == Verdict.NO_SIGNAL else [r for r in found.remedies if r.status == "helps"]
+    return [remedy for remedy in helpful if not any(remedy is step for step in shown)]
+
+
+def not_worth_it(found: DiagnosisRecord) -> list[Remedy]:
+    """Where the rows are too few, only what surely hurts can be ruled out."""
+    if found.verdict == Verdict.INCONCLUSIVE:
+        return [remedy for remedy in found.remedies if remedy.status == "hurts"]
+    useless = [remedy for remedy in found.remedies if remedy.status in ("no_effect", "hurts")]
+    return useless if _worth_collecting(found) else [more_rows(found), *useless]
+
+
+def action(remedy: Remedy) -> str:
+    if remedy.status in ("forecast", "untested"):
+        return f"{remedy.title}. {remedy.detail}"
+    return f"{remedy.title}: {remedy.detail}." if remedy.detail else f"{remedy.title}."
+
+
+def promise(found: DiagnosisRecord, remedy: Remedy) -> str:
+    if remedy.gain is None or remedy.status != "helps":
+        return ""
+    dev, gain = found.dev.value, remedy.gain
+    return (
+        f"Dev {metric_label(found.metric)} falls from {figure(dev)} to {figure(dev - gain.value)}: "
+        f"by {percent(gain.value, dev)} ({percent(gain.low, dev)} to {percent(min(gain.high, dev), dev)})."
+    )
+
+
+def brief(found: DiagnosisRecord, remedies: list[Remedy], with_gain: bool) -> str:
+    def one(remedy: Remedy) -> str:
+        title = remedy.title[0].lower() + remedy.title[1:]
+        return f"{title} ({percent(remedy.gain.value, found.dev.value)})" if with_gain and remedy.gain else title
+
+    text = "; ".join(map(one, remedies))
+    return f"{text[0].upper()}{text[1:]}." if text else ""
+
+
+def ladder(found: DiagnosisRecord) -> list[Rung]:
+    source = "as you stated it" if found.reference_model is None else f"an upper bound, from {found.reference_model}"
+    rungs = [Rung("Reference", found.reference, source), Rung("Train", found.train, "the rise is avoidable bias")]
+    if found.train.value <= found.reference.value:
+        rungs[1] = Rung("Train", found.train, "at or under the reference")
+    if found.train_dev:
+        rungs.append(Rung("Train-dev", found.train_dev, "the rise is variance"))
+    rungs.append(Rung("Dev", found.dev, "the rise is mismatch" if found.train_dev else "the rise is variance"))
+    return [*rungs, Rung("Constant", found.baseline, "the same prediction for every row")]
+
+
+def _worth_collecting(found: DiagnosisRecord) -> bool:
+    gain = more_rows(found).gain
+    return gain is not None and gain.value > WORTH_COLLECTING * found.dev.value
