@@ -4,6 +4,7 @@
 
 All train the same architecture with Adam in float32, for the same steps. The contenders take turns, so that a
 busy machine slows them alike, and each one's best time counts. PyTorch takes part where it is installed.
+On a busy machine set OMP_NUM_THREADS=1, or the contenders' threads spend their time waiting for each other.
 """
 
 import sys
@@ -42,6 +43,7 @@ CASES = {"small": Case((64, 64), batch=64, epochs=10), "wide": Case((512, 512), 
 def fit_ours(case: Case, X: np.ndarray, y: np.ndarray) -> Predictor:
     model = fitdoctor.NeuralClassifier(
         case.hidden,
+        init="xavier",  # as scikit-learn starts
         l2=0,
         learning_rate=RATE,
         batch_size=case.batch,

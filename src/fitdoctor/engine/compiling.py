@@ -13,7 +13,7 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These let loops use vector instructions. NaN and infinity keep their meaning, because they reveal divergence.
-OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 KERNEL_SOURCES = ("architecture", "compiling", "layers", "losses", "sweep", "updates")
 
 
@@ -24,13 +24,14 @@ def _fingerprint() -> str:
 
 def piece(function: Function) -> Function:
     """Code that only kernels call. It gets no Python entry point, which shortens the compile."""
-    return cast(Function, register_jitable(**OPTIONS)(function))
+    return register_jitable(**OPTIONS)(function)
 
 
 def kernel(function: Function) -> Function:
     """Code that Python calls. It is compiled on first use for each dtype, and cached on disk."""
     # numba names its cache after the function, and notices edits to that function's own file alone.
     function.__qualname__ += f"_{_fingerprint()}"
+    _ANNOUNCER.kernels.add(function)
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
     except RuntimeError:  # neither the package's folder nor the user's cache folder can be written
@@ -41,12 +42,13 @@ def kernel(function: Function) -> Function:
 class _Announcer(event.Listener):
     """Explains the pause, once in a process. Loading from the cache raises no event."""
 
-    outlook = "Later runs load it from a cache."
-    announced = False
+    def __init__(self) -> None:
+        self.kernels: set[object] = set()
+        self.outlook = "Later runs load it from a cache."
+        self.announced = False
 
     def on_start(self, compiling: Any) -> None:
-        module = compiling.data["dispatcher"].py_func.__module__
-        if not self.announced and str(module).startswith("fitdoctor."):
+        if not self.announced and compiling.data["dispatcher"].py_func in self.kernels:
             self.announced = True
             print(f"fitdoctor: compiling the network code, which takes some seconds. {self.outlook}", file=sys.stderr)
 

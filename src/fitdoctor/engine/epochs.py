@@ -10,7 +10,7 @@ from fitdoctor.engine.network import Network
 from fitdoctor.engine.plan import Plan
 from fitdoctor.engine.rows import Rows
 
-PROBE_ROWS = 2_048  # the sample on which health is measured, so that its cost does not grow with the table
+PROBE_ROWS = 1_024  # the sample on which health is measured, so that its cost does not grow with the table
 RUNAWAY = 1e6  # a loss this many times its start has diverged; a spike that training recovers from stays far lower
 PROGRESS = 1e-3  # a smaller relative fall in the held-out loss does not renew the patience
 
@@ -64,7 +64,7 @@ def train(
     probe = rows if len(rows) <= PROBE_ROWS else rows.subset(rng.choice(len(rows), PROBE_ROWS, replace=False))
     stopping = EarlyStopping(network.theta, plan.patience_for(len(rows)))
     with network.threads(batch):
-        run = Run(network.loss(probe), _gradient_norms(network, probe))
+        run = Run(*network.loss_and_norms(probe))
         limit = RUNAWAY * max(run.initial_loss, constant_loss, 1.0)
 
         def bounded(loss: float) -> bool:
@@ -90,12 +90,7 @@ def train(
 
         if math.isfinite(stopping.best_loss):
             network.theta[:] = stopping.best_theta
-        run.diverged = not bounded(network.loss(probe))  # no batch has met the last step's result
-        run.last_gradient_norms = _gradient_norms(network, probe)
+        final_loss, run.last_gradient_norms = network.loss_and_norms(probe)
+        run.diverged = not bounded(final_loss)  # no batch has met the last step's result
         run.dead_shares = network.dead_shares(probe)
     return run
-
-
-def _gradient_norms(network: Network, rows: Rows) -> Array:
-    network.gradient(rows)
-    return network.gradient_norms()

@@ -88,6 +88,11 @@ class Network:
         self._run(Pass(DIFFERENTIATE, len(rows), len(rows), False, 0.0, penalty, self._carried, self._norms), rows)
         return self._net.gradient.copy()
 
+    def loss_and_norms(self, rows: Rows) -> tuple[float, Array]:
+        """The mean loss and each layer's gradient norm on all the rows, without dropout or penalty."""
+        job = Pass(DIFFERENTIATE, len(rows), len(rows), False, 0.0, 0.0, self._carried, self._norms)
+        return float(self._run(job, rows).sum()) / len(rows), self.gradient_norms()
+
     def gradient_norms(self) -> Array:
         """Per layer, on the first batch of the latest epoch or gradient."""
         return self._norms.copy()

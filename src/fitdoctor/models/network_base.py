@@ -35,10 +35,10 @@ class NeuralNetwork(BaseEstimator, ABC):
         *,
         activation: str = "relu",
         init: str | float = "he",
-        l2: float = 1.0,
+        l2: float = 3.0,
         dropout: float | Sequence[float] = 0.0,
         optimizer: str | optim.Optimizer = "adam",
-        learning_rate: float = 0.003,
+        learning_rate: float = 0.01,
         decay: optim.Decay | None = None,
         batch_size: int | str = "auto",
         epochs: int = 1000,
@@ -68,7 +68,8 @@ class NeuralNetwork(BaseEstimator, ABC):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train from fresh weights. Raises `DivergedError` where the loss grows out of bounds."""
-        vars(self).pop("coefs_", None)  # a fit that fails must not leave the old weights beside a new scale
+        if hasattr(self, "coefs_"):
+            del self.coefs_  # a fit that fails must not leave the old weights beside a new scale
         plan = checked_plan(self.get_params(deep=False))
         with as_input_error():
             rng = np.random.default_rng(check_random_state(self.random_state).randint(2**32, size=4, dtype=np.uint32))
