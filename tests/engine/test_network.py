@@ -5,6 +5,7 @@ import pytest
 from scipy.special import expit, log_softmax
 
 from fitdoctor import optim
+from fitdoctor.engine import lanes
 from fitdoctor.engine import network as network_module
 from fitdoctor.engine.architecture import Activation, Architecture, Loss
 from fitdoctor.engine.network import Network
@@ -125,6 +126,22 @@ def test_batches_are_the_same_however_the_rows_are_cut(monkeypatch, block, cells
     for batch in map(rows.subset, (order[:13], order[13:26], order[26:])):
         theta = theta - 0.1 * slopes(lambda point, batch=batch: objective(shape, point, batch, 0.2), theta)
     np.testing.assert_allclose(network.theta, theta, atol=1e-7)
+
+
+def test_threads_change_nothing(monkeypatch):
+    shape, theta, rows = problem()
+
+    def trained(threads, dropout):
+        monkeypatch.setattr(network_module, "allowed_threads", lambda: threads)
+        network = Network(shape, theta.copy(), optimizer=optim.Adam(), dropout=dropout)
+        losses = [network.train_epoch(rows, np.arange(30)[::-1], 19, 0.01, 0.2) for _ in range(3)]
+        return np.concatenate([losses, network.gradient_norms(), network.theta])
+
+    unsliced = trained(1, ())
+    monkeypatch.setattr(lanes, "SLICE_ROWS", 4)
+    monkeypatch.setattr(lanes, "SLICE_WORK", 1)
+    np.testing.assert_allclose(trained(3, ()), unsliced, rtol=1e-10)
+    np.testing.assert_array_equal(trained(3, (0.5, 0.2)), trained(1, (0.5, 0.2)))
 
 
 @pytest.mark.parametrize("activation", [Activation.RELU, Activation.TANH, Activation.SIGMOID])

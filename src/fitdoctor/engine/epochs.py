@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fitdoctor.engine.architecture import Array
+from fitdoctor.engine.lanes import one_blas_thread
 from fitdoctor.engine.network import Network
 from fitdoctor.engine.plan import Plan
 from fitdoctor.engine.rows import Rows
@@ -63,7 +64,7 @@ def train(
     batch = plan.batch_for(len(rows))
     probe = rows if len(rows) <= PROBE_ROWS else rows.subset(rng.choice(len(rows), PROBE_ROWS, replace=False))
     stopping = EarlyStopping(network.theta, plan.patience_for(len(rows)))
-    with network.threads(batch):
+    with one_blas_thread():
         run = Run(*network.loss_and_norms(probe))
         limit = RUNAWAY * max(run.initial_loss, constant_loss, 1.0)
 

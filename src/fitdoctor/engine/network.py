@@ -1,15 +1,13 @@
 """A network in memory: owns the arrays, and feeds the compiled code in pieces short enough to interrupt."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from itertools import accumulate
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from fitdoctor import optim
 from fitdoctor.engine.architecture import Activation, Architecture, Array
+from fitdoctor.engine.lanes import Lanes, allowed_threads, one_blas_thread, worth_slicing
 from fitdoctor.engine.layers import Net, infer
 from fitdoctor.engine.rows import CHUNK_CELLS, Matrix, Rows, Scale
 from fitdoctor.engine.sweep import DIFFERENTIATE, MEASURE, TRAIN, Pass, sweep
@@ -18,15 +16,7 @@ from fitdoctor.engine.updates import fresh_rule
 BLOCK_ROWS = 512  # enough for BLAS to reach full speed
 CALL_WORK = 2**29  # rows × parameters in one compiled call: about a tenth of a second, after which Ctrl-C is seen
 STEP_WORK = 32  # an optimiser's step costs about as much as this many rows
-THREADED_WORK = 2**25  # under this many multiplications in a product, waking BLAS's threads costs more than it gains
 SATURATED = 0.999  # beyond this, tanh's slope is under 0.2% of its peak
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that the controller finds it)
-
-    return ThreadpoolController()
 
 
 class Network:
@@ -65,16 +55,16 @@ class Network:
         self._rule = fresh_rule(optimizer or optim.SGD(), theta)
         self._carried = np.empty_like(theta)
         self._norms = np.zeros(len(keep))
-
-    def threads(self, batch: int = BLOCK_ROWS) -> AbstractContextManager[object]:
-        """Holds BLAS to one thread, unless the products are large."""
-        largest = min(batch, self._net.block) * int(np.diff(self._net.starts).max())
-        return nullcontext() if largest >= THREADED_WORK else _thread_pools().limit(limits=1, user_api="blas")
+        self._threads = allowed_threads()
+        self._lanes: Lanes | None = None
 
     def train_epoch(self, rows: Rows, order: Array | None, batch: int, rate: float, penalty: float) -> float:
         """One step per batch. Returns the mean of the losses that the batches met."""
         job = Pass(TRAIN, len(rows), batch, True, rate, penalty, self._carried, self._norms)
-        return float(self._run(job, rows, order).sum()) / len(rows)
+        if not worth_slicing(self._net, batch):
+            return float(self._run(job, rows, order).sum()) / len(rows)
+        self._lanes = self._lanes or Lanes(self._net, self._rule, batch, self._threads)
+        return float(self._lanes.train_epoch(job, rows, np.arange(len(rows)) if order is None else order).mean())
 
     def losses(self, rows: Rows) -> Array:
         """Each row's weighted loss, without dropout or penalty."""
@@ -100,10 +90,11 @@ class Network:
     def outputs(self, X: Matrix, scale: Scale) -> Array:
         """Predictions for regression, logits for classification."""
         outputs = np.empty((X.shape[0], self.shape.widths[-1]), self.theta.dtype)
-        for span in self._blocks(X.shape[0]):
-            block = scale.apply(X[span], self.theta.dtype)
-            infer(self._net, block, False)
-            outputs[span] = self.units(len(block))[-1]
+        with one_blas_thread():
+            for span in self._blocks(X.shape[0]):
+                block = scale.apply(X[span], self.theta.dtype)
+                infer(self._net, block, False)
+                outputs[span] = self.units(len(block))[-1]
         return outputs
 
     def dead_shares(self, rows: Rows) -> Array:

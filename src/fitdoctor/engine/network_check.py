@@ -4,6 +4,7 @@ import numpy as np
 
 from fitdoctor.engine.architecture import Activation, Array
 from fitdoctor.engine.gradient_check import ROUNDING, TRUNCATION, GradientCheck, compare
+from fitdoctor.engine.lanes import one_blas_thread
 from fitdoctor.engine.network import Network
 from fitdoctor.engine.rows import Rows
 
@@ -31,7 +32,7 @@ def check_network(network: Network, rows: Rows, penalty: float, eps: float) -> G
         return losses, [(units > 0).tobytes() for units in kinked]
 
     approx, smooth = np.empty(len(indices)), np.empty(len(indices), bool)
-    with network.threads(len(rows)):
+    with one_blas_thread():
         claimed = network.gradient(rows, penalty)[indices]
         # A loss near 0 is a difference of outputs and targets, and inherits their rounding.
         magnitude = network.loss(rows) + float(np.abs(outputs).mean())

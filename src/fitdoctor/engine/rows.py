@@ -30,8 +30,8 @@ class Scale(NamedTuple):
     def of(cls, X: Matrix, weights: Array) -> "Scale":
         """With ddof = 1, where a weight counts as that many copies of its row. Constant columns keep a scale of 1."""
         total = weights.sum()
-        mean = sum(weights[span] @ dense(X[span]) for span in spans(*X.shape)) / total
-        squares = sum(weights[span] @ np.square(dense(X[span]) - mean) for span in spans(*X.shape))
+        mean = sum(_weighted_sum(weights[span], dense(X[span])) for span in spans(*X.shape)) / total
+        squares = sum(_weighted_sum(weights[span], np.square(dense(X[span]) - mean)) for span in spans(*X.shape))
         copies = total if total >= 2 else max(len(weights), 2)  # smaller weights are shares, and count nothing
         deviation = np.sqrt(squares / total * copies / (copies - 1))
         return cls(mean, np.where(deviation <= FLAT * np.abs(mean), 1.0, deviation))
@@ -46,6 +46,10 @@ class Scale(NamedTuple):
 
 def dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
+
+
+def _weighted_sum(weights: Array, X: Array) -> Array:
+    return np.einsum("r,rc->c", weights, X)  # not BLAS, whose result depends on its number of threads
 
 
 def spans(rows: int, columns: int) -> Iterator[slice]:

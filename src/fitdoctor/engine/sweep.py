@@ -52,6 +52,23 @@ def copy(source: Array, target: Array) -> None:
         target[i] = source[i]
 
 
+@piece
+def conclude(net: Net, rule: Rule, job: Pass, first_batch: bool) -> None:
+    """What follows once `net.gradient` covers a whole batch."""
+    if first_batch:
+        record_norms(net, job.norms)
+    if job.penalty > 0:
+        penalise(net, job.penalty)
+    if job.goal == TRAIN:
+        step(net.theta, net.gradient, job.rate, rule)
+
+
+@kernel
+def finish(net: Net, rule: Rule, job: Pass, first_batch: bool) -> None:
+    """Conclude a batch whose gradient was gathered from several threads."""
+    conclude(net, rule, job, first_batch)
+
+
 @kernel
 def sweep(net: Net, rule: Rule, job: Pass, offset: int, X: Array, y: Array, weights: Array, losses: Array) -> None:
     """Work through the chunk that begins at row `offset` of the pass, and fill `losses` for its rows.
@@ -74,10 +91,5 @@ def sweep(net: Net, rule: Rule, job: Pass, offset: int, X: Array, y: Array, weig
             if stop < batch_stop:
                 copy(net.gradient, job.carried)
             else:
-                if offset + batch_start == 0:
-                    record_norms(net, job.norms)
-                if job.penalty > 0:
-                    penalise(net, job.penalty)
-                if job.goal == TRAIN:
-                    step(net.theta, net.gradient, job.rate, rule)
+                conclude(net, rule, job, offset + batch_start == 0)
         start = stop

@@ -153,7 +153,7 @@ class NeuralNetwork(BaseEstimator, ABC):
         with as_input_error():
             X = validate_data(self, X, reset=False, **ACCEPTED)
         network = self._network()
-        with network.threads(), np.errstate(over="ignore"):
+        with np.errstate(over="ignore"):
             outputs = network.outputs(X, Scale(self.mean_, self.scale_))
         if not np.isfinite(outputs).all():
             row = int(np.argmin(np.isfinite(outputs).all(axis=1)))
