@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import ndtr, stdtrit
 
 from fitdoctor.core.estimate import COVERAGE, Estimate, Z
 
@@ -42,12 +42,11 @@ class Losses:
         counts = _counts(len(self.sums))
         # einsum, unlike BLAS, adds in the same order on any number of cores.
         sums, weights = (np.einsum("rb,b->r", counts, column) for column in (self.sums, self.weights))
-        spread = self._error(sums / weights) - self.value
-        return self.value + spread * _widening(len(self.sums))
+        return self._error(sums / weights)
 
     @property
     def estimate(self) -> Estimate:
-        return at_least_zero(interval(self.value, self.resampled))
+        return at_least_zero(self.interval(self.value, self.resampled))
 
     @property
     def standard_error(self) -> float:
@@ -57,13 +56,14 @@ class Losses:
         spread = float(np.hypot.reduce(self.sums - mean * self.weights) / total * _widening(len(self.sums)))
         return spread / (2 * self.value) if self.root and self.value else spread
 
+    def interval(self, value: float, resampled: Floats) -> Estimate:
+        """For any figure that was worked out on resamples of these bundles."""
+        tail = ndtr(-Z * _widening(len(self.sums)))
+        low, high = np.quantile(resampled, [tail, 1 - tail])
+        return Estimate(value, min(float(low), value), max(float(high), value))
+
     def _error(self, mean: Floats) -> Floats:
         return np.sqrt(mean) if self.root else mean
-
-
-def interval(value: float, resampled: Floats) -> Estimate:
-    low, high = np.quantile(resampled, [TAIL, 1 - TAIL])
-    return Estimate(value, min(float(low), value), max(float(high), value))
 
 
 def at_least_zero(error: Estimate) -> Estimate:

@@ -82,7 +82,7 @@ def _by_svd(X: Floats, y: Floats, weights: Floats, l2: Floats) -> Solutions:
     triangle = np.empty((0, len(mean)))
     for rows in _blocks(*X.shape):
         block = _centred(X[rows], y[rows], weights[rows], mean) / scale
-        triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
+        triangle = linalg.qr(np.vstack([triangle, block]), mode="r", check_finite=False)[0][: len(mean)]
     left, values, right = linalg.svd(triangle[:, :-1], full_matrices=False, check_finite=False)
     # Centring leaves rounding in proportion to each mean, and directions below it are not in the data.
     noise = EPSILON * (values[0] * min(X.shape) + np.sqrt(weights.sum()) * linalg.norm(mean[:-1] / deviation))

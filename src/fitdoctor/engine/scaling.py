@@ -27,4 +27,4 @@ def mean_and_spread(X: Any, weights: Floats) -> tuple[Floats, Floats]:
         mean = weights @ X / total
         centred = X - mean
         squares = np.einsum("r,rc,rc->c", weights, centred, centred)
-    return mean, spread(squares, mean, total, np.count_nonzero(weights))
+    return mean, spread(squares, mean, total, int(np.count_nonzero(weights)))

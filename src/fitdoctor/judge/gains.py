@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitdoctor.core.bootstrap import Floats, interval
+from fitdoctor.core.bootstrap import Floats
 from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.measurements import Result, Topic, Trial
 from fitdoctor.core.results import Status
@@ -33,7 +33,9 @@ class Comparison:
 
 
 def relative_gain(changed: Result, own: Result) -> Estimate:
-    return interval(float(_shares(changed.dev.value, own.dev.value)), _shares(changed.dev.resampled, own.dev.resampled))
+    return own.dev.interval(
+        float(_shares(changed.dev.value, own.dev.value)), _shares(changed.dev.resampled, own.dev.resampled)
+    )
 
 
 def compare(trials: Sequence[Trial], own: Result) -> list[Comparison]:
@@ -66,7 +68,7 @@ def _compared(trial: Trial, rivals: Sequence[Result], whole: Result) -> Comparis
     own, changed = trial.own.dev, trial.result.dev
     kept = 1 - _optimism(trial.result, rivals, trial.own)
     scale = whole.dev.value / own.value if own.value > 0 else 1.0
-    gain = interval(scale * (kept * own.value - changed.value), scale * (kept * own.resampled - changed.resampled))
+    gain = own.interval(scale * (kept * own.value - changed.value), scale * (kept * own.resampled - changed.resampled))
     return Comparison(trial, gain, corrected_share(trial.result, rivals, trial.own))
 
 

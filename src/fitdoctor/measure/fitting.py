@@ -46,7 +46,7 @@ class Entry:
         """Equal for models that differ only in λ and can be solved together."""
         last = front_and_last(self.estimator)[1]
         if self.front is not None and isinstance(last, LinearModel):
-            return self.front, type(last), repr(last.degree)
+            return self.front, type(last).__name__, repr(last.degree)
         return self.key
 
     @property
@@ -84,7 +84,7 @@ def run_job(job: Job) -> list[Outcome]:
     with threadpool_limits(1), config_context(**job.scene.config), redirect_stdout(io.StringIO()):
         if len(job.sizes) > 1 and isinstance(grown := _attempt(partial(_grow, job)), list):
             return grown
-        outcomes = []
+        outcomes: list[Outcome] = []
         for size in job.sizes:
             done = _attempt(partial(_fit_entries, job.scene, job.entries, size))
             outcomes += done if isinstance(done, list) else [done] * len(job.entries)

@@ -38,7 +38,7 @@ TRIAL_ROWS = 200
 
 def task_of_metric(metric: Any) -> Task | None:
     ours = METRICS.get(ALIASES.get(metric, metric)) if isinstance(metric, str) else None
-    return ours and ours.task
+    return ours.task if ours else None
 
 
 def choose_metric(metric: Any, task: Task, model: Any, table: Table) -> tuple[Metric, list[str]]:

@@ -128,7 +128,15 @@ def _turn(recipe: Recipe, prefix: str, knob: Knob, value: Any, shape: Shape) -> 
             values = [each for each in knob.ladder.beyond(value, sign) if knob.allowed(each, shape)]
             recipes = tuple(recipe.with_settings({name: each}) for each in values)
             patient = knob.patient and sign != knob.richer
-            yield Direction(topic, recipe, recipes, patient, knob=name, position=value, is_penalty=knob.is_penalty)
+            yield Direction(
+                topic,
+                recipe,
+                recipes,
+                patient,
+                knob=name,
+                position=None if value is None else float(value),
+                is_penalty=knob.is_penalty,
+            )
 
 
 def _scaling(recipe: Recipe, family: Family, problem: Problem) -> Iterator[Direction]:
@@ -143,8 +151,8 @@ def _scaling(recipe: Recipe, family: Family, problem: Problem) -> Iterator[Direc
 def _features(recipe: Recipe, family: Family, problem: Problem) -> Iterator[Direction]:
     task, width = problem.task, problem.inputs.width
     has_terms = any(
-        family_of(part).name == "terms" or (family_of(part).linear and getattr(part, "degree", 1) > 1)
-        for _, part in parts_of(recipe.origin.estimator)
+        family_of(part).name in ("terms", "linear") and getattr(part, "degree", 1) != 1
+        for _, part in parts_of(recipe.entry.estimator)
     )
     if has_terms or recipe.steps:
         terms = []

@@ -1,7 +1,9 @@
 """The report: one file that works offline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -29,7 +31,7 @@ class Plot:
 def page(found: DiagnosisRecord) -> str:
     from fitdoctor.report import plots  # matplotlib is slow to import, and only reports need it
 
-    def plot(title: str, draw: partial[object], caption: str = "", width: float = 4.6) -> Plot:
+    def plot(title: str, draw: Callable[[Any], object], caption: str = "", width: float = 4.6) -> Plot:
         return Plot(title, Markup(plots.as_svg(draw, title, width)), caption)
 
     learning = partial(plots.draw_forecast, curve=found.curve, outlook=found.outlook, reference=found.reference)

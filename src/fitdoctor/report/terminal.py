@@ -48,7 +48,7 @@ def _summary(found: DiagnosisRecord) -> RenderableType:
         _labelled([*_findings(first), *_advice(found)]),
         "",
         _ladder(found),
-        *(["", _labelled(rest)] if rest else []),
+        Group("", _labelled(rest)) if rest else Group(),
         "",
         _text(f"{words.subject(found)}: {words.split(found)}.", "dim"),
     )
