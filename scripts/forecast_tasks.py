@@ -57,7 +57,7 @@ def vary(table: Table, rng: Rng) -> Table:
         signal = X @ rng.normal(size=X.shape[1])
         y, regression = signal / signal.std() + log_uniform(rng, 0.01, 2) * rng.normal(size=len(X)), True
     if rng.random() < 0.25:
-        kept = rng.random(X.shape[1]) < 0.6
+        kept = np.less(rng.random(X.shape[1]), 0.6)
         kept[rng.integers(numeric)] = True
         X, numeric = X[:, kept], int(kept[:numeric].sum())
     if rng.random() < 0.12:
@@ -80,7 +80,7 @@ def log_uniform(rng: Rng, low: float, high: float) -> float:
 
 
 def pick(rng: Rng, options: Sequence[Any]) -> Any:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def linear(rng: Rng, regression: bool) -> BaseEstimator:

@@ -28,15 +28,14 @@ SMOOTHING = 0.01  # in log error; rounds the corner of the absolute loss
 @dataclass(frozen=True)
 class Settings:
     networks: int = 5
-    width: int = 48
-    steps: int = 4000
+    width: int = 32
+    steps: int = 1800
     batch: int = 256
     learning_rate: float = 0.01
-    decay: float = 0.05
-    input_noise: float = 0.05
-    table_share: float = 0.5  # of each batch
+    decay: float = 0.4  # with the input noise, it keeps the networks from learning the few tables by heart
+    input_noise: float = 0.2
+    table_share: float = 0.6  # of each batch
     level_weight: float = 0.3  # the rest goes to changes that are free of the dev rows' luck
-    interval_weight: float = 1.0
 
 
 def predicted_change(continuation: Continuation, distance: Array) -> Array:
@@ -69,7 +68,7 @@ def output_gradient(outputs: Array, batch: Examples, settings: Settings) -> Arra
     # The quantile loss is divided by the reach, so that narrow intervals are fitted as well as wide ones.
     reach = predicted_reach(continuation, batch)
     missed = (batch.level - said)[..., None] * SIDES > reach
-    by_log_spread = settings.interval_weight * (TAIL - missed) * (1 - (batch.margin[:, None, None] / reach) ** 2)
+    by_log_spread = (TAIL - missed) * (1 - (batch.margin[:, None, None] / reach) ** 2)
     gradient[:, -3:-1] = by_log_spread.sum(axis=1)
     widening = continuation.widening[:, 0]
     slope = (widening - LEAST_WIDENING) * (1 - widening) / (1 - LEAST_WIDENING)

@@ -1,6 +1,6 @@
 """Measure learning curves as `diagnose` does, and the error that more rows then really give.
 
-python scripts/measure_forecast_curves.py TABLES_DIR OUT.jsonl --tasks 1500
+python scripts/measure_forecast_curves.py TABLES_DIR OUT.jsonl --tasks 1300
 
 Task k depends on k alone, so a stopped run resumes where OUT.jsonl ends.
 """
@@ -129,7 +129,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--tasks", type=int, default=1500)
+    parser.add_argument("--tasks", type=int, default=1300)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     sklearn.set_config(assume_finite=True, skip_parameter_validation=True)

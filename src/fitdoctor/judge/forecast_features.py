@@ -36,14 +36,14 @@ def curve_features(curve: MeasuredCurve) -> Floats:
     dev, train = read(curve.log_dev), read(log_train)
     each_repeat = np.sort(curve.log_relative(curve.dev), axis=1)
     typical = read(each_repeat[:, (each_repeat.shape[1] - 1) // 2])
-    changes = [
+    changes: list[Floats] = [
         dev[1:],
         np.diff(dev[WHOLE_DOUBLINGS])[1:],
         typical[WHOLE_DOUBLINGS],
         each_repeat[-1, [0, -1]],
         read(gap)[WHOLE_DOUBLINGS],
         np.diff(np.exp(np.minimum(train[WHOLE_DOUBLINGS], 3))),
-        [curve.log_dev.min(), curve.log_dev.max()],
+        np.array([curve.log_dev.min(), curve.log_dev.max()]),
         *(_trend(back, curve.log_dev, window) for window in TREND_WINDOWS),
         _trend(back, np.exp(np.minimum(log_train, 3)), TREND_WINDOWS[-1]),
         _least_squares_misfit(dev, train),
@@ -58,14 +58,14 @@ def curve_features(curve: MeasuredCurve) -> Floats:
     )
 
 
-def _trend(back: Floats, values: Floats, window: float) -> list[float]:
+def _trend(back: Floats, values: Floats, window: float) -> Floats:
     """A line weighted toward the largest sizes: its slope, its distance from the last point, and its misfit."""
     weights = np.exp(-back / window)
     weights /= weights.sum()
     x, y = back - weights @ back, values - weights @ values
     slope = weights @ (x * y) / (weights @ x**2 + 1e-6)
     misfit = y - slope * x
-    return [slope, misfit[-1], np.sqrt(weights @ misfit**2)]
+    return np.array([slope, misfit[-1], np.sqrt(weights @ misfit**2)])
 
 
 def _least_squares_misfit(log_dev: Floats, log_train: Floats) -> Floats:
