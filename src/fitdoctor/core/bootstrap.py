@@ -56,6 +56,10 @@ class Losses:
         spread = float(np.hypot.reduce(self.sums - mean * self.weights) / total * _widening(len(self.sums)))
         return spread / (2 * self.value) if self.root and self.value else spread
 
+    def same_rows(self, other: Self) -> bool:
+        """Whether the two can be paired."""
+        return np.array_equal(self.weights, other.weights)
+
     def interval(self, value: float, resampled: Floats) -> Estimate:
         """For any figure that was worked out on resamples of these bundles."""
         tail = ndtr(-Z * _widening(len(self.sums)))

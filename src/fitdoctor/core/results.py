@@ -37,6 +37,8 @@ class Code(StrEnum):
     DEAD_UNITS = "dead_units"
     NOT_CONVERGED = "not_converged"
     UNSCALED_FEATURES = "unscaled_features"
+    DEV_TEST_MISMATCH = "dev_test_mismatch"
+    SHIFTED_COLUMN = "shifted_column"
     MISSING_TARGET = "missing_target"
     FAILED_FIT = "failed_fit"
 
@@ -108,6 +110,7 @@ class Run(Struct, frozen=True, kw_only=True):
     rows: int
     columns: int
     train_rows: int
+    train_dev_rows: int
     dev_rows: int
     test_rows: int
     split: str

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 Rows = NDArray[np.intp]
 
@@ -16,6 +17,18 @@ def is_polars(X: Any) -> bool:
 def take_rows(X: Any, rows: Rows) -> Any:
     """A copy, so that nothing done to it reaches the user's data."""
     return X.take(rows) if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
+
+
+def stack_rows(top: Any, bottom: Any) -> Any:
+    if sparse.issparse(top):
+        return sparse.vstack([top, sparse.csr_array(bottom)], "csr")
+    if isinstance(top, pd.Series):
+        return pd.concat([top, pd.Series(np.asarray(bottom))], ignore_index=True)
+    if not column_names(top):
+        return np.concatenate([top, bottom])
+    top = as_frame(top)
+    both = pd.concat([top, as_frame(bottom).set_axis(top.columns, axis=1)], ignore_index=True)
+    return both.astype({name: "category" for name, dtype in top.dtypes.items() if dtype == "category"})
 
 
 def column_names(X: Any) -> list[Any]:

@@ -5,31 +5,24 @@ from importlib.metadata import version
 from numbers import Real
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from msgspec.structs import asdict
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.estimate import Estimate
-from fitdoctor.core.figures import counted
+from fitdoctor.core.figures import counted, figure
 from fitdoctor.core.forecast import Forecast
-from fitdoctor.core.measurements import Failure, Result, Topic
 from fitdoctor.core.results import Finding, Run, Task
 from fitdoctor.data.table import Roles
+from fitdoctor.doctor.examination import Examination, examine
 from fitdoctor.doctor.results import Curve, Diagnosis
 from fitdoctor.doctor.setup import Setup, set_up
-from fitdoctor.judge import findings as checks
+from fitdoctor.judge import findings
 from fitdoctor.judge.forecast import forecast_from
-from fitdoctor.judge.gains import compare
-from fitdoctor.judge.remedies import list_remedies, more_data
-from fitdoctor.judge.verdict import Evidence, decide, lowest_error
-from fitdoctor.measure.curves import default_sizes, measure_sizes, point
-from fitdoctor.measure.first_fits import FirstFits, first_fits
-from fitdoctor.measure.study import Study
-from fitdoctor.remedies.directions import Problem
-from fitdoctor.remedies.families import family_of
-from fitdoctor.remedies.search import Search
-from fitdoctor.remedies.sweeps import validation_curves
+from fitdoctor.judge.gains import Comparison, compare
+from fitdoctor.judge.remedies import list_remedies, more_data, new_features
+from fitdoctor.judge.shift import dev_test_findings, shift_findings
+from fitdoctor.judge.verdict import Evidence, decide, lowest_error, out_of_reach
+from fitdoctor.measure.curves import point
 
 LIBRARIES = ("fitdoctor", "scikit-learn", "numpy", "pandas")
 
@@ -63,138 +56,98 @@ def diagnose(
     budget: wall-clock seconds. Without one, a seed gives the same result on any number of cores.
     n_jobs: the cores to use; all by default.
     """
-    _check_reference(reference)
+    if reference is not None and not (isinstance(reference, Real) and 0 <= reference < math.inf):
+        raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
     roles = Roles(groups, time, sample_weight)
-    setup = set_up(X, y, model, task, metric, roles, dev, test, budget=budget, n_jobs=n_jobs, seed=seed)
-    study, origin = setup.study, setup.recipe.origin
+    setup = set_up(X, y, model, task, metric, roles, dev, test, budget=budget, n_jobs=n_jobs, seed=seed, train_dev=True)
+    return _judge(setup, examine(setup, reference, time), reference)
 
-    with study.runner.progress as progress:
-        progress.stage("Your model")
-        first = first_fits(study, setup.recipe.entry, origin.name, family_of(origin.core.estimator).iterative)
-        health = checks.training_health(first.own, first.divergence)
-        progress.stage("Learning curve")
-        by_size, curve_failures = _learning_curve(study, first)
-        progress.stage("Remedies")
-        search = Search(study, first.entry, setup.recipe, _problem(setup, first, health))
-        trials = search.run()
 
-    own, comparisons = first.own, compare(trials, first.own)
-    lowest, reached_by = lowest_error(own, first.baseline, trials)
-    best = lowest if reference is None else Estimate(*[float(reference)] * 3)
-    untried = _untried(search)
-    cut_short = bool(set(search.unreached) - {trial.topic for trial in trials})
-    run = _run(setup)
-    verdict, reason = decide(
-        Evidence(
-            study.metric.name,
-            own,
-            first.baseline,
-            best,
-            reference is not None,
-            trials,
-            comparisons,
-            study.dev_rows,
-            run.rows,
-            cut_short,
-        )
+def _judge(setup: Setup, seen: Examination, stated: float | None) -> Diagnosis:
+    own, baseline, metric = seen.first.own, seen.first.baseline, setup.study.metric.name
+    run, comparisons = _run(setup), compare(seen.trials, own)
+    lowest, reached_by = lowest_error(own, baseline, seen.trials)
+    evidence = Evidence(
+        metric=metric,
+        own=own,
+        baseline=baseline,
+        reference=lowest if stated is None else Estimate(*[float(stated)] * 3),
+        stated=stated is not None,
+        trials=seen.trials,
+        comparisons=comparisons,
+        dev_rows=run.dev_rows,
+        rows=run.rows,
+        cut_short=seen.cut_short,
     )
-    outlook = _forecast(study, first, by_size)
-    more_rows = more_data(outlook, own.dev.estimate, own.rows, study.metric.name)
-    failed_trials = [(detail if topic.keeps_family else topic.title, why) for topic, detail, why in search.failures]
-    findings = [
-        *health,
-        *checks.unscaled_features(search.problem.inputs, comparisons, bool(health)),
-        *checks.missing_target(setup.unlabelled),
-        *checks.failed_fits([*first.failures, *curve_failures, *failed_trials]),
-    ]
-    notes = [*setup.notes, *first.notes, *study.runner.notes]
-    if search.unreached:
-        notes.append(
-            f"The budget ran out, which left {counted(len(search.unreached), 'candidate')} untried or unconfirmed."
-        )
+    verdict, reason = decide(evidence)
+    if lacks_features := out_of_reach(evidence):
+        reason += f" The best model tried reaches only {figure(lowest.value)}, so new features are needed."
+    outlook = _forecast(seen, metric)
+    proposed = [more_data(outlook, own.dev.estimate, own.rows, metric, verdict), new_features(lacks_features)]
     return Diagnosis(
         verdict=verdict,
         reason=reason,
-        task=study.task,
-        metric=study.metric.name,
+        task=setup.study.task,
+        metric=metric,
         train=own.train,
+        train_dev=own.train_dev.estimate if own.train_dev else None,
         dev=own.dev.estimate,
-        baseline=first.baseline.dev.estimate,
-        reference=best,
-        reference_model=reached_by if reference is None else None,
-        remedies=list_remedies(comparisons, untried, more_rows, own, verdict),
-        findings=checks.in_order(findings),
-        curve=Curve(metric=study.metric.name, points=tuple(point(result.rows, result) for result in by_size)),
-        validation_curves=tuple(Curve(**asdict(curve)) for curve in validation_curves(search)),
+        baseline=baseline.dev.estimate,
+        reference=evidence.reference,
+        reference_model=reached_by if stated is None else None,
+        remedies=list_remedies(comparisons, seen.untried, proposed, own),
+        findings=_findings(setup, seen, comparisons),
+        curve=Curve(metric=metric, points=tuple(point(result.rows, result) for result in seen.by_size)),
+        validation_curves=tuple(Curve(**asdict(curve)) for curve in seen.validation_curves),
         outlook=outlook,
-        training=first.divergence.trace if first.divergence else own.fits[0].trace,
-        notes=tuple(notes),
+        training=seen.first.divergence.trace if seen.first.divergence else own.fits[0].trace,
+        notes=_notes(setup, seen, lowest, stated),
         run=run,
     )
 
 
-def _check_reference(reference: Any) -> None:
-    if reference is not None and not (isinstance(reference, Real) and 0 <= float(reference) < math.inf):
-        raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
-
-
-def _learning_curve(study: Study, first: FirstFits) -> tuple[list[Result], list[tuple[str, Failure]]]:
-    sizes = default_sizes(study)
-    # A curve costs several full fits, and under a tight budget remedies matter more than its detail.
-    if sum(fit.seconds for fit in first.own.fits) * len(sizes) > study.runner.seconds_left * study.runner.workers / 3:
-        sizes = sizes[::-2][::-1]
-    results = measure_sizes(study, first.entry, sizes)
-    failures = [
-        (f"your model on {counted(n, 'row')}", r) for n, r in zip(sizes, results, strict=True) if isinstance(r, Failure)
-    ]
-    return [result for result in results if isinstance(result, Result)], failures
-
-
-def _problem(setup: Setup, first: FirstFits, health: list[Finding]) -> Problem:
-    study = setup.study
-    table = study.split.table
-    y = table.y[study.scenes[0].fold.train]
-    regression = study.task == "regression"
-    return Problem(
-        task=study.task,
-        rows=study.full.rows,
-        columns=table.width,
-        inputs=first.inputs,
-        classes=0 if regression else len(pd.unique(y)),
-        target_scale=float(np.sqrt(np.mean(y**2))) if regression else 1.0,
-        unconverged=bool(health),
-        seed=setup.seed,
+def _findings(setup: Setup, seen: Examination, comparisons: list[Comparison]) -> tuple[Finding, ...]:
+    return findings.in_order(
+        *seen.health,
+        *findings.unscaled_features(seen.first.inputs, comparisons, bool(seen.health)),
+        *shift_findings(seen.train_dev_shifts),
+        *dev_test_findings(seen.dev_test_shifts),
+        *findings.missing_target(setup.unlabelled),
+        *findings.failed_fits(seen.failures),
     )
 
 
-def _untried(search: Search) -> dict[Topic, str]:
-    failed = {
-        topic: "It diverged." if why.diverged else f"The fit failed: {why.message}."
-        for topic, _, why in search.failures
-    }
-    return failed | dict.fromkeys(search.unreached, "The budget ran out first.")
+def _notes(setup: Setup, seen: Examination, lowest: Estimate, stated: float | None) -> tuple[str, ...]:
+    notes = [*setup.notes, *seen.first.notes, *setup.study.runner.notes]
+    if seen.unreached:
+        notes.append(f"The budget ran out with {counted(len(seen.unreached), 'candidate')} untried or unconfirmed.")
+    if stated is not None and lowest.high < stated:
+        notes.append(f"A model reached {figure(lowest.value)}, so your reference is not the best possible error.")
+    return tuple(notes)
 
 
-def _forecast(study: Study, first: FirstFits, by_size: list[Result]) -> Forecast:
+def _forecast(seen: Examination, metric: str) -> Forecast:
     return forecast_from(
-        [result.rows for result in by_size],
-        [[fit.train.value for fit in result.fits] for result in by_size],
-        [result.dev_by_fold for result in by_size],
-        dev_standard_error=first.own.dev.estimate.standard_error,
-        baseline=first.baseline.dev.value,
-        metric=study.metric.name,
+        [result.rows for result in seen.by_size],
+        [[fit.train.value for fit in result.fits] for result in seen.by_size],
+        [result.dev_by_fold for result in seen.by_size],
+        dev_standard_error=seen.first.own.dev.estimate.standard_error,
+        baseline=seen.first.baseline.dev.value,
+        metric=metric,
     )
 
 
 def _run(setup: Setup) -> Run:
     study, split = setup.study, setup.study.split
     given = [table for table in (split.dev_table, setup.test) if table is not None and table is not split.table]
+    train_dev = split.folds[0].train_dev
     return Run(
         model=setup.recipe.origin.name,
         target=setup.target,
         rows=len(split.table) + sum(map(len, given)),
         columns=split.table.width,
         train_rows=study.full.rows,
+        train_dev_rows=0 if train_dev is None else len(train_dev),
         dev_rows=study.dev_rows,
         test_rows=len(split.test if setup.test is None else setup.test),
         split=split.description,

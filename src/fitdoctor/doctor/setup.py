@@ -13,7 +13,7 @@ from fitdoctor.data.table import Roles, Table, checked_other, checked_table
 from fitdoctor.data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
 from fitdoctor.measure.metric_choice import choose_metric, task_of_metric
 from fitdoctor.measure.runner import Runner
-from fitdoctor.measure.splits import check_enough_rows, split_rows
+from fitdoctor.measure.splits import check_enough_rows, split_rows, with_train_dev
 from fitdoctor.measure.study import Study
 from fitdoctor.models.anatomy import declared_task, weights_keyword
 from fitdoctor.remedies.origins import Start, start_from
@@ -46,6 +46,7 @@ def set_up(
     seed: int,
     shuffle: bool = True,
     score_every_row: bool = False,
+    train_dev: bool = False,
 ) -> Setup:
     started = clock.perf_counter()
     _check_numbers(budget, n_jobs, seed)
@@ -66,6 +67,8 @@ def set_up(
     origin = start.origin(task, seed, tuple(roles.hidden))
     chosen, metric_notes = choose_metric(metric, task, origin.estimator, table)
     split = split_rows(table, task, dev=dev_table, seal_test=test is None, seed=seed, shuffle=shuffle)
+    if train_dev:
+        split = with_train_dev(split, task, seed)
     notes += [*metric_notes, *split.notes]
     if left_out.no_weight:
         notes.append(f"Left out for a weight of 0: {counted(left_out.no_weight, 'row')}.")

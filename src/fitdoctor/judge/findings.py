@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from fitdoctor.core.errors import listed
 from fitdoctor.core.figures import counted, figure
 from fitdoctor.core.measurements import Failure, Inputs, Result
@@ -17,7 +19,7 @@ AT_ITERATION_LIMIT = (
 )
 
 
-def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+def in_order(*findings: Finding) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: list(Code).index(Code(finding.code))))
 
 
@@ -47,15 +49,21 @@ def failed_fits(failures: Iterable[tuple[str, Failure]]) -> Iterator[Finding]:
         )
 
 
-def training_health(own: Result, divergence: Failure | None) -> list[Finding]:
-    """The faults of the user's model that show in at least half of its fits."""
+def training_health(own: Result, divergence: Failure | None, constant_loss: float) -> list[Finding]:
+    """The faults of the user's model that show in at least half of its fits.
+
+    `constant_loss` gives the scale where a trace has none of its own.
+    """
     if divergence:
         faults = training_faults(divergence.trace) if divergence.trace else {}
         advice = (
             f"{divergence.message.rstrip('.')}. Standardise the columns and the target, or lower the learning rate."
         )
         return [Finding(code, message) for code, message in ({Code.DIVERGED.value: advice} | faults).items()]
-    by_fit = [training_faults(fit.trace) if fit.trace else {} for fit in own.fits]
+    traces = [
+        fit.trace and replace(fit.trace, constant_loss=fit.trace.constant_loss or constant_loss) for fit in own.fits
+    ]
+    by_fit = [training_faults(trace) if trace else {} for trace in traces]
     for fit, faults in zip(own.fits, by_fit, strict=True):
         if fit.hit_iteration_limit:
             faults.setdefault(Code.NOT_CONVERGED.value, AT_ITERATION_LIMIT)

@@ -12,26 +12,23 @@ from fitdoctor.judge.gains import Comparison
 
 ORDER: tuple[Status, ...] = ("helps", "forecast", "untested", "no_effect", "hurts")
 
-NEW_FEATURES = Remedy(
-    kind="new_features",
-    status="untested",
-    title="Find new features",
-    detail="Only information that the table lacks can take error below the best that any model reached.",
-    cures="bias",
-)
-
 
 def list_remedies(
-    comparisons: Sequence[Comparison], untried: Mapping[Topic, str], more_rows: Remedy, own: Result, verdict: Verdict
+    comparisons: Sequence[Comparison], untried: Mapping[Topic, str], proposed: Sequence[Remedy], own: Result
 ) -> tuple[Remedy, ...]:
-    remedies = [*(_tried(comparison, own) for comparison in comparisons), more_rows, NEW_FEATURES]
+    remedies = [*(_tried(comparison, own) for comparison in comparisons), *proposed]
     remedies += _untried(untried, {comparison.trial.topic for comparison in comparisons})
-    # Without signal, a remedy can only bring the model nearer to the constant prediction.
-    first = NEW_FEATURES if verdict == Verdict.NO_SIGNAL else None
-    return tuple(sorted(remedies, key=lambda r: (r is not first, ORDER.index(r.status))))
+    return tuple(sorted(remedies, key=lambda remedy: ORDER.index(remedy.status)))
 
 
-def more_data(outlook: Forecast, dev: Estimate, rows: int, metric: str) -> Remedy:
+def new_features(needed: bool) -> Remedy:
+    detail = "Error is unlikely to fall far below the reference without information that the table lacks."
+    if needed:
+        detail = "Nothing tried comes near your reference, so the table lacks information that it would take."
+    return Remedy(kind="new_features", status="untested", title="Find new features", detail=detail, cures="bias")
+
+
+def more_data(outlook: Forecast, dev: Estimate, rows: int, metric: str, verdict: Verdict) -> Remedy:
     twice, four_times = outlook.at(2 * rows), outlook.at(4 * rows)
     now, gain = outlook.at(rows), dev.value - twice.value
 
@@ -41,6 +38,8 @@ def more_data(outlook: Forecast, dev: Estimate, rows: int, metric: str) -> Remed
 
     low = gain - reach(twice.high - twice.value, now.high - now.value)
     high = gain + reach(twice.value - twice.low, now.value - now.low)
+    caveats = ["The learning curve does not fall steadily, so trust this less."] * (not outlook.steady)
+    caveats += ["That is for rows like the training set's."] * (verdict == Verdict.DATA_MISMATCH)
     return Remedy(
         kind="more_data",
         status="forecast",
@@ -49,7 +48,7 @@ def more_data(outlook: Forecast, dev: Estimate, rows: int, metric: str) -> Remed
         f"Four times: {with_interval(four_times)}.",
         cures="variance",
         gain=Estimate(gain, low, high),
-        caveat="" if outlook.steady else "The learning curve does not fall steadily, so trust this less.",
+        caveat=" ".join(caveats),
     )
 
 

@@ -11,6 +11,7 @@ from fitdoctor.core.results import Fault, Verdict
 from fitdoctor.judge.gains import MARGIN, Comparison, corrected_share
 
 LARGE = 0.1  # of dev error: what a second fault must reach to be named too
+MISMATCH_ERRORS = 2.6  # standard errors; this verdict overrules all others, so chance may give it 1 time in 200
 LEAST_SIGNAL = 0.01  # of the constant's error
 FEW_DEV_ROWS = 300  # with more, a wide interval comes of a few wild rows, and waiting for rows would not narrow it
 TOO_FEW_DEV_ROWS = 30  # a bootstrap over fewer cannot show that nothing helps
@@ -34,19 +35,53 @@ class Evidence:
 def lowest_error(own: Result, baseline: Result, trials: Sequence[Trial]) -> tuple[Estimate, str]:
     """The lowest dev error reached on all the dev rows, and by what."""
     reached = [(own, "your model"), (baseline, "the constant prediction")]
-    reached += [(t.result, _name(t)) for t in trials if len(t.result.fits) == len(own.fits)]
+    reached += [(t.result, _name(t)) for t in trials if len(t.result.fits) >= len(own.fits)]
     result, name = min(reached, key=lambda pair: pair[0].dev.value)
     return result.dev.estimate, name
 
 
 def decide(evidence: Evidence) -> tuple[Verdict, str]:
     """The verdict, and the reason for it."""
-    return _without_signal(evidence) or _at_fault(evidence) or _unsettled(evidence) or _good(evidence)
+    found = _mismatch(evidence) or _without_signal(evidence) or _at_fault(evidence) or _unsettled(evidence)
+    return found or _good(evidence)
+
+
+def mismatch_is_real(own: Result) -> bool:
+    """Whether error rises from train-dev to dev by more than the noise of both."""
+    if own.train_dev is None:
+        return False
+    rise = own.dev.value - own.train_dev.value
+    noise = math.hypot(own.dev.standard_error, own.train_dev.standard_error)
+    return rise > max(MISMATCH_ERRORS * noise, LARGE * own.dev.value)
+
+
+def out_of_reach(evidence: Evidence) -> bool:
+    """Whether even the best model tried stays well above a stated reference."""
+    lowest, _ = lowest_error(evidence.own, evidence.baseline, evidence.trials)
+    reference = evidence.reference.value
+    return evidence.stated and lowest.low > reference and lowest.value - reference > LARGE * lowest.value
+
+
+def _mismatch(evidence: Evidence) -> tuple[Verdict, str] | None:
+    own, reference = evidence.own, evidence.reference.value
+    if own.train_dev is None or not mismatch_is_real(own):
+        return None
+    train, train_dev, dev = own.train.value, own.train_dev.value, own.dev.value
+    # Train error under the reference is memory, not skill, so variance starts from the higher of the two.
+    if dev - train_dev < max(train - reference, train_dev - max(train, min(reference, train_dev))):
+        return None
+    return Verdict.DATA_MISMATCH, (
+        f"On unseen rows from the training set {metric_label(evidence.metric)} is {figure(train_dev)}, "
+        f"but on the dev set it is {figure(dev)}."
+    )
 
 
 def _without_signal(evidence: Evidence) -> tuple[Verdict, str] | None:
     own, baseline = evidence.own, evidence.baseline
-    tried = [own, *(t.result for t in evidence.trials if len(t.result.fits) == len(own.fits))]
+    tried = [
+        own,
+        *(t.result for t in evidence.trials if len(t.result.fits) == len(own.fits) and t.result.dev.same_rows(own.dev)),
+    ]
     best = min(tried, key=lambda result: result.dev.value)
     signal = corrected_share(best, tried, baseline)
     if signal.value >= LEAST_SIGNAL and signal.low > 0:
@@ -126,4 +161,6 @@ def _rows_to_settle(evidence: Evidence, gain: Estimate) -> str:
 
 def _name(trial: Trial) -> str:
     topic = trial.topic
+    if topic.cures == "mismatch":
+        return "your model, adapted to the dev set"
     return f"your model with {trial.detail}" if topic.keeps_family else topic.title.removeprefix("Switch to ")

@@ -1,6 +1,7 @@
 """Train, dev and test."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ LEAST_FIXED_DEV_GROUPS = 50  # and so is one of few groups, however many rows th
 LEAST_ROWS = 10  # fewer leave a fold under two rows to score
 LEAST_ROWS_BESIDE_DEV = 4
 LEAST_GROUPS = 3
+LEAST_ROWS_FOR_TRAIN_DEV = 100  # on fewer it is only noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,26 @@ def split_rows(
     return Split(table, table, folds, test, description + ", by group" * (table.groups is not None), notes)
 
 
+def with_train_dev(split: Split, task: Task, seed: int) -> Split:
+    """Beside a dev set of the user's own, hold out part of train too. That tells variance from mismatch."""
+    table, (fold, *_) = split.table, split.folds
+    if split.dev_table is table:
+        return split
+    rng, held = np.random.default_rng(seed), min(round(HELD_SHARE * len(table)), MOST_HELD_ROWS)
+    train, train_dev = fold.train, fold.train[:0]
+    if len(table) >= LEAST_ROWS_FOR_TRAIN_DEV and (table.groups is None or np.ptp(table.groups) > 0):
+        if table.time is None:
+            order, units, _ = _shuffled_units(table, task, rng)
+            train, train_dev = (_rows_of(part, units) for part in _cut_end(order, np.bincount(units), held, keep=1))
+        else:
+            with suppress(InputError):
+                train, train_dev, _ = _by_time(table, table.time, held, 0, rng)
+    if not len(train_dev):
+        note = "Too few training rows, groups or times to hold out train-dev, so mismatch cannot be told from variance."
+        return replace(split, notes=(*split.notes, note))
+    return replace(split, folds=(Fold(curve_order(table, train, task, rng), fold.dev, train_dev),))
+
+
 def check_enough_rows(table: Table, has_dev: bool) -> None:
     least = LEAST_ROWS_BESIDE_DEV if has_dev else LEAST_ROWS
     if len(table) < least:
@@ -75,25 +97,30 @@ def check_enough_rows(table: Table, has_dev: bool) -> None:
 def _at_random(
     table: Table, task: Task, dev_size: int, test_size: int, rng: np.random.Generator
 ) -> tuple[list[tuple[Rows, Rows]], Rows]:
-    units, strata = units_of(table, np.arange(len(table)), task)
+    order, units, strata = _shuffled_units(table, task, rng)
     sizes = np.bincount(units)
+    order, test = _cut_end(order, sizes, test_size, keep=2)
+    train, dev = _cut_end(order, sizes, dev_size, keep=1)
+    pairs = [(train, dev)]
+    if dev_size < LEAST_FIXED_DEV_ROWS or len(dev) < LEAST_FIXED_DEV_GROUPS:
+        dealt = order[np.argsort(strata[order], kind="stable")]
+        count = min(FOLDS, len(dealt))
+        fold = np.arange(len(dealt)) % count
+        pairs = [(dealt[fold != k], dealt[fold == k]) for k in range(count)]
+    return [(_rows_of(train, units), _rows_of(dev, units)) for train, dev in pairs], _rows_of(test, units)
+
+
+def _shuffled_units(table: Table, task: Task, rng: np.random.Generator) -> tuple[Rows, Rows, Rows]:
+    """The units in a stratified order, each row's unit, and each unit's stratum."""
+    units, strata = units_of(table, np.arange(len(table)), task)
     order = stratified_order(strata, rng)
     if task == "classification":  # one unit of each class leads, and so is never held out
         order = order[np.argsort(pd.Series(strata[order]).duplicated().to_numpy(), kind="stable")]
+    return order, units, strata
 
-    def rows_of(chosen: Rows) -> Rows:
-        member = np.zeros(len(sizes), bool)
-        member[chosen] = True
-        return np.flatnonzero(member[units])
 
-    order, test = _cut_end(order, sizes, test_size, keep=2)
-    train, dev = _cut_end(order, sizes, dev_size, keep=1)
-    if dev_size >= LEAST_FIXED_DEV_ROWS and len(dev) >= LEAST_FIXED_DEV_GROUPS:
-        return [(rows_of(train), rows_of(dev))], rows_of(test)
-    dealt = order[np.argsort(strata[order], kind="stable")]
-    count = min(FOLDS, len(dealt))
-    fold = np.arange(len(dealt)) % count
-    return [(rows_of(dealt[fold != k]), rows_of(dealt[fold == k])) for k in range(count)], rows_of(test)
+def _rows_of(chosen: Rows, units: Rows) -> Rows:
+    return np.flatnonzero(np.isin(units, chosen, kind="table"))
 
 
 def _cut_end(order: Rows, sizes: Rows, rows: int, keep: int) -> tuple[Rows, Rows]:

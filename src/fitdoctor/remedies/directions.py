@@ -16,7 +16,7 @@ from fitdoctor.models.steps import AddTerms, KeepBest
 from fitdoctor.remedies.families import family_of
 from fitdoctor.remedies.knobs import FEWER_FEATURES, MORE_TERMS, NORMALIZE, Family, Knob, Shape, Steps
 from fitdoctor.remedies.origins import Start
-from fitdoctor.remedies.recipe import Recipe
+from fitdoctor.remedies.recipe import SCALED_TARGET, Recipe
 
 COLUMN_SHARES = (0.75, 0.5, 0.25, 0.1, 0.03)
 KNOTS = 5
@@ -144,7 +144,7 @@ def _scaling(recipe: Recipe, family: Family, problem: Problem) -> Iterator[Direc
     if family.needs_scaling and problem.inputs.unscaled:
         scaled = scaled.with_step(StandardScaler())
     if family.needs_scaled_target and not 1 / UNLIKE_SCALES < problem.target_scale < UNLIKE_SCALES:
-        scaled = replace(scaled, scale_target=True)
+        scaled = scaled.wrapped(SCALED_TARGET)
     yield Direction(NORMALIZE, recipe, (scaled,))
 
 

@@ -29,7 +29,7 @@ Settings = dict[str, Any]
 
 WIDEST = 512
 MOST_LAYERS = 4  # on tables, more depth is harder to train and seldom better
-AMPLE_EPOCHS = 200
+AMPLE_EPOCHS = 1000  # early stopping ends the run long before
 
 ACTIVATION = richer("Use another activation", "activation")
 OPTIMIZER = richer("Use another optimiser", "optimizer")
@@ -104,18 +104,18 @@ def _optimizers(settings: Settings) -> list[Settings]:
     # Each optimiser needs a rate of its own.
     if settings["optimizer"] == "adam" or isinstance(settings["optimizer"], Adam):
         return [{"optimizer": "momentum", "learning_rate": 0.1}]
-    return [{"optimizer": "adam", "learning_rate": 0.003}]
+    return [{"optimizer": "adam", "learning_rate": 0.01}]
 
 
 def _sound_training(settings: Settings) -> list[Settings]:
-    sound = {"activation": "relu", "init": "he", "optimizer": "adam", "learning_rate": 0.003, "normalize": True}
+    sound = {"activation": "relu", "init": "he", "optimizer": "adam", "learning_rate": 0.01, "normalize": True}
     longer = {"epochs": max(settings["epochs"], AMPLE_EPOCHS), "early_stopping": True, "decay": None}
     return [sound, sound | longer]
 
 
 def _sound_mlp_training(settings: Settings) -> list[Settings]:
     sound = {"activation": "relu", "solver": "adam", "learning_rate_init": 0.003}
-    return [sound | {"max_iter": max(settings["max_iter"], AMPLE_EPOCHS)}]
+    return [sound | {"max_iter": max(settings["max_iter"], 200)}]
 
 
 NETWORK = Family(

@@ -1,6 +1,6 @@
 """A model as a starting point and a few changes. One recipe gives both the estimator and the code that makes it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from fitdoctor.measure.fitting import Entry
 from fitdoctor.models.anatomy import Core, core_of
 from fitdoctor.models.steps import DropColumns
-from fitdoctor.remedies.source import keywords, literal
+from fitdoctor.remedies.source import imported, keywords, literal
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +44,33 @@ class Origin:
         )
 
 
+@dataclass(frozen=True)
+class Wrap:
+    """Something put around the whole model: `make(before, model, **settings)`."""
+
+    make: Callable[..., Any]
+    summary: str = ""
+    before: Any = None
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def around(self, model: Any) -> Any:
+        return self.make(model, **self.settings) if self.before is None else self.make(clone(self.before), model)
+
+    def code(self, imports: set[str]) -> str:
+        first = "" if self.before is None else literal(self.before, imports)
+        arguments = ", ".join(filter(None, [first, "model", keywords(self.settings, imports)]))
+        return f"model = {imported(self.make, imports)}({arguments})"
+
+
+SCALED_TARGET = Wrap(TransformedTargetRegressor, "scaled target", settings={"transformer": StandardScaler()})
+
+
 @dataclass(frozen=True, eq=False)
 class Recipe:
     origin: Origin
     settings: Mapping[str, Any] = field(default_factory=dict)  # by their full names
     steps: tuple[Any, ...] = ()  # put just before the estimator that predicts
-    scale_target: bool = False
+    wraps: tuple[Wrap, ...] = ()
 
     def setting(self, name: str) -> Any:
         return self.settings[name] if name in self.settings else self._given[name]
@@ -62,19 +83,20 @@ class Recipe:
         """A step replaces any of its own class that was added before."""
         return replace(self, steps=(*(other for other in self.steps if type(other) is not type(step)), step))
 
+    def wrapped(self, wrap: Wrap) -> Self:
+        return self if wrap in self.wraps else replace(self, wraps=(*self.wraps, wrap))
+
     @cached_property
     def entry(self) -> Entry:
         prefix = self.origin.core.prefix
         earlier = {name: value for name, value in self.settings.items() if not name.startswith(prefix)}
-        front = (self.origin.expression, repr(earlier), repr(self.steps), self.scale_target)
+        front = (self.origin.expression, repr(earlier), repr(self.steps), repr(self.wraps))
         return Entry(self.code, self._build(), front)
 
     @property
     def estimator(self) -> Any:
         """Unfitted, and takes the user's X as it was given."""
-        model = self._build()
-        hidden = self.origin.hidden_columns
-        return make_pipeline(DropColumns(list(hidden)), model) if hidden else model
+        return self._build(*self._hiding)
 
     @cached_property
     def code(self) -> str:
@@ -84,27 +106,26 @@ class Recipe:
             lines.append(f"model.set_params({keywords(settings, imports)})")
         if self.steps:
             lines += self._code_for_steps(imports)
-        if self.scale_target:
-            imports.add("from sklearn.compose import TransformedTargetRegressor")
-            lines.append(f"model = TransformedTargetRegressor(model, transformer={literal(StandardScaler(), imports)})")
-        if origin.hidden_columns:
-            lines.append(f"model = make_pipeline({literal(DropColumns(list(origin.hidden_columns)), imports)}, model)")
-        if any("make_pipeline(" in line for line in lines):
-            imports.add("from sklearn.pipeline import make_pipeline")
+        lines += [wrap.code(imports) for wrap in (*self.wraps, *self._hiding)]
         return "\n".join([*sorted(imports, key=lambda line: (line.startswith("from"), line)), "", *lines, ""])
 
     @property
     def detail(self) -> str:
         """The changes, in a few words."""
         changed = [f"{name.rpartition('__')[2]}={value!r}" for name, value in self.settings.items()]
-        parts = [*map(_describe, self.steps), "scaled target" * self.scale_target, self.origin.swapped, *changed]
+        parts = [*map(_describe, self.steps), *(wrap.summary for wrap in self.wraps), self.origin.swapped, *changed]
         return ", ".join(filter(None, parts))
 
     @cached_property
     def _given(self) -> dict[str, Any]:
         return self.origin.estimator.get_params()
 
-    def _build(self) -> Any:
+    @property
+    def _hiding(self) -> list[Wrap]:
+        hidden = list(self.origin.hidden_columns)
+        return [Wrap(make_pipeline, before=DropColumns(hidden))] if hidden else []
+
+    def _build(self, *outermost: Wrap) -> Any:
         model = clone(self.origin.estimator).set_params(**self.settings, **self.origin.seeds)
         core, steps = core_of(model), [clone(step) for step in self.steps]
         if steps and isinstance(core.parent, Pipeline):
@@ -117,7 +138,9 @@ class Recipe:
             setattr(core.parent, core.path[-1], make_pipeline(*steps, core.estimator))
         elif steps:
             model = make_pipeline(*steps, model)
-        return TransformedTargetRegressor(model, transformer=StandardScaler()) if self.scale_target else model
+        for wrap in (*self.wraps, *outermost):
+            model = wrap.around(model)
+        return model
 
     def _code_for_steps(self, imports: set[str]) -> list[str]:
         core, steps = self.origin.core, [literal(step, imports) for step in self.steps]
@@ -134,7 +157,7 @@ class Recipe:
                 for name, step in zip(self._step_names, steps, strict=True)
             ]
         place = ".".join([holder, *core.path[-1:]])
-        return [f"{place} = make_pipeline({', '.join(steps)}, {place})"]
+        return [f"{place} = {imported(make_pipeline, imports)}({', '.join(steps)}, {place})"]
 
     @property
     def _step_names(self) -> list[str]:

@@ -46,10 +46,10 @@ class Search:
         self.unreached: list[Topic] = []  # for lack of time
         self._own_results: dict[Rung, Result] = {}
 
-    def run(self) -> list[Trial]:
+    def run(self, further: Iterable[Direction] = ()) -> list[Trial]:
         self._measure_own()
         directions = within_family(self.recipe, self.problem)
-        self._walk([*directions, *other_families(self.recipe, self.problem)])
+        self._walk([*further, *directions, *other_families(self.recipe, self.problem)])
         self._pair_with_penalties()
         self._confirm(self.attempts)
         for _ in range(1 if self._subsampled else COMBINING_ROUNDS):

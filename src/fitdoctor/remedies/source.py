@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-PUBLIC_MODULES = ("fitdoctor.steps", "fitdoctor.optim")
+PUBLIC_MODULES = ("fitdoctor.steps", "fitdoctor.optim", "fitdoctor")
 
 
 def literal(value: Any, imports: set[str]) -> str:
@@ -15,12 +15,12 @@ def literal(value: Any, imports: set[str]) -> str:
         return repr(value.item())
     if type(value).__module__ == "builtins":
         return repr(value)
-    imports.add(f"from {_public_module(type(value))} import {type(value).__name__}")
+    name = imported(type(value), imports)
     if not hasattr(value, "get_params"):
         return repr(value)
     defaults = {name: each.default for name, each in inspect.signature(type(value)).parameters.items()}
     changed = {name: each for name, each in value.get_params(deep=False).items() if each != defaults[name]}
-    return f"{type(value).__name__}({keywords({name: changed[name] for name in defaults if name in changed}, imports)})"
+    return f"{name}({keywords({key: changed[key] for key in defaults if key in changed}, imports)})"
 
 
 def keywords(settings: dict[str, Any], imports: set[str]) -> str:
@@ -30,7 +30,11 @@ def keywords(settings: dict[str, Any], imports: set[str]) -> str:
     return ", ".join([*plain, *([f"**{{{', '.join(quoted)}}}"] if quoted else [])])
 
 
-def _public_module(cls: type) -> str:
-    if cls.__module__.startswith("fitdoctor"):
-        return next(name for name in PUBLIC_MODULES if hasattr(importlib.import_module(name), cls.__name__))
-    return cls.__module__.split("._")[0]
+def imported(thing: Any, imports: set[str]) -> str:
+    """The name of a class or function. Adds its import, from the module where it is public."""
+    name: str = thing.__name__
+    module = thing.__module__.split("._")[0]
+    if module.startswith("fitdoctor"):
+        module = next(public for public in PUBLIC_MODULES if hasattr(importlib.import_module(public), name))
+    imports.add(f"from {module} import {name}")
+    return name

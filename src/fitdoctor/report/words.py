@@ -46,7 +46,8 @@ def subject(found: DiagnosisRecord) -> str:
 def split(found: DiagnosisRecord) -> str:
     run = found.run
     sealed = f", {run.test_rows:,} test rows sealed" if run.test_rows else ""
-    return f"{run.train_rows:,} train, {run.dev_rows:,} dev ({run.split}){sealed}"
+    train_dev = f"{run.train_dev_rows:,} train-dev, " if run.train_dev_rows else ""
+    return f"{run.train_rows:,} train, {train_dev}{run.dev_rows:,} dev ({run.split}){sealed}"
 
 
 def next_steps(found: DiagnosisRecord) -> list[Remedy]:
@@ -58,7 +59,10 @@ def next_steps(found: DiagnosisRecord) -> list[Remedy]:
     rows = more_rows(found)
     if found.verdict == Verdict.INCONCLUSIVE and any(r.status == "untested" and r.caveat for r in found.remedies):
         return []
-    if found.verdict == Verdict.INCONCLUSIVE or (found.verdict != Verdict.NO_SIGNAL and _worth_collecting(found)):
+    if found.verdict == Verdict.DATA_MISMATCH:
+        return [remedy for remedy in found.remedies if remedy.kind == "dev_like_rows"]
+    lacks_features = found.verdict in (Verdict.NO_SIGNAL, Verdict.HIGH_BIAS)
+    if found.verdict == Verdict.INCONCLUSIVE or (_worth_collecting(found) and not lacks_features):
         return [rows]
     return [remedy for remedy in found.remedies if remedy.kind == "new_features" and found.dev.value > 0]
 
