@@ -12,6 +12,7 @@ from .doctor.diagnose import diagnose as diagnose
 from .doctor.results import Curve as Curve
 from .doctor.results import Diagnosis as Diagnosis
 from .doctor.results import load as load
+from .doctor.triage import triage as triage
 from .engine.gradient_check import check_gradient as check_gradient
 from .judge.forecast import extrapolate as extrapolate
 from .models.linear import LinearClassifier as LinearClassifier

@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fitdoctor.cli import options
+
+
+def curve(
+    log: Annotated[Path, Argument(metavar="LOG", help="A CSV file of errors by training size or by epoch.")],
+    reference: Annotated[
+        str | None, Option(metavar="E", help="The best possible error, or score where the log has scores.")
+    ] = None,
+    metric: Annotated[str | None, Option(metavar="NAME", help="Which logged metric to read; loss by default.")] = None,
+    train: Annotated[str | None, Option(metavar="COL", help="The column of train figures.")] = None,
+    dev: Annotated[str | None, Option(metavar="COL", help="The column of dev (validation) figures.")] = None,
+    size: Annotated[str | None, Option(metavar="COL", help="The column of training sizes.")] = None,
+    epoch: Annotated[str | None, Option(metavar="COL", help="The column of epochs or steps.")] = None,
+    higher_is_better: Annotated[
+        bool | None, Option("--higher-is-better/--lower-is-better", help="Where the metric's name does not say.")
+    ] = None,
+    at: Annotated[list[int] | None, Option(metavar="ROWS", help="Forecast at this size too; repeatable.")] = None,
+    json: options.Json = None,
+    fail_on: options.FailOn = None,
+) -> None:
+    """Judge a learning curve or a training log of your own.
+
+    \b
+    Examples:
+      fitdoctor curve sizes.csv --reference 5% --at 100000
+      fitdoctor curve training.log --metric accuracy
+      fitdoctor curve lightning_logs/version_0/metrics.csv --fail-on overfitting,diverged
+    """
+    from fitdoctor.cli.advice_outputs import AdviceOutputs
+    from fitdoctor.core.advice import Course, SizeAdvice
+    from fitdoctor.core.results import Code, Verdict
+    from fitdoctor.data.logs import Hints
+    from fitdoctor.doctor.logs import judge_log
+    from fitdoctor.report.advice import epoch_summary, size_summary
+
+    outputs = AdviceOutputs(json, fail_on or ())
+    outputs.check([*Course, *Verdict, Code.NOT_CONVERGED], log)
+    hints = Hints(
+        size=size,
+        epoch=epoch,
+        train=train,
+        dev=dev,
+        metric=metric,
+        higher_is_better=higher_is_better,
+        reference=reference,
+    )
+    found = judge_log(log, hints, at or ())
+    outputs.deliver(found, size_summary(found) if isinstance(found, SizeAdvice) else epoch_summary(found))
