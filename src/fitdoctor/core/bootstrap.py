@@ -7,7 +7,7 @@ stretch of time) share a bundle. Errors on the same bundles are resampled alike,
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,10 +39,13 @@ class Losses:
 
     @cached_property
     def resampled(self) -> Floats:
-        counts = _counts(len(self.sums))
-        # einsum, unlike BLAS, adds in the same order on any number of cores.
-        sums, weights = (np.einsum("rb,b->r", counts, column) for column in (self.sums, self.weights))
-        return self._error(sums / weights)
+        return self._over(_counts(len(self.sums)))
+
+    @cached_property
+    def left_out(self) -> Floats:
+        """The error on the bundles that each resample did not draw. NaN where it drew them all."""
+        with np.errstate(invalid="ignore"):
+            return self._over(_counts(len(self.sums)) == 0)
 
     @property
     def estimate(self) -> Estimate:
@@ -65,6 +68,11 @@ class Losses:
         tail = ndtr(-Z * _widening(len(self.sums)))
         low, high = np.quantile(resampled, [tail, 1 - tail])
         return Estimate(value, min(float(low), value), max(float(high), value))
+
+    def _over(self, counts: NDArray[Any]) -> Floats:
+        # einsum, unlike BLAS, adds in the same order on any number of cores.
+        sums, weights = (np.einsum("rb,b->r", counts, column) for column in (self.sums, self.weights))
+        return self._error(sums / weights)
 
     def _error(self, mean: Floats) -> Floats:
         return np.sqrt(mean) if self.root else mean

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import entr
 
 from fitdoctor.core.errors import InputError
@@ -122,7 +123,7 @@ def _shifts(setup: Setup, time_column: Any) -> tuple[list[Shift], list[Shift]]:
 
 
 def _problem(setup: Setup, first: FirstFits, y: Any, unconverged: bool) -> Problem:
-    study = setup.study
+    study, X = setup.study, setup.study.split.table.X
     regression = study.task == "regression"
     return Problem(
         task=study.task,
@@ -133,6 +134,7 @@ def _problem(setup: Setup, first: FirstFits, y: Any, unconverged: bool) -> Probl
         target_scale=float(np.sqrt(np.mean(y**2))) if regression else 1.0,
         unconverged=unconverged,
         seed=setup.seed,
+        plain_columns=len(X.shape) == 2 and not sparse.issparse(X),
     )
 
 

@@ -12,6 +12,7 @@ from fitdoctor.core.measurements import Result, Topic, Trial
 from fitdoctor.core.results import Status
 
 MARGIN = 0.04  # of dev error: a smaller gain is not worth a change
+RIVALRY = 0.2  # a trial further behind the best had no real chance to be picked
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,12 @@ def _compared(trial: Trial, rivals: Sequence[Result], whole: Result) -> Comparis
 
 
 def _optimism(best: Result, rivals: Sequence[Result], against: Result) -> float:
-    """The bootstrap's estimate of a maximum's bias: how far each resample's winner beats the overall winner."""
-    resampled = [result.dev.resampled for result in (best, *rivals)]
-    lead = resampled[0] - np.min(resampled, axis=0)
-    return float(np.mean(lead) / against.dev.value) if against.dev.value > 0 else 0.0
+    """Each resample picks its own winner, which is then scored on the rows that the resample left out."""
+    close = [best.dev, *(rival.dev for rival in rivals if rival.dev.value <= (1 + RIVALRY) * best.dev.value)]
+    winners = np.argmin([losses.resampled for losses in close], axis=0)
+    left_out = np.array([losses.left_out for losses in close])
+    regret = np.nanmean(left_out[winners, np.arange(len(winners))] - left_out[0]) if len(best.dev.sums) > 1 else 0.0
+    return max(float(regret), 0.0) / against.dev.value if against.dev.value > 0 else 0.0
 
 
 def _shares(changed: Floats | float, own: Floats | float) -> Floats:

@@ -110,11 +110,18 @@ def _at_fault(evidence: Evidence) -> tuple[Verdict, str] | None:
 
 def _by_refit(evidence: Evidence, fault: Fault) -> tuple[float, str] | None:
     """The share of dev error that the best cure for this fault removes, and that in words."""
-    best = next((c for c in evidence.comparisons if c.status == "helps" and c.trial.topic.cures == fault), None)
+    best = next((c for c in evidence.comparisons if c.status == "helps" and _cures(c.trial) == fault), None)
     if best is None:
         return None
     kind = "A richer or better trained model" if fault == "bias" else "A simpler or more regularised model"
     return best.share.value, f"{kind} lowers dev {metric_label(evidence.metric)} by {percent(best.share.value, 1)}."
+
+
+def _cures(trial: Trial) -> Fault | None:
+    """A cure for bias lowers train error. Where a mix of changes raises it instead, it was variance that fell."""
+    if trial.topic.cures == "bias" and trial.result.train.value > trial.own.train.value:
+        return "variance"
+    return trial.topic.cures
 
 
 def _by_ladder(evidence: Evidence) -> dict[Fault, tuple[float, str]]:

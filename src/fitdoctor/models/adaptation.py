@@ -15,7 +15,7 @@ from fitdoctor.core.rows import as_frame, column_names
 from fitdoctor.data.columns import as_numbers, as_words, kind_of
 from fitdoctor.models.anatomy import weights_keyword
 
-SLACK = 0.1  # lets the means miss their aim, which may lie outside every training row
+SLACK = 0.05  # lets the means miss their aim, which may lie outside every training row
 HEAVIEST = 20  # times the mean weight, so that a few rows cannot become the whole training set
 
 

@@ -46,8 +46,8 @@ class Date(Number):
     def transform(self, column: pd.Series) -> Floats:
         dates = as_dates(column)
         hour = dates.dt.hour + dates.dt.minute / 60
-        turns = [2 * np.pi * dates.dt.dayofyear / 365.25, 2 * np.pi * hour / 24]
-        calendar = [(dates - pd.Timestamp("2000-01-01")) / DAY, dates.dt.weekday, dates.dt.weekday // 5, hour]
+        turns = [2 * np.pi * dates.dt.day_of_year / 365.25, 2 * np.pi * hour / 24]
+        calendar = [(dates - pd.Timestamp("2000-01-01")) / DAY, dates.dt.day_of_week, dates.dt.day_of_week // 5, hour]
         return np.column_stack([as_numbers(part) for part in (*calendar, *map(np.sin, turns), *map(np.cos, turns))])
 
 
@@ -66,7 +66,7 @@ class Category:
         targets = _centred_targets(y, task)
         self.means = self._level_means(codes, targets)
         # A row's own target must not reach its mean, or the model would trust rare levels blindly.
-        part = np.random.default_rng(0).integers(CROSS_FITS, size=len(codes))
+        part = np.random.default_rng(0).permutation(len(codes)) % CROSS_FITS
         crossed = np.empty_like(targets)
         for held in part == np.arange(CROSS_FITS)[:, None]:
             crossed[held] = self._level_means(codes[~held], targets[~held])[codes[held]]

@@ -35,6 +35,24 @@ class DropColumns(TransformerMixin, BaseEstimator):
         return without_columns(X, self.names)
 
 
+class ClipToRange(TransformerMixin, BaseEstimator):
+    """Hold numeric columns within the range of the training rows, so that no outlier is extrapolated."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.bounds_ = {}
+        for name, column in as_frame(X).items():
+            if column.dtype.kind in "iuf" and column.nunique() > 2:
+                low, high = (column.quantile(q, interpolation="nearest") for q in (CLIPPED_SHARE, 1 - CLIPPED_SHARE))
+                self.bounds_[name] = (low, high) if low < high else (column.min(), column.max())
+        return self
+
+    def transform(self, X: Any) -> Any:
+        frame = as_frame(X).copy(deep=False)
+        for name, (low, high) in self.bounds_.items():
+            frame[name] = frame[name].clip(low, high)
+        return frame if column_names(X) else frame.to_numpy(copy=True)
+
+
 class KeepBest(TransformerMixin, BaseEstimator):
     """Keep the share of the columns that says most about the target."""
 

@@ -6,23 +6,26 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fitdoctor.core.measurements import UNLIKE_SCALES, Inputs, Topic
 from fitdoctor.core.results import Task
 from fitdoctor.models.anatomy import parts_of
 from fitdoctor.models.presets import PRESETS
-from fitdoctor.models.steps import AddTerms, KeepBest
+from fitdoctor.models.steps import AddTerms, ClipToRange, KeepBest
 from fitdoctor.remedies.families import family_of
 from fitdoctor.remedies.knobs import FEWER_FEATURES, MORE_TERMS, NORMALIZE, Family, Knob, Shape, Steps
 from fitdoctor.remedies.origins import Start
-from fitdoctor.remedies.recipe import SCALED_TARGET, Recipe
+from fitdoctor.remedies.recipe import SCALED_TARGET, Recipe, Wrap
 
 COLUMN_SHARES = (0.75, 0.5, 0.25, 0.1, 0.03)
 KNOTS = 5
 MOST_CUBED_COLUMNS = 10
 FEW_COLUMNS = 6  # models that bend by themselves get only the products of the best few
 MOST_ROWS_FOR_SLOW_FAMILIES = 70_000  # a forest or neighbours on more would take longer than the rest of the diagnosis
+CLIP = Wrap(make_pipeline, "outliers clipped", before=ClipToRange())
+CLIP_OUTLIERS = Topic("clip_outliers", "Clip outlying inputs", "variance")
 OTHER_FAMILIES = ("boosting", "linear", "forest", "knn")
 
 
@@ -38,6 +41,7 @@ class Problem:
     target_scale: float  # the root mean square of a regression target
     unconverged: bool
     seed: int
+    plain_columns: bool = False  # the user's table is dense, with rows and columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +89,12 @@ def other_families(recipe: Recipe, problem: Problem) -> Iterator[Direction]:
             yield Direction(
                 topic, recipe, (each,), costly=True, most_rows=MOST_ROWS_FOR_SLOW_FAMILIES if slow else math.inf
             )
+
+
+def clipped(recipe: Recipe, problem: Problem) -> Iterator[Direction]:
+    """Only a linear model extrapolates without bound."""
+    if family_of(recipe.origin.core.estimator).linear and problem.plain_columns and CLIP not in recipe.wraps:
+        yield Direction(CLIP_OUTLIERS, recipe, (recipe.wrapped(CLIP),))
 
 
 def finer_penalties(direction: Direction) -> Direction:

@@ -20,6 +20,7 @@ from fitdoctor.remedies.knobs import (
     Factors,
     Family,
     Knob,
+    Option,
     Shape,
     Steps,
     default,
@@ -32,6 +33,8 @@ from fitdoctor.remedies.knobs import (
 from fitdoctor.remedies.networks import MLP, NETWORK
 
 MOST_TERMS = 250  # more take long to fit, and seldom help
+DEEPER = richer("Use deeper trees")
+SHALLOW = 6
 
 
 def _share_of_columns(value: Any, shape: Shape) -> float:
@@ -55,8 +58,16 @@ def _penalised(settings: dict[str, Any]) -> bool:
     return settings.get("penalty", "l2") is not None
 
 
+def _deeper_with_larger_leaves(settings: dict[str, Any]) -> list[dict[str, Any]]:
+    """Depth alone soon splits off single rows, which hides what it gains elsewhere."""
+    if settings["max_depth"] is None or settings["max_depth"] > SHALLOW:
+        return []
+    depths = (settings["max_depth"] + 2, settings["max_depth"] + 4, None)
+    return [{"max_depth": each, "min_samples_leaf": rows} for each in depths for rows in (5, 15, 40)]
+
+
 def depth(*values: int | None, **more: Any) -> Knob:
-    return Knob("max_depth", HIGHER, Steps(values), simpler("Use shallower trees"), richer("Use deeper trees"), **more)
+    return Knob("max_depth", HIGHER, Steps(values), simpler("Use shallower trees"), DEEPER, **more)
 
 
 def leaf_size(name: str, *values: float, **more: Any) -> Knob:
@@ -136,6 +147,7 @@ TREE = Family(
         replace(leaf_count("max_leaf_nodes", 4, 8, 16, 32, 64, 256, None), to_simpler=None),
         replace(penalty("ccp_alpha", low=1e-6), to_simpler=None, is_penalty=False),
     ),
+    (Option(DEEPER, _deeper_with_larger_leaves, unordered=True),),
 )
 FOREST = Family(
     "forest",

@@ -9,7 +9,7 @@ from fitdoctor.judge.gains import MARGIN, relative_gain
 from fitdoctor.measure.fitting import Entry
 from fitdoctor.measure.study import Rung, Study
 from fitdoctor.models.linear import LinearModel, term_count
-from fitdoctor.remedies.directions import Direction, Problem, finer_penalties, other_families, within_family
+from fitdoctor.remedies.directions import Direction, Problem, clipped, finer_penalties, other_families, within_family
 from fitdoctor.remedies.families import family_of
 from fitdoctor.remedies.knobs import MORE_PENALTY, MORE_TERMS, NORMALIZE
 from fitdoctor.remedies.recipe import Recipe
@@ -20,6 +20,8 @@ SETBACK = 0.04  # the rise that ends a patient walk
 CATCH_UP = 0.1  # what a richer model may lose on a subsample, and still win on all rows
 MOST_CONFIRMED_ON_ALL_ROWS = 2  # topics, on a table large enough for subsamples
 COMBINING_ROUNDS = 2
+PREMIUM = 0.005  # the rise in dev error that is worth paying for safety from outliers
+MOST_INSURED = 3  # topics
 MOST_CELLS = 30_000_000  # of a matrix with added terms, unless the table itself is larger
 NEED_THEIR_OWN_PENALTY = (MORE_TERMS, NORMALIZE)
 
@@ -29,6 +31,7 @@ class Attempt:
     direction: Direction
     recipe: Recipe
     results: dict[Rung, Result] = field(default_factory=dict)
+    superseded: bool = False
 
     @property
     def rung(self) -> Rung:
@@ -49,13 +52,16 @@ class Search:
     def run(self, further: Iterable[Direction] = ()) -> list[Trial]:
         self._measure_own()
         directions = within_family(self.recipe, self.problem)
-        self._walk([*further, *directions, *other_families(self.recipe, self.problem)])
+        self._walk(
+            [*further, *directions, *clipped(self.recipe, self.problem), *other_families(self.recipe, self.problem)]
+        )
         self._pair_with_penalties()
         self._confirm(self.attempts)
         for _ in range(1 if self._subsampled else COMBINING_ROUNDS):
             if not self._combine():
                 break
-        return [self.trial(attempt) for attempt in self.attempts]
+        self._insure()
+        return [self.trial(attempt) for attempt in self.attempts if not attempt.superseded]
 
     def trial(self, attempt: Attempt) -> Trial:
         recipe, rung = attempt.recipe, attempt.rung
@@ -196,6 +202,27 @@ class Search:
         kept = [a for a in better if a.rung == lead.rung and self._ratio(a) < self._ratio(lead) - PROGRESS]
         self.attempts = [a for a in self.attempts if a not in made or a in kept]
         return bool(kept)
+
+    def _insure(self) -> None:
+        """One outlier can ruin a linear model, and dev may hold none. So clip its inputs where that costs nothing."""
+        if self._subsampled:  # thousands of dev rows hold their share of outliers
+            return
+        gaining = [a for a in self.attempts if a.rung == self.study.full and self._ratio(a) < 1 - MARGIN / 2]
+        leads: dict[Topic, Attempt] = {}
+        for attempt in sorted((a for a in gaining if a.direction.topic.keeps_family), key=self._ratio):
+            leads.setdefault(attempt.direction.topic, attempt)
+        insured = [
+            Attempt(replace(direction, topic=topic), direction.recipes[0])
+            for topic, lead in list(leads.items())[:MOST_INSURED]
+            for direction in clipped(lead.recipe, self.problem)
+        ]
+        self._measure(insured, self.study.full)
+        for attempt in insured:
+            topic = attempt.direction.topic
+            if attempt.results and self._ratio(attempt) <= (1 + PREMIUM) * self._ratio(leads[topic]):
+                for other in gaining:
+                    other.superseded |= other.direction.topic == topic and self._ratio(other) <= self._ratio(attempt)
+                self.attempts.append(attempt)
 
 
 def _stride(direction: Direction) -> int:

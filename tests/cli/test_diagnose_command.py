@@ -1,0 +1,74 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import fitdoctor
+from fitdoctor.cli.app import main
+
+
+@pytest.fixture
+def houses(friedman, tmp_path):
+    X, y = friedman(200)
+    X.assign(price=y, street=X.index // 4).to_csv(tmp_path / "houses.csv", index=False)
+    return tmp_path / "houses.csv"
+
+
+def test_demo(command, tmp_path):
+    done = command("demo", "--report", "demo.html", "--jobs", 1)
+    assert done.stdout.startswith("High bias")
+    assert "Yeh" in done.stderr
+    assert "<svg" in (tmp_path / "demo.html").read_text(encoding="utf-8")
+
+
+def test_json_on_stdout_stays_clean_and_fail_on_sets_the_status(command, houses, tmp_path):
+    (tmp_path / "mine.py").write_text("from lightgbm import LGBMRegressor\nmodel = LGBMRegressor(n_estimators=50)\n")
+    flags = ["--model", "mine:model", "--set", "n_estimators=2", "--group", "street", "--drop", "g", "--jobs", 1]
+    done = command("diagnose", houses, "--target", "price", *flags, "--json", "-", "--fail-on", "high_bias", status=3)
+    found = json.loads(done.stdout)
+    assert (found["run"]["columns"], found["run"]["split"]) == (6, "5 folds, by group")
+    assert any("from mine import model" in remedy["code"] for remedy in found["remedies"])
+
+
+def test_report_shows_a_saved_diagnosis_again(command, biased, tmp_path):
+    biased.save(tmp_path / "found.json")
+    biased.save(tmp_path / "direct.html")
+    assert command("report", "found.json", "--report", "again.html").stdout.startswith("High bias")
+    assert (tmp_path / "again.html").read_bytes() == (tmp_path / "direct.html").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("houses.csv --target prise", "Column 'prise' is not in houses.csv. Did you mean 'price'?"),
+        ("absent.csv --target price", "absent.csv"),
+        ("houses.csv --target price --drop stret", "Did you mean 'street'?"),
+        ("houses.csv --target price --set l3=1", "no setting 'l3'"),
+        ("houses.csv --target price --set l2", "NAME=VALUE"),
+        ("houses.csv --target price --set l2=-1", "from 0 upward"),
+        ("houses.csv --target price --model sklearn.svm:SVM", "has no 'SVM'"),
+        ("houses.csv --target price --model absent:model", "Cannot import 'absent'"),
+        ("houses.csv --target price --task regresion", "Did you mean 'regression'?"),
+        ("houses.csv --target price --fail-on high_bais", "Did you mean 'high_bias'?"),
+        ("houses.csv --target price --report absent/out.html", "no folder"),
+        ("houses.csv --target price --json houses.csv", "also an input"),
+    ],
+)
+def test_bad_input_exits_with_2_and_one_message(houses, arguments, words, monkeypatch, capsys):
+    monkeypatch.chdir(houses.parent)
+    monkeypatch.setattr(sys, "argv", ["fitdoctor", "diagnose", *arguments.split(), "--jobs", "1"])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert words in err
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, fitdoctor.cli.app; print(*{'numpy', 'pandas', 'sklearn', 'duckdb'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
+
+
+def test_every_public_name_loads():
+    assert all(getattr(fitdoctor, name) is not None for name in fitdoctor.__all__)

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+from sklearn.datasets import make_classification, make_regression
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from fitdoctor import InputError
+from fitdoctor.core.bootstrap import Losses
+from fitdoctor.core.figures import figure
+from fitdoctor.data.table import Table
+from fitdoctor.measure.metric_choice import choose_metric
+
+
+def measured(name, task, model, X, y, weights=None, bundles=20):
+    metric, _ = choose_metric(name, task, model, Table(X, y, weights))
+    return metric.losses(model, X, y, weights, np.arange(len(y)) % bundles)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("mse", metrics.mean_squared_error),
+        ("rmse", metrics.root_mean_squared_error),
+        ("mae", metrics.mean_absolute_error),
+        ("neg_median_absolute_error", metrics.median_absolute_error),
+        ("r2", lambda *args, **weights: 1 - metrics.r2_score(*args, **weights)),
+        (metrics.make_scorer(metrics.mean_pinball_loss, greater_is_better=False), metrics.mean_pinball_loss),
+    ],
+)
+def test_regression_errors_equal_scikit_learns(name, expected):
+    X, y = make_regression(200, 3, noise=20, random_state=0)
+    model, weights = Ridge().fit(X, y), np.random.default_rng(0).random(200)
+    found = measured(name, "regression", model, X, y, weights).value
+    assert found == pytest.approx(expected(y, model.predict(X), sample_weight=weights))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_classification_errors_equal_scikit_learns(classes):
+    X, y = make_classification(200, 6, n_informative=4, n_classes=classes, random_state=0)
+    model = LogisticRegression().fit(X, y)
+    said, proba = model.predict(X), model.predict_proba(X)
+    expected = {
+        "error": 1 - metrics.accuracy_score(y, said),
+        "log_loss": metrics.log_loss(y, proba),
+        "brier": ((proba - np.eye(classes)[y]) ** 2).sum(axis=1).mean() / (2 if classes == 2 else 1),
+        "f1_macro": 1 - metrics.f1_score(y, said, average="macro"),
+        "roc_auc_ovr": 1 - metrics.roc_auc_score(y, proba[:, 1] if classes == 2 else proba, multi_class="ovr"),
+    }
+    assert {name: measured(name, "classification", model, X, y).value for name in expected} == pytest.approx(expected)
+
+
+def test_f1_on_words_takes_the_rarer_class_and_says_so():
+    X, y = make_classification(200, 4, weights=[0.2], random_state=0)
+    y = np.array(["left", "stayed"], dtype=object)[y]
+    model = LogisticRegression().fit(X, y)
+    assert choose_metric("f1", "classification", model, Table(X, y))[1] == ["The positive class is 'left'."]
+    expected = 1 - metrics.f1_score(y, model.predict(X), pos_label="left")
+    assert measured("f1", "classification", model, X, y).value == pytest.approx(expected)
+
+
+def test_a_scorer_gets_the_interval_of_the_same_loss_by_rows():
+    X, y = make_regression(400, 3, noise=20, random_state=0)
+    model = Ridge().fit(X, y)
+
+    def scorer(fitted, X, y):
+        return -np.abs(fitted.predict(X) - y).mean()
+
+    by_rows, by_scorer = (measured(name, "regression", model, X, y).estimate for name in ("mae", scorer))
+    assert (by_scorer.low, by_scorer.high) == pytest.approx((by_rows.low, by_rows.high))
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("brier", "is for classification"), ("f1", "does not suit"), ("msee", "'mse'"), (metrics.r2_score, "make_scorer")],
+)
+def test_a_metric_that_does_not_suit_is_refused(name, words):
+    with pytest.raises(InputError, match=words):
+        choose_metric(name, "regression", Ridge(), Table(*make_regression(50, 2, random_state=0)))
+
+
+@pytest.mark.parametrize("bundles", [8, 200])
+def test_intervals_cover_nine_times_in_ten(bundles):
+    rng = np.random.default_rng(0)
+    estimates = [Losses(rng.normal(10, 1, bundles), np.ones(bundles)).estimate for _ in range(500)]
+    assert np.mean([each.low <= 10 <= each.high for each in estimates]) == pytest.approx(0.9, abs=0.04)
+
+
+@given(st.floats(-1e30, 1e30).filter(lambda value: abs(value) > 1e-30))
+def test_figures_keep_three_digits(value):
+    assert float(figure(value).replace(",", "")) == pytest.approx(value, rel=0.0051)

@@ -1,0 +1,85 @@
+import os
+import threading
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.datasets import make_regression
+from threadpoolctl import threadpool_info
+
+import fitdoctor
+from fitdoctor.data.table import Roles
+from fitdoctor.doctor.setup import set_up
+from fitdoctor.measure import runner
+
+X, y = make_regression(100, 3, random_state=0)
+
+
+@pytest.fixture
+def moody():
+    """Defined here, so that it reaches the workers by value."""
+
+    class Moody(RegressorMixin, BaseEstimator):
+        def __init__(self, mood="fine", n_jobs=-1):
+            self.mood = mood
+            self.n_jobs = n_jobs
+
+        def fit(self, X, y):
+            if self.mood == "raises":
+                raise RuntimeError("out of ideas")
+            if self.mood == "dies":
+                os._exit(1)
+            if self.mood == "hangs":
+                threading.Event().wait()
+            if self.n_jobs != 1 or any(pool["num_threads"] > 1 for pool in threadpool_info()):
+                raise RuntimeError("oversubscribed")
+            return self
+
+        def predict(self, X):
+            return np.full(len(X), np.nan if self.mood == "nan" else 0.0)
+
+    return Moody
+
+
+@pytest.mark.parametrize(
+    ("mood", "cause"), [("raises", "out of ideas"), ("nan", "not finite"), ("dies", "process died")]
+)
+def test_a_failed_fit_is_a_finding_and_costs_no_other(moody, mood, cause, monkeypatch):
+    monkeypatch.setattr(runner, "SECONDS_BEFORE_WORKERS", 0)
+    two_folds = np.arange(100) % 3
+    curve = fitdoctor.validation_curve(X, y, moody(), "mood", ["fine", mood], groups=two_folds, n_jobs=2)
+    assert curve.x.tolist() == ["fine"]
+    (finding,) = curve.findings
+    assert finding.code == "failed_fit"
+    assert cause in finding.message
+
+
+def test_the_budget_stops_a_fit_that_never_ends(moody, monkeypatch):
+    monkeypatch.setattr(runner, "SECONDS_BEFORE_WORKERS", 0)
+    setup = set_up(X, y, moody("hangs"), None, None, Roles(), None, budget=1, n_jobs=2, seed=0)
+    assert setup.study.measure([(setup.recipe.entry, setup.study.full)]) == [None]
+
+
+def test_a_budget_that_is_gone_at_once_still_measures_the_model_and_says_so(friedman):
+    found = fitdoctor.diagnose(*friedman(300), budget=1e-6, n_jobs=1)
+    assert found.verdict == "inconclusive"
+    assert found.dev.value > 0
+    assert {remedy.status for remedy in found.remedies} == {"forecast", "untested"}
+    assert any("budget" in note for note in found.notes)
+
+
+def test_a_model_that_cannot_cross_processes_runs_here_and_says_so(moody, monkeypatch):
+    monkeypatch.setattr(runner, "SECONDS_BEFORE_WORKERS", 0)
+    moody.lock = threading.Lock()
+    curve = fitdoctor.learning_curve(X, y, moody(), sizes=[10, 20], n_jobs=2)
+    assert curve.x.tolist() == [10, 20]
+    assert "one core" in curve.caveat
+
+
+def test_progress_shows_on_a_terminal_only(capsys, monkeypatch):
+    fitdoctor.learning_curve(X, y, fitdoctor.LinearRegressor(), n_jobs=1)
+    assert capsys.readouterr() == ("", "")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    fitdoctor.learning_curve(X, y, fitdoctor.LinearRegressor(), n_jobs=1)
+    assert "30/30 fits" in capsys.readouterr().err
