@@ -99,6 +99,15 @@ def test_an_appended_run_replaces_the_first(judge):
     assert "2 runs" in found.notes[-1]
 
 
+def test_a_closing_figure_is_no_curve(judge):
+    found = judge([*keras(), {"epoch": 19, "train_loss": 0.3}])
+    assert (found.turning_point, found.first.train) == (BEST, TRAIN[0])
+
+
+def test_a_lone_column_of_losses(judge):
+    assert judge({"loss": np.linspace(1, 0.5, 9)}).course == "still_falling"
+
+
 def test_one_long_epoch_is_read_by_step(judge):
     found = judge({"epoch": 0, "step": 100 * np.arange(20), "train/loss": TRAIN, "eval/loss": DEV})
     assert (found.unit, found.turning_point) == ("step", 100 * BEST)
@@ -177,6 +186,8 @@ def test_typed_figures_and_failed_repeats(judge):
         ("size,train,dev\n10,0.1,0.4\n20,0.1,oops\n", {}, "'dev' in row 2 is 'oops'"),
         ("size,model,train,dev\n10,a,0.1,0.4\n10,b,0.1,0.3\n", {}, "several curves"),
         ("size,epoch,train,dev\n10,1,0.1,0.4\n20,2,0.1,0.3\n", {}, "--size COL or --epoch COL"),
+        ("size;train;dev\n500;0,1;0,4\n1.000;0,1;0,3\n", {}, "group thousands"),
+        ("epoch,val_loss\n0,1\n", {}, "no train column"),
         ("a,b\n1,2\n", {}, "no train and dev columns"),
         ("epoch,loss,val_loss\n0,1,1,1\n", {}, "more cells"),
         ("epoch,loss,val_loss\n0,1,1\n", {"dev": "val_los"}, "Did you mean 'val_loss'"),

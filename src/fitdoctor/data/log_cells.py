@@ -1,6 +1,7 @@
 """The cells of a log. Unlike in a table of data, "nan" here is a result, and only an empty cell or NA is a gap."""
 
 import csv
+import math
 import zlib
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from fitdoctor.core.errors import InputError
 from fitdoctor.core.typed_figures import read_figure
 from fitdoctor.data.reading import PARQUET_SUFFIXES, existing_file, read_table
 
+LARGEST = 1e150  # a figure past this counts as infinite, since sums and squares of it would overflow
 GAPS = ("", "na", "n/a", "#n/a", "null", "none", "-")  # Keras writes NA for an epoch without validation
 
 
@@ -35,15 +37,19 @@ def numbers(column: pd.Series, *, whole: bool = False) -> pd.Series:
     """The figures of a column, without its gaps."""
     filled = column[column != ""]
     try:
-        return filled.astype(object).astype(float)
+        figures = filled.astype(object).astype(float)
     except ValueError:
         where = f"Column {column.name!r} in row"
-        return pd.Series({row: read_figure(cell, f"{where} {row}", whole=whole) for row, cell in filled.items()})
+        figures = pd.Series({row: read_figure(cell, f"{where} {row}", whole=whole) for row, cell in filled.items()})
+    return figures.mask(figures.abs() > LARGEST, math.inf)
 
 
 def _delimited(file: Path) -> pd.DataFrame:
     try:
-        cells = pd.read_csv(file, sep=None, engine="python", dtype=str, keep_default_na=False, encoding="utf-8-sig")
+        header = pd.read_csv(file, nrows=0, encoding="utf-8-sig").columns
+        # Left to itself, pandas takes a letter of a lone column's name for the separator.
+        sep = "," if len(header) == 1 and header[0].isidentifier() else None
+        cells = pd.read_csv(file, sep=sep, engine="python", dtype=str, keep_default_na=False, encoding="utf-8-sig")
     except (ValueError, csv.Error, OSError, EOFError, zlib.error) as error:
         cause = "it is empty" if file.stat().st_size == 0 else str(error).strip().rstrip(".")
         raise InputError(f"Cannot read '{file}': {cause}. Save it as UTF-8 CSV, with the header first.") from None

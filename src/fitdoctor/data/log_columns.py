@@ -80,6 +80,8 @@ def find_pairs(names: Sequence[str], *, per_step: bool, repeats: bool) -> dict[s
 
 
 def choose_pair(pairs: dict[str, Pair], metric: str | None, names: Sequence[str]) -> Pair:
+    if not pairs and (held_out := held_out_columns(names)):
+        raise InputError(f"The log has {listed(held_out)}, but no train column. Log one, or name it with --train COL.")
     if not pairs:
         raise InputError(
             f"Found no train and dev columns among {listed(names)}. The first line must be the header, with names "

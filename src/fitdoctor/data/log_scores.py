@@ -61,7 +61,7 @@ def find_reading(metric: str, train: Floats, dev: Floats, *, by_size: bool, high
     """`train` and `dev` are in the order of the curve."""
     train, dev = train[np.isfinite(train)], dev[np.isfinite(dev)]
     figures, words = np.concatenate([train, dev]), set(metric.split())
-    top = figures.max(initial=-np.inf)
+    top = float(figures.max(initial=-np.inf))
     negated = top <= 0 and bool((figures < 0).any()) and not words & SCORE_WORDS
     note = ""
     if higher_is_better is None:

@@ -73,8 +73,12 @@ def _pair(cells: pd.DataFrame, axis: Axis, hints: Hints) -> tuple[Pair, list[str
         train, dev = (columns.metric_of(name).split() for name in (hints.train, hints.dev))
         telling = " ".join(word for word in dev if word in {*train, *LOSS_WORDS, *SCORE_WORDS})
         return Pair(columns.metric_of(hints.metric or telling), (hints.train,), (hints.dev,)), []
-    names = [name for name in cells if name != axis.column]
+    closing = _closing_figures(cells) if axis.unit else set()
+    names = [name for name in cells if name != axis.column and name not in closing]
     pairs = columns.find_pairs(names, per_step=axis.unit == "step", repeats=axis.unit is None)
+    if hints.train and not pairs:
+        own = columns.metric_of(hints.train)
+        pairs = {own: Pair(own, (hints.train,), tuple(columns.held_out_columns(names)))}
     named = hints.train or hints.dev
     metric = hints.metric or (named if named and columns.metric_of(named) in pairs else None)
     pair = columns.choose_pair(pairs, metric, list(cells.columns))
@@ -86,16 +90,16 @@ def _pair(cells: pd.DataFrame, axis: Axis, hints: Hints) -> tuple[Pair, list[str
             f"No dev column matches {listed(pair.train)}. Choose from {listed(unmatched)} with --dev COL, "
             f"or read train alone with --metric {pair.metric!r}."
         )
-    if axis.unit and len(pair.dev) == 1 and (cells[pair.dev[0]] != "").sum() == 1 and _is_test(pair.dev[0]):
-        pair = replace(pair, dev=())  # a final test, and no curve
     notes = [f"Read {listed(pair.train)} as train" + (f" and {listed(pair.dev)} as dev." if pair.dev else ".")]
     if not metric and (others := [name for name, other in pairs.items() if name != pair.metric and other.dev]):
         notes[0] += f" --metric reads another: {listed(others)}."
     return pair, notes
 
 
-def _is_test(name: str) -> bool:
-    return "test" in columns.words_of(name)
+def _closing_figures(cells: pd.DataFrame) -> set[str]:
+    """Columns filled once in a long run, such as a final test or the mean loss of the whole run. They are no curves."""
+    once = {name for name in cells if (cells[name] != "").sum() == 1} if len(cells) >= FEW_EPOCHS else set()
+    return once - set(columns.held_out_columns(list(cells.columns)))
 
 
 def _by_epoch(cells: pd.DataFrame, axis: Axis, pair: Pair, hints: Hints, notes: list[str]) -> EpochLog:
@@ -151,6 +155,11 @@ def _by_size(cells: pd.DataFrame, axis: Axis, pair: Pair, hints: Hints, notes: l
             "Name one of each with --train COL and --dev COL."
         )
     _refuse_mixed_models(cells, axis.column)
+    if len(dotted := cells[axis.column][cells[axis.column].str.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+")]):
+        raise InputError(
+            f"Column {axis.column!r} in row {dotted.index[0]} is {dotted.iloc[0]!r}, where the point could group "
+            "thousands. Write sizes as plain whole numbers of rows."
+        )
     points = pd.concat(_repeats(cells, _counts(cells[axis.column]), pair), ignore_index=True)
     usable = points[np.isfinite(points).all(axis=1)]
     if usable.empty:
