@@ -13,6 +13,8 @@ from .doctor.results import Curve as Curve
 from .doctor.results import Diagnosis as Diagnosis
 from .doctor.results import load as load
 from .doctor.triage import triage as triage
+from .doctor.tune import Tuning as Tuning
+from .doctor.tune import tune as tune
 from .engine.gradient_check import check_gradient as check_gradient
 from .judge.forecast import extrapolate as extrapolate
 from .models.linear import LinearClassifier as LinearClassifier
@@ -20,3 +22,4 @@ from .models.linear import LinearRegressor as LinearRegressor
 from .models.network import NeuralClassifier as NeuralClassifier
 from .models.network import NeuralRegressor as NeuralRegressor
 from .models.presets import preset as preset
+from .models.saving import load_model as load_model

@@ -7,8 +7,10 @@ import typer
 from fitdoctor.cli.curve import curve
 from fitdoctor.cli.demo import demo
 from fitdoctor.cli.diagnose import diagnose
+from fitdoctor.cli.predict import predict
 from fitdoctor.cli.report import report
 from fitdoctor.cli.triage import triage
+from fitdoctor.cli.tune import tune
 from fitdoctor.core.errors import InputError, harmless
 
 BAD_INPUT = 2
@@ -22,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, diagnose, triage, curve, report):
+for command in (demo, diagnose, tune, predict, triage, curve, report):
     app.command()(command)
 
 

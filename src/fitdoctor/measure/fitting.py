@@ -17,18 +17,23 @@ from threadpoolctl import threadpool_limits
 
 from fitdoctor.core.bootstrap import Losses
 from fitdoctor.core.measurements import Failure, Fit, Inputs
-from fitdoctor.core.metrics import Metric
+from fitdoctor.core.metrics import Metric, RowMetric
 from fitdoctor.core.rows import Rows
 from fitdoctor.core.training import DivergedError
 from fitdoctor.data.table import Table
 from fitdoctor.measure.inspection import SIGNS_OF_DIVERGENCE, inputs_of, trace_of
+from fitdoctor.measure.kept import AnsweredFit, Fitted, fit_whole, in_time_order
 from fitdoctor.measure.ordering import bundles_of
 from fitdoctor.measure.splits import Fold
-from fitdoctor.models.anatomy import front_and_last, on_one_thread, weights_keyword
+from fitdoctor.models.anatomy import core_of, front_and_last, on_one_thread, weights_keyword
+from fitdoctor.models.blend import answers_of
 from fitdoctor.models.linear import LinearModel, LinearRegressor, fit_path, fit_prefixes, from_scores, scores_of
+from fitdoctor.models.network_base import NeuralNetwork
+from fitdoctor.models.network_code import load_network_code
 
-Outcome = Fit | Failure
+Outcome = Fit | Failure | Fitted
 LEAST_SCORED_ROWS = 2000  # train error needs no more rows than dev error, and predicting can cost more than fitting
+SCORED_ROWS_BESIDE_ANSWERS = 200  # a search for a blend never reads train error
 TRAIN_COARSENESS = 4  # train error is never paired, so a quarter of the bundles will do
 LONGEST_MESSAGE = 300
 
@@ -66,6 +71,8 @@ class Scene:
     dev_bundles: int
     score_every_row: bool
     config: dict[str, Any]  # scikit-learn's, which workers do not inherit
+    keeps_answers: bool = False
+    classes: Any = None  # the columns of those answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,12 +83,18 @@ class Job:
     entries: tuple[Entry, ...]
     sizes: tuple[int, ...]
     expected_seconds: float = 0.0
+    keeps_model: bool = False  # its one entry is fitted and handed back, and nothing is scored
 
 
 def run_job(job: Job) -> list[Outcome]:
     """An outcome for each size and entry, in that order. Never raises."""
     # One thread each: the workers fill the cores, and sums come out the same on any machine size.
     with threadpool_limits(1), config_context(**job.scene.config), redirect_stdout(io.StringIO()):
+        _attempt(partial(_load_code, job.entries[0]))
+        if job.keeps_model:
+            rows = job.scene.fold.train[: job.sizes[0]]
+            kept = _attempt(partial(fit_whole, job.entries[0].estimator, job.scene.table, rows))
+            return kept if isinstance(kept, list) else [kept]
         if len(job.sizes) > 1 and isinstance(grown := _attempt(partial(_grow, job)), list):
             return grown
         outcomes: list[Outcome] = []
@@ -89,6 +102,12 @@ def run_job(job: Job) -> list[Outcome]:
             done = _attempt(partial(_fit_entries, job.scene, job.entries, size))
             outcomes += done if isinstance(done, list) else [done] * len(job.entries)
         return outcomes
+
+
+def _load_code(entry: Entry) -> list[Any]:
+    if isinstance(network := core_of(entry.estimator).estimator, NeuralNetwork):
+        load_network_code(np.dtype(network.dtype).name)
+    return []
 
 
 @dataclass(frozen=True)
@@ -105,9 +124,7 @@ def _fit_entries(scene: Scene, entries: Sequence[Entry], size: int) -> list[Outc
     front = [] if scene.metric.reads_columns else front_and_last(models[0])[0]
     lasts = models if scene.metric.reads_columns else [front_and_last(model)[1] for model in models]
     read_only = not front and all(isinstance(last, LinearModel) for last in lasts)
-    rows = scene.fold.train[:size]
-    if scene.table.time is not None:
-        rows = rows[np.argsort(scene.table.time[rows], kind="stable")]
+    rows = in_time_order(scene.table, scene.fold.train[:size])
     train = scene.table.view(rows) if read_only else scene.table.take(rows)
     for step in front:
         train = replace(train, X=_fit_transform(step, train))
@@ -115,7 +132,7 @@ def _fit_entries(scene: Scene, entries: Sequence[Entry], size: int) -> list[Outc
     inputs, shared_seconds = inputs_of(train.X), time.perf_counter() - started
 
     def fit(group: Sequence[Any]) -> list[Outcome]:
-        done = _attempt(partial(_fit_lasts, scene.metric, group, train, scored, inputs, len(lasts) > 1))
+        done = _attempt(partial(_fit_lasts, scene, group, train, scored, inputs, len(lasts) > 1))
         if isinstance(done, list):
             return [replace(each, seconds=each.seconds + shared_seconds) for each in done]
         if len(group) == 1:
@@ -136,12 +153,13 @@ def _fit_transform(step: Any, train: Table) -> Any:
 
 
 def _fit_lasts(
-    metric: Metric, lasts: Sequence[Any], train: Table, scored: Sequence[_Scored], inputs: Inputs, shared: bool
+    scene: Scene, lasts: Sequence[Any], train: Table, scored: Sequence[_Scored], inputs: Inputs, shared: bool
 ) -> list[Fit]:
-    started = time.perf_counter()
+    started, metric, fitted = time.perf_counter(), scene.metric, lasts
     with _convergence_warnings() as warned:
         if isinstance(lasts[0], LinearModel) and not metric.reads_columns:
-            losses = _linear_losses(metric, fit_path(lasts, train.X, train.y, train.weights), scored)
+            fitted = fit_path(lasts, train.X, train.y, train.weights)
+            losses = _linear_losses(metric, fitted, scored)
         else:
             (last,) = lasts
             keyword = None if train.weights is None else weights_keyword(last)
@@ -149,7 +167,11 @@ def _fit_lasts(
             last.fit(X, train.y, **({keyword: train.weights} if keyword else {}))
             losses = [[_losses(metric, last, part.table.X, part) for part in scored]]
     seconds = (time.perf_counter() - started) / len(lasts)
-    return [_as_fit(each, seconds, inputs, warned(), lasts[0]) for each in losses]
+    fits = [_as_fit(each, seconds, inputs, warned(), lasts[0]) for each in losses]
+    if not scene.keeps_answers:
+        return fits
+    answers = (answers_of(model, scored[1].table.X, scene.classes) for model in fitted)
+    return [AnsweredFit(**vars(fit), answers=each) for fit, each in zip(fits, answers, strict=True)]
 
 
 def _grow(job: Job) -> list[Outcome]:
@@ -168,7 +190,10 @@ def _grow(job: Job) -> list[Outcome]:
 def _rows_to_score(scene: Scene, train: Rows, front: Sequence[Any], read_only: bool) -> list[_Scored]:
     """Train, dev, and train-dev where there is one."""
     fold, most = scene.fold, scene.metric.most_bundles
-    if not scene.score_every_row and len(train) > (enough := max(LEAST_SCORED_ROWS, len(fold.dev))):
+    enough = max(LEAST_SCORED_ROWS, len(fold.dev))
+    if scene.keeps_answers and isinstance(scene.metric, RowMetric):  # a scorer may be undefined on so few rows
+        enough = SCORED_ROWS_BESIDE_ANSWERS
+    if not scene.score_every_row and len(train) > enough:
         train = np.random.default_rng(0).choice(train, enough, replace=False)
     parts = [(scene.table, train, most // TRAIN_COARSENESS), (scene.dev_table, fold.dev, scene.dev_bundles)]
     if fold.train_dev is not None:

@@ -50,6 +50,15 @@ class Study:
         self.scenes = list(scenes)
         self.full = Rung(len(scenes), rows or self.full.rows)
 
+    def keep_answers(self) -> None:
+        """From now on, each fit holds its predictions for the dev rows. Call it before the first fit."""
+        classes = np.unique(self.split.table.y) if self.task == "classification" else None
+        self.scenes = [replace(scene, keeps_answers=True, classes=classes) for scene in self.scenes]
+
+    def expect(self, entry: Entry, rows: int, seconds: float) -> None:
+        """How long a model that has not been measured yet should take."""
+        self._seconds.setdefault(entry.key, (rows, seconds))
+
     def measure(self, requests: Sequence[Request], *, required: bool = False) -> list[Result | Failure | None]:
         """None stands for a model that the budget left no time for."""
         jobs = list(self._jobs(requests))

@@ -1,0 +1,36 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fitdoctor.cli import options
+from fitdoctor.core.errors import harmless
+
+
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL.skops", help="A file written by fitdoctor tune.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="A CSV, gzipped CSV or Parquet file.")],
+    out: Annotated[Path, Option(metavar="PREDICTIONS.csv", help="Gets the columns of DATA, then `prediction`.")],
+    trust: Annotated[
+        list[str] | None, Option(metavar="TYPE", help="A further type that the model file may hold; repeatable.")
+    ] = None,
+    missing: options.Missing = None,
+) -> None:
+    """Predict new rows with a saved model."""
+    from fitdoctor.cli.destination import check_destination
+    from fitdoctor.core.figures import counted
+    from fitdoctor.core.files import write_whole
+    from fitdoctor.data.reading import read_table
+    from fitdoctor.data.writing import csv_of
+    from fitdoctor.doctor.prediction import SavedModel
+
+    check_destination(out, model, data)
+    if trust:
+        sys.path.append(str(Path.cwd()))  # where tune found the user's own classes
+    saved = SavedModel(model, trust or ())
+    predicted = saved.with_predictions(read_table(data, na=missing or ()), data.name)
+    if saved.caveat:
+        print(f"fitdoctor: {harmless(saved.caveat)}", file=sys.stderr)
+    write_whole(out, csv_of(predicted))
+    print(f"Wrote {counted(len(predicted), 'prediction')} to {harmless(str(out))}", file=sys.stderr)

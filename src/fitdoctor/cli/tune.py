@@ -1,0 +1,70 @@
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import fitdoctor
+from fitdoctor.cli import options
+from fitdoctor.core.errors import InputError, harmless
+
+
+def tune(
+    data: Annotated[Path, Argument(metavar="DATA", help="A CSV, gzipped CSV or Parquet file.")],
+    target: options.Target,
+    out: Annotated[Path, Option(metavar="MODEL.skops", help="Where to save the model.")],
+    model: Annotated[
+        str | None,
+        Option(metavar="PRESET|module:name", help="Keep to this model's family; by default any family, and blends."),
+    ] = None,
+    settings: options.Settings = None,
+    metric: options.Metric = None,
+    task: options.Task = None,
+    dev: options.Dev = None,
+    test: options.Test = None,
+    group: options.Group = None,
+    time: options.Time = None,
+    weight: options.Weight = None,
+    drop: options.Drop = None,
+    missing: options.Missing = None,
+    reference: options.Reference = None,
+    budget: options.Budget = None,
+    jobs: options.Jobs = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Tune a model step by step, test it once, and save it.
+
+    \b
+    Examples:
+      fitdoctor tune houses.csv --target price --budget 60 --out model.skops
+      fitdoctor tune churn.csv --target left --model linear --out model.skops
+    """
+    from fitdoctor.cli.destination import check_destination
+    from fitdoctor.cli.inputs import Layout, named_model
+    from fitdoctor.data.target import checked_task
+    from fitdoctor.report.tuning import print_tuning
+
+    check_destination(out, data, dev, test)
+    if settings and model is None:
+        raise InputError("--set changes a model's settings, so name the model with --model.")
+    layout = Layout(target, (group, time, weight), drop or (), missing or ())
+    tuned = fitdoctor.tune(
+        *layout.training(data),
+        None if model is None else named_model(model, settings or ()),
+        task=checked_task(task),
+        metric=metric,
+        dev=layout.other(dev),
+        test=layout.other(test),
+        groups=group,
+        time=time,
+        sample_weight=weight,
+        reference=reference,
+        budget=budget,
+        n_jobs=jobs,
+        seed=seed,
+    )
+    print_tuning(tuned)
+    trust = [word for name in tuned.save(out) for word in ("--trust", name)]
+    command = shlex.join(["fitdoctor", "predict", str(out), "NEW.csv", "--out", "predictions.csv", *trust])
+    print(harmless(f"Wrote {out}. Use it with: {command}"), file=sys.stderr)

@@ -1,0 +1,34 @@
+"""Tables as CSV that is safe to open in a spreadsheet."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+FORMULA = r"[\t\r]|\s*[=+\-@]."  # what a spreadsheet would run
+NUMBER = r"\s*[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*"
+LARGEST_EXACT = 2**53
+
+
+def csv_of(frame: pd.DataFrame) -> bytes:
+    """Text that could be taken for a formula gets an apostrophe before it."""
+    safe = pd.DataFrame({k: _inert(as_written(column)) for k, (_, column) in enumerate(frame.items())})
+    header = _inert(pd.Series([str(name) for name in frame.columns], dtype=object)).tolist()
+    # With both characters as the line's end, text that holds either is quoted, and so cannot start a row.
+    return safe.to_csv(index=False, header=header, lineterminator="\r\n").encode()
+
+
+def as_written(column: pd.Series) -> pd.Series:
+    """Whole numbers that only their gaps made floats, as whole numbers again."""
+    if column.dtype.kind != "f" or not column.hasnans:
+        return column
+    known: Any = column.dropna()
+    return column.astype("Int64") if ((known == np.round(known)) & (known.abs() < LARGEST_EXACT)).all() else column
+
+
+def _inert(column: pd.Series) -> pd.Series:
+    if column.dtype.kind != "O":
+        return column
+    text = column.astype("string")
+    live = (text.str.match(f"(?s){FORMULA}") & ~text.str.fullmatch(NUMBER)).fillna(False)
+    return text.mask(live, "'" + text)

@@ -1,0 +1,116 @@
+"""The method's loop, from a table to a fitted model."""
+
+import math
+import os
+from collections.abc import Iterator
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from sklearn.pipeline import make_pipeline
+
+from fitdoctor.core.errors import InputError
+from fitdoctor.core.figures import counted, figure
+from fitdoctor.core.results import Task
+from fitdoctor.core.rows import as_frame, column_names
+from fitdoctor.core.tuning import TuningRecord
+from fitdoctor.data.columns import kind_of
+from fitdoctor.data.table import Roles
+from fitdoctor.doctor.setup import set_up
+from fitdoctor.doctor.tune_finish import finish
+from fitdoctor.doctor.tune_search import search_all_families, search_own_family
+from fitdoctor.measure.final_fits import plan_ending
+from fitdoctor.models.steps import DropColumns
+from fitdoctor.remedies.contest import Contest
+from fitdoctor.report.tuning import plain_tuning
+
+
+class Tuning(TuningRecord, frozen=True, kw_only=True):
+    """`model` is fitted and takes raw columns, `steps` led to it, and `test` is its error on the test rows."""
+
+    def save(self, path: str | os.PathLike[str]) -> list[str]:
+        """Write the model for `load_model` and `fitdoctor predict`. Returns the types that they will need to trust."""
+        from fitdoctor.models.saving import save_model  # skops takes a second to import
+
+        return save_model(Path(path), self.model, self.columns, self.text_columns)
+
+    def __repr__(self) -> str:
+        return plain_tuning(self)
+
+
+def tune(
+    X: Any,
+    y: Any,
+    model: Any = None,
+    *,
+    task: Task | None = None,
+    metric: Any = None,
+    dev: tuple[Any, Any] | None = None,
+    test: tuple[Any, Any] | None = None,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    reference: float | None = None,
+    budget: float | None = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+) -> Tuning:
+    """Change the structure, then the penalty, with dev deciding each step. Then score the test rows, once.
+
+    model: a preset or an estimator, whose family is kept. With None, any family may be used, and models blended.
+    dev, test: your own (X, y) pairs, which are never trained on. Where tune splits off the test rows itself, it
+        refits on all rows after scoring them.
+    reference: the best possible error, where you know it. A note says if the model stays above it.
+    budget: wall-clock seconds, the final fits included. Without one, a seed gives the same result on any cores.
+
+    The other arguments are those of `diagnose`.
+    """
+    if reference is not None and not (isinstance(reference, Real) and 0 <= float(reference) < math.inf):
+        raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
+    roles, start = Roles(groups, time, sample_weight), "linear" if model is None else model
+    setup = set_up(X, y, start, task, metric, roles, dev, test, budget=budget, n_jobs=n_jobs, seed=seed)
+    study = setup.study
+    ending = plan_ending(study, setup.test, setup.seed)
+
+    with study.runner.progress as progress:
+        search = search_all_families if model is None else search_own_family
+        found = search(setup, [len(rows) for rows in ending.trainings])
+        progress.stage("Final fits")
+        final = finish(found.contest, found.choice, ending)
+
+    notes = [*final.notes, *ending.notes, *setup.notes, *found.notes, *_omissions(found.contest), *study.runner.notes]
+    if setup.unlabelled:
+        notes.append(f"Left out for a missing target: {counted(setup.unlabelled, 'row')}.")
+    if reference is not None and found.contest.steps[-1].dev.low > reference:
+        notes.append(f"Dev error stays above your reference of {figure(reference)}. That needs new features or rows.")
+    features = study.split.table.X
+    names = column_names(features)
+    return Tuning(
+        model=make_pipeline(DropColumns(roles.hidden).fit(X), final.model) if roles.hidden else final.model,
+        steps=tuple(found.contest.steps),
+        test=final.test,
+        task=study.task,
+        metric=study.metric.name,
+        columns=tuple(names) if all(isinstance(name, str) for name in names) else (),
+        text_columns=tuple(_text_columns(features)) if names else (),
+        test_rows=0 if ending.test is None else len(ending.test),
+        trained_rows=final.rows,
+        models_tried=len(found.contest.candidates) + len(found.contest.failures),
+        notes=tuple(notes),
+    )
+
+
+def _omissions(contest: Contest) -> Iterator[str]:
+    if contest.unreached:
+        limit = "The budget" if contest.study.runner.budget else "The limit on a search without a budget"
+        yield f"{limit} left {counted(len(contest.unreached), 'candidate')} untried."
+    if contest.too_wide:
+        yield f"Left out, since their terms would not fit in memory: {counted(len(contest.too_wide), 'candidate')}."
+    if contest.failures:
+        recipe, failure = next(iter(contest.failures.values()))
+        which = recipe.origin.name + (f" with {recipe.detail}" if recipe.detail else "")
+        yield f"{counted(len(contest.failures), 'candidate')} failed, such as {which}: {failure.message.rstrip('.')}."
+
+
+def _text_columns(X: Any) -> Iterator[str]:
+    return (str(name) for name, column in as_frame(X).items() if kind_of(column) in ("category", "text"))

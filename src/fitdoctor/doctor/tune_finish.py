@@ -1,0 +1,89 @@
+"""From the search's choice to a tested, fitted model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fitdoctor.core.errors import InputError
+from fitdoctor.core.estimate import Estimate
+from fitdoctor.core.figures import counted
+from fitdoctor.core.measurements import Failure
+from fitdoctor.measure.final_fits import Ending, Order, fit_models, score_once
+from fitdoctor.measure.first_fits import cannot_fit
+from fitdoctor.models.blend import blend_of
+from fitdoctor.models.kernel import MOST_ROWS, KernelModel
+from fitdoctor.remedies.blends import Choice
+from fitdoctor.remedies.contest import Contest
+from fitdoctor.remedies.recipe import Recipe
+
+SIZES = 25  # tried between the search's rows and all rows, where the budget cannot pay for all
+
+
+@dataclass(frozen=True)
+class Finished:
+    model: Any
+    test: Estimate | None
+    rows: int
+    notes: list[str]
+
+
+def finish(contest: Contest, choice: Choice, ending: Ending) -> Finished:
+    study, recipes = contest.study, [member.recipe for member in choice.members]
+    limits = _affordable_rows(contest, recipes)
+    # The test score decides nothing, so the refit need not wait for it.
+    orders = [
+        Order(recipe.entry, rows, size := min(most, len(rows)), contest.costs.seconds(recipe, size))
+        for recipe, most in zip(recipes, limits, strict=True)
+        for rows in ending.trainings
+    ]
+    fitted, count = fit_models(study, orders, contest.problem.seed), len(ending.trainings)
+    by_member = [fitted[k : k + count] for k in range(0, len(fitted), count)]
+    failures = [next((each for each in models if isinstance(each, Failure)), None) for models in by_member]
+    kept = [k for k, failure in enumerate(failures) if failure is None]
+    if not kept and failures[0]:
+        raise InputError(cannot_fit(f"The chosen model, {recipes[0].origin.name},", failures[0]))
+    notes = [
+        f"The blend goes without {recipe.origin.name}, whose final fit failed: {failure.message}."
+        for recipe, failure in zip(recipes, failures, strict=True)
+        if failure
+    ]
+
+    def model(training: int) -> Any:
+        members = [by_member[k][training] for k in kept]
+        return members[0] if len(kept) == 1 else blend_of(members, [choice.weights[k] for k in kept], choice.power)
+
+    test = None if ending.test is None else score_once(study, model(0), ending.test)
+    if isinstance(test, Failure):
+        notes.append(f"The test rows could not be scored: {test.message}.")
+    notes += _notes_on_rows([recipes[k] for k in kept], [limits[k] for k in kept], ending)
+    return Finished(model(-1), None if isinstance(test, Failure) else test, max(limits[k] for k in kept), notes)
+
+
+def _affordable_rows(contest: Contest, recipes: list[Recipe]) -> list[int]:
+    """For each model. The slowest gives up rows first, and none gets fewer than the search used."""
+    runner, all_rows = contest.study.runner, max(contest.final_rows)
+    sizes = np.unique(np.geomspace(min(contest.study.full.rows, all_rows), all_rows, SIZES).round().astype(int))
+    places = [len(sizes) - 1] * len(recipes)
+    while contest.final_seconds(recipes, sizes[places].tolist()) > runner.seconds_left - runner.restart_seconds:
+        if not (shrinkable := [k for k, place in enumerate(places) if place]):
+            break
+        places[max(shrinkable, key=lambda k: contest.costs.seconds(recipes[k], int(sizes[places[k]])))] -= 1
+    return sizes[places].tolist()
+
+
+def _notes_on_rows(recipes: list[Recipe], limits: list[int], ending: Ending) -> list[str]:
+    all_rows, notes = len(ending.trainings[-1]), []
+    if len(ending.trainings) > 1:
+        which = "all " * (max(limits) == all_rows) + counted(max(limits), "row")
+        notes.append(
+            f"The test figure is from a fit without the test rows. The model was then refitted on {which}, "
+            "test rows included."
+        )
+    for recipe, most in zip(recipes, limits, strict=True):
+        name = recipe.origin.name
+        if isinstance(recipe.origin.core.estimator, KernelModel) and most > MOST_ROWS:
+            notes.append(f"A kernel machine trains on a sample of {MOST_ROWS:,} rows at most.")
+        elif most < all_rows:
+            notes.append(f"To keep the budget, the final fit of {name} used {most:,} of {all_rows:,} rows.")
+    return list(dict.fromkeys(notes))

@@ -1,0 +1,57 @@
+"""The networks' compiled code, which a fresh install takes about ten seconds to make."""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from fitdoctor.models.network import NeuralRegressor
+
+
+@cache
+def load_network_code(dtype: str = "float32") -> None:
+    """Compile it or read it from the cache now, so that the pause does not count as a fit's own time."""
+    X = np.eye(4)
+    NeuralRegressor(2, epochs=1, dtype=dtype, random_state=0).fit(X, X[0]).predict(X)
+
+
+def network_code_is_cached() -> bool:
+    from fitdoctor.engine.layers import infer
+    from fitdoctor.engine.sweep import sweep
+
+    def cached(kernel: object) -> bool:
+        folder = getattr(getattr(kernel, "stats", None), "cache_path", None)
+        return folder is not None and any(Path(folder).glob(f"*{getattr(kernel, '__qualname__', '')}*.nbi"))
+
+    return cached(infer) and cached(sweep)
+
+
+class Compilation:
+    """Fills the cache from another process, so that a search under a budget need not wait for it."""
+
+    def __init__(self, wanted: bool) -> None:
+        self._wanted = wanted
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        if self._wanted and not network_code_is_cached():
+            silent = subprocess.DEVNULL
+            # -P: a file in the current folder must not take the place of a library.
+            self._process = subprocess.Popen([sys.executable, "-P", "-m", __name__], stdout=silent, stderr=silent)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._process is not None:
+            self._process.kill()  # each kernel is cached as it is finished, so the next run starts further on
+            self._process.wait()
+
+    @property
+    def done(self) -> bool:
+        return self._process is None or (self._process.poll() == 0 and network_code_is_cached())
+
+
+if __name__ == "__main__":
+    load_network_code()

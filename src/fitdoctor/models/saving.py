@@ -1,0 +1,135 @@
+"""The model file: a skops archive of the model, with a header of ours beside it. Nothing is ever unpickled."""
+
+import copy
+import io
+import os
+import warnings
+import zipfile
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pandas as pd
+import skops.io
+from sklearn.exceptions import InconsistentVersionWarning
+
+from fitdoctor.core.errors import InputError
+from fitdoctor.core.files import check_writable, write_whole
+from fitdoctor.data.reading import existing_file
+from fitdoctor.models.encodings import Category
+from fitdoctor.models.trust import TRUSTED, check_trees, objects_in
+
+FORMAT_VERSION = 1
+HEADER = "fitdoctor.json"
+PICKLE_MARK = b"\x80"
+SAVE_AGAIN = "Give a file written by fitdoctor tune or by Tuning.save."
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+class Header(_Version):
+    fitdoctor: str
+    scikit_learn: str
+    columns: tuple[str, ...]  # empty where the model was trained on an array
+    text_columns: tuple[str, ...]
+
+    @property
+    def caveat(self) -> str:
+        if (here := version("scikit-learn")) == self.scikit_learn:
+            return ""
+        return (
+            f"The model was saved under scikit-learn {self.scikit_learn}, and this is {here}, so its predictions "
+            "may differ. Install that version, or tune again."
+        )
+
+
+def save_model(path: Path, model: Any, columns: Sequence[str], text_columns: Sequence[str]) -> list[str]:
+    """Returns the types in the file that loading does not trust unless it is told to."""
+    check_writable(path)
+    header = Header(FORMAT_VERSION, version("fitdoctor"), version("scikit-learn"), tuple(columns), tuple(text_columns))
+    try:
+        content = skops.io.dumps(_storable(model), compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+        types = skops.io.get_untrusted_types(data=content)
+        if foreign := sorted(set(types) - TRUSTED):
+            skops.io.loads(content, trusted=types)  # a lambda is saved without complaint, and never loads
+    except Exception as error:
+        raise InputError(
+            f"skops cannot save this model: {_cause(error)}. Build it from classes and functions that can be imported."
+        ) from error
+    buffer = io.BytesIO(content)
+    with zipfile.ZipFile(buffer, "a") as archive:
+        archive.writestr(HEADER, msgspec.json.encode(header))
+    write_whole(path, buffer.getvalue())
+    return foreign
+
+
+def load_model(path: str | os.PathLike[str], *, trust: Iterable[str] = ()) -> Any:
+    """Open a model that `tune` saved. `trust` names further types, such as your own classes, that it may hold."""
+    model, header = read_model(path, trust)
+    if header.caveat:
+        warnings.warn(header.caveat, stacklevel=2)
+    return model
+
+
+def read_model(path: str | os.PathLike[str], trust: Iterable[str]) -> tuple[Any, Header]:
+    file, trusted = existing_file(path), TRUSTED | set([trust] if isinstance(trust, str) else trust)
+    try:
+        content = file.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read '{file}': {error.strerror}.") from None
+    header = _header_of(file, content)
+    try:
+        types = skops.io.get_untrusted_types(data=content)
+        if not (foreign := sorted(set(types) - trusted)):
+            with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):  # the caveat says it
+                model = skops.io.loads(content, trusted=types)
+            return _restored(model), header
+    except ImportError as error:
+        raise InputError(f"The model in '{file}' needs code that is missing here: {_cause(error)}.") from None
+    except Exception as error:
+        raise InputError(f"Cannot load '{file}': {_cause(error)}. {header.caveat or 'The file is damaged.'}") from None
+    raise InputError(
+        f"'{file}' holds untrusted types, which could run any code: {', '.join(foreign)}. "
+        "If you trust its source, name each with --trust (trust= in Python)."
+    )
+
+
+def _header_of(file: Path, content: bytes) -> Header:
+    if content.startswith(PICKLE_MARK):
+        raise InputError(f"'{file}' is a pickle, which could run any code, so it is not opened. {SAVE_AGAIN}")
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            text = archive.read(HEADER)
+        if (found := msgspec.json.decode(text, type=_Version).format_version) <= FORMAT_VERSION:
+            return msgspec.json.decode(text, type=Header)
+    except KeyError:
+        raise InputError(f"'{file}' is not a fitdoctor model: it has no {HEADER}. {SAVE_AGAIN}") from None
+    except Exception as error:
+        raise InputError(f"'{file}' is damaged, or not a model file ({_cause(error)}). {SAVE_AGAIN}") from None
+    raise InputError(
+        f"'{file}' has format version {found}, and this fitdoctor reads up to {FORMAT_VERSION}. Upgrade it."
+    )
+
+
+def _storable(model: Any) -> Any:
+    """skops cannot save a pandas index, so a copy of the model holds each category's levels as a list."""
+    stand_ins = {id(held.levels): list(held.levels) for held, _ in objects_in(model) if isinstance(held, Category)}
+    return copy.deepcopy(model, stand_ins) if stand_ins else model
+
+
+def _restored(model: Any) -> Any:
+    if not hasattr(model, "predict"):
+        raise ValueError("what it holds cannot predict")
+    check_trees(model)
+    for held, _ in list(objects_in(model)):
+        if isinstance(held, Category):
+            held.levels = pd.Index(held.levels, dtype=object)
+    return model
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

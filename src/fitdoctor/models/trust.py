@@ -1,0 +1,92 @@
+"""Which types a model file may hold, and the checks that make the compiled ones safe to run."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.neighbors import BallTree, KDTree
+
+from fitdoctor import optim
+from fitdoctor.models import blend, encoder, encodings, kernel, linear, network, ranks, steps
+
+# Classes alone, and only those that hold settings and arrays. No function of ours is trusted.
+OURS = (
+    *(blend.BlendClassifier, blend.BlendRegressor, kernel.KernelClassifier, kernel.KernelRegressor),
+    *(linear.LinearClassifier, linear.LinearRegressor, network.NeuralClassifier, network.NeuralRegressor),
+    *(encoder.Encoder, encodings.Category, encodings.Date, encodings.Number, encodings.Text),
+    *(ranks.AddRanks, steps.AddTerms, steps.DropColumns, steps.KeepBest),
+    *(optim.SGD, optim.Momentum, optim.RMSprop, optim.Adam),
+    *(optim.ExponentialDecay, optim.InverseSqrtDecay, optim.InverseTimeDecay, optim.StepDecay),
+)
+# What the scikit-learn estimators inside our models are made of, and skops does not trust by itself.
+TREE = "sklearn.tree._tree.Tree"
+BOOSTED_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
+BORROWED = (
+    TREE,
+    BOOSTED_TREE,
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.neighbors._ball_tree.BallTree",
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "scipy.interpolate._bsplines.BSpline",
+    "scipy._lib.array_api_compat.numpy._aliases.asarray",
+    "numpy.dtype",
+)
+
+
+def name_of(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__name__}"
+
+
+TRUSTED = frozenset({*map(name_of, OURS), *BORROWED})
+
+
+def objects_in(model: Any) -> Iterator[tuple[Any, int]]:
+    """Everything that the model holds, each with the width of the input to the estimator that holds it."""
+    waiting, seen = [(model, 0)], set()
+    while waiting:
+        held, width = waiting.pop()
+        if id(held) in seen or isinstance(held, type | str | int | float):
+            continue
+        seen.add(id(held))
+        yield held, width
+        if isinstance(held, list | tuple):
+            waiting += [(each, width) for each in held]
+        elif isinstance(held, np.ndarray):
+            waiting += [(each, width) for each in held.flat] if held.dtype == object else []
+        else:
+            fields = held if isinstance(held, dict) else getattr(held, "__dict__", {})
+            waiting += [(each, fields.get("n_features_in_", width)) for each in fields.values()]
+
+
+def check_trees(model: Any) -> None:
+    """Compiled code follows a tree's indices without looking, so a wrong one would crash the process."""
+    for held, width in objects_in(model):
+        sound = True
+        if name_of(type(held)) == TREE:
+            sound = 0 < held.node_count <= held.capacity and _leads_to_leaves(
+                held.children_left != -1, held.children_left, held.children_right, held.feature, width
+            )
+        elif name_of(type(held)) == BOOSTED_TREE:
+            nodes = held.nodes
+            splits = nodes["is_leaf"] == 0
+            bitsets = nodes["bitset_idx"][splits & (nodes["is_categorical"] != 0)]
+            sound = (bitsets < len(held.raw_left_cat_bitsets)).all() and _leads_to_leaves(
+                splits, nodes["left"], nodes["right"], nodes["feature_idx"], width
+            )
+        elif isinstance(held, KDTree | BallTree):
+            points, order, nodes, _ = held.get_arrays()
+            sound = _within(order, len(points)) and all(
+                _within(nodes[end], len(order) + 1) for end in ("idx_start", "idx_end")
+            )
+        if not sound:
+            raise ValueError("one of its trees points outside itself")
+
+
+def _leads_to_leaves(splits: Any, left: Any, right: Any, columns: Any, width: int) -> bool:
+    places = np.flatnonzero(splits)
+    onward = all(((side[places] > places) & (side[places] < len(splits))).all() for side in (left, right))
+    return len(splits) > 0 and onward and _within(columns[places], width)
+
+
+def _within(indices: Any, count: int) -> bool:
+    return bool(((indices >= 0) & (indices < count)).all())
