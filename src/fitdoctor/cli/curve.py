@@ -31,15 +31,15 @@ def curve(
       fitdoctor curve training.log --metric accuracy
       fitdoctor curve lightning_logs/version_0/metrics.csv --fail-on overfitting,diverged
     """
-    from fitdoctor.cli.advice_outputs import AdviceOutputs
+    from fitdoctor.cli.outputs import Outputs
     from fitdoctor.core.advice import Course, SizeAdvice
     from fitdoctor.core.results import Code, Verdict
     from fitdoctor.data.logs import Hints
     from fitdoctor.doctor.logs import judge_log
     from fitdoctor.report.advice import epoch_summary, size_summary
 
-    outputs = AdviceOutputs(json, fail_on or ())
-    outputs.check([*Course, *Verdict, Code.NOT_CONVERGED], log)
+    outputs = Outputs(None, json, fail_on or (), [*Course, *Verdict, Code.NOT_CONVERGED])
+    outputs.check(log)
     hints = Hints(
         size=size,
         epoch=epoch,
@@ -50,4 +50,4 @@ def curve(
         reference=reference,
     )
     found = judge_log(log, hints, at or ())
-    outputs.deliver(found, size_summary(found) if isinstance(found, SizeAdvice) else epoch_summary(found))
+    outputs.deliver_advice(found, size_summary(found) if isinstance(found, SizeAdvice) else epoch_summary(found))

@@ -1,16 +1,19 @@
-"""Where a diagnosis goes, and the exit status that it earns."""
+"""Where a result goes, and the exit status that it earns."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import typer
+from rich.console import RenderableType
 
+from fitdoctor.core.advice import Advice, EpochAdvice
 from fitdoctor.core.errors import InputError, harmless, suggestion
 from fitdoctor.core.files import check_writable, write_whole
 from fitdoctor.core.results import Code, DiagnosisRecord, Verdict
-from fitdoctor.report import html, stored, terminal
+from fitdoctor.report import advice, html, layout, stored, terminal
 
 STDOUT = Path("-")
 FAIL_ON_MATCHED = 3
@@ -21,6 +24,7 @@ class Outputs:
     report: Path | None
     json: Path | None = None
     fail_on: Sequence[str] = ()
+    outcomes: Sequence[str] = (*Verdict, *Code)  # what --fail-on may name
 
     def check(self, *inputs: Path | None) -> None:
         """Before the work starts, so that a slip does not waste it."""
@@ -33,22 +37,31 @@ class Outputs:
                 taken.append(path.resolve())
         if self.report == STDOUT:
             raise InputError("The report needs a file's name, as in --report report.html.")
-        known = [*Verdict, *Code]
         for name in self._conditions:
-            if name not in known:
-                raise InputError(f"--fail-on {name!r} is no verdict or finding. {suggestion(name, known)}")
+            if name not in self.outcomes:
+                raise InputError(f"--fail-on {name!r} is no outcome of this command. {suggestion(name, self.outcomes)}")
 
     def deliver(self, found: DiagnosisRecord) -> None:
-        if self.json == STDOUT:
-            sys.stdout.buffer.write(stored.to_json(found))
-        else:
-            terminal.print_summary(found)
-            if self.json:
-                _write(self.json, stored.to_json(found))
+        self._tell(stored.to_json(found), partial(terminal.print_summary, found))
         if self.report:
             _write(self.report, html.page(found).encode())
-        present = {found.verdict, *(finding.code for finding in found.findings)}
-        if found.verdict == Verdict.HIGH_BIAS_AND_VARIANCE:
+        self._exit_on({found.verdict, *(finding.code for finding in found.findings)})
+
+    def deliver_advice(self, found: Advice, summary: RenderableType) -> None:
+        self._tell(advice.to_json(found), partial(layout.show, summary))
+        course = found.course if isinstance(found, EpochAdvice) else None
+        self._exit_on({found.verdict, course, *(finding.code for finding in found.findings)})
+
+    def _tell(self, as_json: bytes, summarise: Callable[[], None]) -> None:
+        if self.json == STDOUT:
+            sys.stdout.buffer.write(as_json)
+            return
+        summarise()
+        if self.json:
+            _write(self.json, as_json)
+
+    def _exit_on(self, present: set[str | None]) -> None:
+        if Verdict.HIGH_BIAS_AND_VARIANCE in present:
             present |= {Verdict.HIGH_BIAS, Verdict.HIGH_VARIANCE}
         if matched := [name for name in self._conditions if name in present]:
             print(f"fitdoctor: --fail-on matched {', '.join(matched)}", file=sys.stderr)

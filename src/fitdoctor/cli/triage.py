@@ -26,14 +26,14 @@ def triage(
     """
     from msgspec.structs import replace
 
-    from fitdoctor.cli.advice_outputs import AdviceOutputs
+    from fitdoctor.cli.outputs import Outputs
     from fitdoctor.core.figures import figure
     from fitdoctor.core.results import Verdict
     from fitdoctor.doctor.triage import triage_shown_as
     from fitdoctor.report.advice import triage_summary
 
-    outputs = AdviceOutputs(json, fail_on or ())
-    outputs.check([*Verdict])
+    outputs = Outputs(None, json, fail_on or (), [*Verdict])
+    outputs.check()
     given = {"train": train, "dev": dev, "reference": reference, "train_dev": train_dev}
     typed = {name: text for name, text in given.items() if text is not None}
     errors = {name: read_figure(text, _flag(name)) for name, text in typed.items()}
@@ -46,7 +46,7 @@ def triage(
 
     found = triage_shown_as(show, **errors)
     found = replace(found, notes=(*notes, *found.notes))
-    outputs.deliver(found, triage_summary(found, show))
+    outputs.deliver_advice(found, triage_summary(found, show))
 
 
 def _read_as_fraction(name: str, error: float) -> str:

@@ -77,6 +77,8 @@ class Objective:
         return hessian.reshape(logits * width, -1)
 
     def for_raw_columns(self, W: Floats, converged: bool) -> Solution:
+        if len(W) > 1:  # one shift of every logit changes nothing, so settle on the one that sums to zero
+            W = W - W.mean(axis=0)
         coefficients = W[:, :-1] / self.deviation
         return Solution(coefficients, W[:, -1] - coefficients @ self.mean, converged)
 

@@ -128,7 +128,7 @@ class AddTerms(TransformerMixin, BaseEstimator):
         return pd.concat([frame, pd.DataFrame(np.hstack(terms), index=frame.index).add_prefix("added_term_")], axis=1)
 
     def _summary(self) -> str:
-        return " and ".join([f"terms of degree {self.degree}"] * (self.degree > 1) + ["splines"] * bool(self.knots))
+        return " and ".join([f"degree {self.degree}"] * (self.degree > 1) + ["splines"] * bool(self.knots))
 
     def _numbers(self, X: Any) -> Floats:
         if sparse.issparse(X):

@@ -26,6 +26,8 @@ FEW_COLUMNS = 6  # models that bend by themselves get only the products of the b
 MOST_ROWS_FOR_SLOW_FAMILIES = 70_000  # a forest or neighbours on more would take longer than the rest of the diagnosis
 CLIP = Wrap(make_pipeline, "outliers clipped", before=ClipToRange())
 CLIP_OUTLIERS = Topic("clip_outliers", "Clip outlying inputs", "variance")
+# A model that bends by itself could fit these anyway. They save it work as much as they add shapes, so name no fault.
+PRODUCTS = Topic("polynomial_features", "Add products of the best columns")
 OTHER_FAMILIES = ("boosting", "linear", "forest", "knn")
 
 
@@ -164,15 +166,13 @@ def _features(recipe: Recipe, family: Family, problem: Problem) -> Iterator[Dire
         family_of(part).name in ("terms", "linear") and getattr(part, "degree", 1) != 1
         for _, part in parts_of(recipe.entry.estimator)
     )
-    if has_terms or recipe.steps:
-        terms = []
-    elif family.linear or family.name == "unknown":
-        terms = [AddTerms(task, 2), AddTerms(task, knots=KNOTS), AddTerms(task, 2, KNOTS)]
-        terms += [AddTerms(task, 3)] * (width <= MOST_CUBED_COLUMNS and family.linear)
-    else:
-        terms = [AddTerms(task, 2, columns=FEW_COLUMNS)]
-    for step in terms:
-        yield Direction(MORE_TERMS, recipe, (recipe.with_step(step),))
+    if not has_terms and not recipe.steps:
+        if family.linear or family.name == "unknown":
+            terms = [AddTerms(task, 2), AddTerms(task, knots=KNOTS), AddTerms(task, 2, KNOTS)]
+            terms += [AddTerms(task, 3)] * (width <= MOST_CUBED_COLUMNS and family.linear)
+            yield from (Direction(MORE_TERMS, recipe, (recipe.with_step(step),)) for step in terms)
+        else:
+            yield Direction(PRODUCTS, recipe, (recipe.with_step(AddTerms(task, 2, columns=FEW_COLUMNS)),))
     # Shares that keep the same number of columns are one model.
     shares = {math.floor(share * width): share for share in COLUMN_SHARES if share * width >= 1}
     recipes = tuple(recipe.with_step(KeepBest(task, share)) for share in shares.values())

@@ -33,7 +33,7 @@ def toward_dev(recipe: Recipe, shifts: Sequence[Shift], table: Table) -> Iterato
     leading = [shifts[:count] for count in sorted({min(count, len(shifts)) for count in COLUMN_COUNTS})]
     for some in [*leading, *([shift] for shift in shifts[1:3])]:
         if len(names := [shift.column for shift in some]) < table.width:
-            mute = Wrap(make_pipeline, f"without {listed(names)}", before=MuteColumns(names))
+            mute = Wrap(make_pipeline, f"{listed(names)} left out", before=MuteColumns(names))
             yield Direction(DROP, recipe, (recipe.wrapped(mute),), costly=True)
     for some in leading if weights_keyword(recipe.origin.estimator) else ():
         if means := {
@@ -41,7 +41,7 @@ def toward_dev(recipe: Recipe, shifts: Sequence[Shift], table: Table) -> Iterato
             for s in some
             if s.aim is not None and s.aim != {}
         }:
-            weigh = Wrap(Reweighted, f"matching {listed(means)}", settings={"means": means})
+            weigh = Wrap(Reweighted, f"{listed(means)} matched", settings={"means": means})
             yield Direction(REWEIGHT, recipe, (recipe.wrapped(weigh),), costly=True)
 
 

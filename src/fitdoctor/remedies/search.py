@@ -16,6 +16,7 @@ from fitdoctor.remedies.recipe import Recipe
 from fitdoctor.remedies.rungs import rungs_of
 
 PROGRESS = 0.005  # the fall in error that earns a further step
+COSTLY_PROGRESS = 0.015
 SETBACK = 0.04  # the rise that ends a patient walk
 CATCH_UP = 0.1  # what a richer model may lose on a subsample, and still win on all rows
 MOST_CONFIRMED_ON_ALL_ROWS = 2  # topics, on a table large enough for subsamples
@@ -103,7 +104,7 @@ class Search:
                 going[direction] = isinstance(result, Failure) and result.diverged and self.own is not self.recipe.entry
                 if isinstance(result, Result):
                     made.append(step)
-                    bar = 1 + SETBACK if direction.patient else 1 - PROGRESS
+                    bar = 1 + SETBACK if direction.patient else 1 - (COSTLY_PROGRESS if direction.costly else PROGRESS)
                     going[direction] = result.dev.value < bar * lowest[direction]
                     lowest[direction] = min(lowest[direction], result.dev.value)
             walked = {d: walked[d] + _stride(d) for d, goes in going.items() if goes}

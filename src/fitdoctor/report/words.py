@@ -112,12 +112,15 @@ def brief(found: DiagnosisRecord, remedies: list[Remedy], with_gain: bool) -> st
 
 def ladder(found: DiagnosisRecord) -> list[Rung]:
     source = "as you stated it" if found.reference_model is None else f"an upper bound, from {found.reference_model}"
-    rungs = [Rung("Reference", found.reference, source), Rung("Train", found.train, "the rise is avoidable bias")]
-    if found.train.value <= found.reference.value:
-        rungs[1] = Rung("Train", found.train, "at or under the reference")
+
+    def rung(name: str, error: Estimate, below: Estimate, cause: str) -> Rung:
+        rise = error.value - below.value
+        return Rung(name, error, f"+{figure(rise)}: {cause}" if rise > 0 else f"no sign of {cause}")
+
+    rungs = [Rung("Reference", found.reference, source), rung("Train", found.train, found.reference, "avoidable bias")]
     if found.train_dev:
-        rungs.append(Rung("Train-dev", found.train_dev, "the rise is variance"))
-    rungs.append(Rung("Dev", found.dev, "the rise is mismatch" if found.train_dev else "the rise is variance"))
+        rungs.append(rung("Train-dev", found.train_dev, found.train, "variance"))
+    rungs.append(rung("Dev", found.dev, rungs[-1].error, "mismatch" if found.train_dev else "variance"))
     return [*rungs, Rung("Constant", found.baseline, "the same prediction for every row")]
 
 
