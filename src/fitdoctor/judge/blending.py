@@ -28,9 +28,11 @@ def best_mix(residuals: Floats, weights: Floats, absolute: bool, overtime: Calla
     `residuals` is models × rows × outputs. `overtime` gives the seconds by which some members would overrun.
     """
     gram, members = _gram(residuals, weights), np.arange(len(residuals))
-    for _ in range(REWEIGHTINGS * absolute):  # |r| = r² / |r|
-        sizes = np.abs(np.einsum("m,mr->r", _solved(gram, members).weights, residuals[:, :, 0]))
-        gram = _gram(residuals, weights / np.maximum(sizes, 0.1 * sizes.mean() or 1.0))
+    if absolute:  # |r| = r² / |r|, with the divisor from the best model at first and then from the last mix
+        sizes = min(np.abs(residuals[:, :, 0]), key=lambda each: float(each @ weights))
+        for _ in range(REWEIGHTINGS):
+            gram = _gram(residuals, weights / np.maximum(sizes, 0.1 * sizes.mean() or 1.0))
+            sizes = np.abs(np.einsum("m,mr->r", _solved(gram, members).weights, residuals[:, :, 0]))
     mix = _solved(gram, members)
     while len(mix.members) > MOST_MEMBERS or mix.weights.min() < LEAST_WEIGHT:
         unused = np.flatnonzero(mix.weights == 0)

@@ -1,0 +1,58 @@
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from fitdoctor import InputError
+from fitdoctor.cli.app import app
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="module")
+def tuned(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("tuned"), np.random.default_rng(0)
+    rows = pd.DataFrame({"size": rng.normal(size=100), "code": rng.choice(["1", "2", "X"], 100)})
+    rows.assign(price=rows["size"] + 10 * (rows.code == "2")).to_csv(folder / "known.csv", index=False)
+    known, model = folder / "known.csv", folder / "model.skops"
+    done = run("tune", known, "--target", "price", "--model", "linear", "--dev", known, "--jobs", 1, "--out", model)
+    return model, done.stdout
+
+
+def test_the_summary_leads_with_the_test_error(tuned):
+    assert tuned[1].startswith("Test MSE: ")
+    assert "Step 1" in tuned[1]
+
+
+def test_predict_takes_any_order_and_keeps_the_inputs_columns(tuned, command, tmp_path):
+    (tmp_path / "new.csv").write_text("remark,code,size\n=1+1,2,0.5\nplain,1,0.5\nunseen,7,0.5\ngap,,0.5\n")
+    command("predict", tuned[0], "new.csv", "--out", "said.csv")
+    said = pd.read_csv(tmp_path / "said.csv")
+    assert list(said) == ["remark", "code", "size", "prediction"]
+    assert said.remark[0] == "'=1+1"
+    assert said.prediction[:2].tolist() == pytest.approx([10.5, 0.5], abs=0.1)
+    assert said.prediction[2:].between(0, 11).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Size,code\n1,X\n", "needs 'size'.*Did you mean 'Size'"),
+        ("size,code\nlarge,X\n", "'size' held numbers"),
+        ("size,code,prediction\n1,X,2\n", "already has a column 'prediction'"),
+    ],
+)
+def test_a_failed_prediction_names_its_cause_and_spares_the_output(tuned, tmp_path, text, cause):
+    (new := tmp_path / "new.csv").write_text(text)
+    (out := tmp_path / "said.csv").write_text("earlier")
+    with pytest.raises(InputError, match=cause):
+        run("predict", tuned[0], new, "--out", out)
+    assert out.read_text() == "earlier"
+
+
+@pytest.mark.parametrize(("out", "cause"), [("nowhere/model.skops", "no folder"), ("absent.csv", "also an input")])
+def test_the_output_is_checked_before_the_data_is_read(tmp_path, out, cause):
+    with pytest.raises(InputError, match=cause):
+        run("tune", tmp_path / "absent.csv", "--target", "y", "--out", tmp_path / out)

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from scipy.stats import rankdata
+
+from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
+from fitdoctor.models.ranks import AddRanks
+
+
+def test_probabilities_come_near_the_true_ones():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1600, 3))
+    true = expit(3 * X[:, 0] - 1)
+    y = np.where(rng.random(1600) < true, "yes", "no")
+    said = KernelClassifier(smooth=True, random_state=0).fit(X[:600], y[:600]).predict_proba(X[600:])[:, 1]
+    assert np.abs(said - true[600:]).mean() < 0.05
+
+
+def test_heavy_rows_decide_where_copies_disagree():
+    X = np.tile(np.linspace(0, 1, 40)[:, None], (2, 1))
+    y, weights = np.repeat([0.0, 1.0], 40), np.repeat([1.0, 9.0], 40)
+    assert KernelRegressor(random_state=0).fit(X, y, weights).predict(X) == pytest.approx(0.9, abs=0.02)
+
+
+def test_ranks_are_appended_for_amounts_and_not_for_flags():
+    skewed = np.random.default_rng(0).lognormal(size=500)
+    X = np.column_stack([skewed, skewed > 1])
+    made = AddRanks().fit_transform(X)
+    assert made.shape == (500, 3)
+    assert (made[:, 1] == X[:, 1]).all()
+    assert made[:, 2] / np.sqrt(12) + 0.5 == pytest.approx(rankdata(skewed) / 500, abs=0.015)
