@@ -1,5 +1,6 @@
 """The `fitdoctor` command. Commands import the library only when they run, so that --help is instant."""
 
+import io
 import sys
 
 import typer
@@ -29,6 +30,8 @@ for command in (demo, diagnose, tune, predict, triage, curve, report):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a letter of a column's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

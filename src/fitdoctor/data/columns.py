@@ -1,6 +1,7 @@
 """What kind of values a raw column holds."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ SAMPLE = 1000  # values enough to tell the kind
 NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "timedelta64", "timedelta", "empty"}
 DATES = {"datetime64", "datetime", "date"}
 ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
+AMOUNT = r"\s*[-+$€£]?\s*[\d.,\s]+%?"
 LEAST_WORDS = 2.5  # a value on average; two words are more often a name than a phrase
 LEAST_PHRASES = 30  # a few long values that repeat are categories
 DAY = pd.Timedelta(days=1)
@@ -34,6 +36,16 @@ def kind_of(column: pd.Series) -> ColumnKind:
     if sample.nunique() > LEAST_PHRASES and sample.str.split().str.len().mean() >= LEAST_WORDS:
         return "text"
     return "category"
+
+
+def numbers_held_as_text(X: Any) -> Iterator[str]:
+    """A note for each text column that seems meant as amounts."""
+    for name, column in X.items() if isinstance(X, pd.DataFrame) else ():
+        if column.dtype.kind == "O" and kind_of(column) == "category" and column.dtype != "category":
+            values = pd.Series(column.dropna().unique()[:SAMPLE], dtype="string")
+            stray = values[pd.to_numeric(values, errors="coerce").isna()]
+            if len(values) > LEAST_PHRASES and len(stray) and values.str.fullmatch(AMOUNT).mean() > 0.9:
+                yield f"Column {name!r} looks numeric, but it is text because of values such as {stray.iloc[0]!r}."
 
 
 def as_numbers(column: pd.Series) -> Floats:

@@ -9,6 +9,7 @@ from typing import Any
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.figures import counted
 from fitdoctor.core.results import Task
+from fitdoctor.data.columns import numbers_held_as_text
 from fitdoctor.data.table import Roles, Table, checked_other, checked_table
 from fitdoctor.data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
 from fitdoctor.measure.metric_choice import choose_metric, task_of_metric
@@ -69,7 +70,7 @@ def set_up(
     split = split_rows(table, task, dev=dev_table, seal_test=test is None, seed=seed, shuffle=shuffle)
     if train_dev:
         split = with_train_dev(split, task, seed)
-    notes += [*metric_notes, *split.notes]
+    notes += [*numbers_held_as_text(table.X), *metric_notes, *split.notes]
     if left_out.no_weight:
         notes.append(f"Left out for a weight of 0: {counted(left_out.no_weight, 'row')}.")
     if table.weights is not None and not weights_keyword(origin.estimator):
