@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fitdoctor.core.bootstrap import Floats
-from fitdoctor.core.estimate import Estimate
+from fitdoctor.core.estimate import Estimate, Z
 from fitdoctor.core.measurements import Result, Topic, Trial
 from fitdoctor.core.results import Status
 
-MARGIN = 0.04  # of dev error: a smaller gain is not worth a change
+MARGIN = 0.03  # of dev error: a smaller gain is not worth a change
+LIKELY = 1.2816 / Z  # the part of an interval's reach that holds nine resamples in ten on one side
 RIVALRY = 0.2  # a trial further behind the best had no real chance to be picked
 
 
@@ -28,9 +29,10 @@ class Comparison:
     def status(self) -> Status:
         if self.unconfirmed:
             return "untested"
-        if self.share.value >= MARGIN and self.share.low > 0:
+        value, low, high = self.share.value, self.share.low, self.share.high
+        if value >= MARGIN and value > LIKELY * (value - low):
             return "helps"
-        return "hurts" if self.share.value <= -MARGIN and self.share.high < 0 else "no_effect"
+        return "hurts" if value <= -MARGIN and -value > LIKELY * (high - value) else "no_effect"
 
 
 def relative_gain(changed: Result, own: Result) -> Estimate:

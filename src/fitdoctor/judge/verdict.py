@@ -8,8 +8,9 @@ from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.figures import figure, metric_label, percent
 from fitdoctor.core.measurements import Result, Trial
 from fitdoctor.core.results import Fault, Verdict
-from fitdoctor.judge.gains import MARGIN, Comparison, corrected_share
+from fitdoctor.judge.gains import Comparison, corrected_share
 
+MATTERS = 0.05  # of dev error: a model that no change improves by this much has no fault worth naming
 LARGE = 0.1  # of dev error: what a second fault must reach to be named too
 MISMATCH_ERRORS = 2.6  # standard errors; this verdict overrules all others, so chance may give it 1 time in 200
 LEAST_SIGNAL = 0.01  # of the constant's error
@@ -30,6 +31,11 @@ class Evidence:
     dev_rows: int
     rows: int
     cut_short: bool
+
+    @property
+    def cures(self) -> list[Comparison]:
+        """The changes that help by a margin that matters, best first."""
+        return [c for c in self.comparisons if c.status == "helps" and c.share.value >= MATTERS]
 
 
 def lowest_error(own: Result, baseline: Result, trials: Sequence[Trial]) -> tuple[Estimate, str]:
@@ -110,14 +116,14 @@ def _at_fault(evidence: Evidence) -> tuple[Verdict, str] | None:
 
 def _by_refit(evidence: Evidence, fault: Fault) -> tuple[float, str] | None:
     """The share of dev error that the best cure for this fault removes, and that in words."""
-    best = next((c for c in evidence.comparisons if c.status == "helps" and _cures(c.trial) == fault), None)
+    best = next((c for c in evidence.cures if _fault_cured(c.trial) == fault), None)
     if best is None:
         return None
     kind = "A richer or better trained model" if fault == "bias" else "A simpler or more regularised model"
     return best.share.value, f"{kind} lowers dev {metric_label(evidence.metric)} by {percent(best.share.value, 1)}."
 
 
-def _cures(trial: Trial) -> Fault | None:
+def _fault_cured(trial: Trial) -> Fault | None:
     """A cure for bias lowers train error. Where a mix of changes raises it instead, it was variance that fell."""
     if trial.topic.cures == "bias" and trial.result.train.value > trial.own.train.value:
         return "variance"
@@ -127,8 +133,8 @@ def _cures(trial: Trial) -> Fault | None:
 def _by_ladder(evidence: Evidence) -> dict[Fault, tuple[float, str]]:
     """Splits the distance from dev error down to the reference at the train error."""
     train, dev, reference = evidence.own.train.value, evidence.own.dev.estimate, evidence.reference.value
-    real = dev.low > reference if evidence.stated else any(c.status == "helps" for c in evidence.comparisons)
-    if not real or dev.value - reference < MARGIN * dev.value:
+    real = dev.low > reference if evidence.stated else bool(evidence.cures)
+    if not real or dev.value - reference < MATTERS * dev.value:
         return {}
     label = metric_label(evidence.metric)
     best = f"your reference, {figure(reference)}" if evidence.stated else f"the best reached, {figure(reference)}"
@@ -154,7 +160,7 @@ def _unsettled(evidence: Evidence) -> tuple[Verdict, str] | None:
 
 def _good(evidence: Evidence) -> tuple[Verdict, str]:
     tried = f"None of the {len(evidence.trials)} changes tried"
-    return Verdict.GOOD_FIT, f"{tried} surely lowers dev {metric_label(evidence.metric)} by {MARGIN:.0%} or more."
+    return Verdict.GOOD_FIT, f"{tried} surely lowers dev {metric_label(evidence.metric)} by {MATTERS:.0%} or more."
 
 
 def _rows_to_settle(evidence: Evidence, gain: Estimate) -> str:

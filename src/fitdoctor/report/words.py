@@ -10,7 +10,7 @@ HEADLINES = {
     Verdict.HIGH_BIAS: "High bias: the model is too simple for the data.",
     Verdict.HIGH_VARIANCE: "High variance: the model fits noise in its training rows.",
     Verdict.HIGH_BIAS_AND_VARIANCE: "High bias and high variance: the model misses the pattern and fits noise.",
-    Verdict.GOOD_FIT: "Good fit: no change of model helps enough to matter.",
+    Verdict.GOOD_FIT: "Good fit: no change of model would gain much.",
     Verdict.DATA_MISMATCH: "Data mismatch: the training rows are unlike the dev rows.",
     Verdict.NO_SIGNAL: "No signal: these columns do not predict the target.",
     Verdict.INCONCLUSIVE: "Inconclusive: there is too little evidence to tell.",
