@@ -28,6 +28,7 @@ CLIP = Wrap(make_pipeline, "outliers clipped", before=ClipToRange())
 CLIP_OUTLIERS = Topic("clip_outliers", "Clip outlying inputs", "variance")
 # A model that bends by itself could fit these anyway. They save it work as much as they add shapes, so name no fault.
 PRODUCTS = Topic("polynomial_features", "Add products of the best columns")
+MANY_ROWS = 5000  # from here a lighter forest is about as good, and three times as quick
 OTHER_FAMILIES = ("boosting", "linear", "forest", "knn")
 
 
@@ -84,6 +85,8 @@ def other_families(recipe: Recipe, problem: Problem) -> Iterator[Direction]:
         if name == "linear":
             curved = other.with_step(AddTerms(problem.task, 2, KNOTS, 2 * FEW_COLUMNS))
             recipes.append(curved.with_settings({"model__l2": 10.0}))
+        if name == "forest" and problem.rows > MANY_ROWS:
+            recipes = [other.with_settings({"model__n_estimators": 50, "model__min_samples_leaf": 3})]
         if name == "knn":
             recipes = [other.with_settings({"model__n_neighbors": max(1, min(10, problem.rows // 4))})]
         topic = Topic("other_family", f"Switch to {PRESETS[name].description}", keeps_family=False)
@@ -169,7 +172,10 @@ def _features(recipe: Recipe, family: Family, problem: Problem) -> Iterator[Dire
     if not has_terms and not recipe.steps:
         if family.linear or family.name == "unknown":
             terms = [AddTerms(task, 2), AddTerms(task, knots=KNOTS), AddTerms(task, 2, KNOTS)]
-            terms += [AddTerms(task, 3)] * (width <= MOST_CUBED_COLUMNS and family.linear)
+            if family.linear and width <= MOST_CUBED_COLUMNS:
+                terms.append(AddTerms(task, 3))
+            elif family.linear and problem.classes <= 2:  # with more classes, so many terms are slow to fit
+                terms.append(AddTerms(task, 3, columns=FEW_COLUMNS))
             yield from (Direction(MORE_TERMS, recipe, (recipe.with_step(step),)) for step in terms)
         else:
             yield Direction(PRODUCTS, recipe, (recipe.with_step(AddTerms(task, 2, columns=FEW_COLUMNS)),))

@@ -11,6 +11,7 @@ from fitdoctor.report import layout, words
 from fitdoctor.report.layout import finding_rows, labelled, note_rows, text
 
 MOST_ALSO = 3
+MOST_SKIPPED = 6
 
 
 def print_summary(found: DiagnosisRecord) -> None:
@@ -46,11 +47,11 @@ def _advice(found: DiagnosisRecord) -> Iterator[tuple[str, Text]]:
         if outcome := " ".join(filter(None, [words.promise(found, step), step.caveat])):
             yield "", text(outcome)
     if others := words.also_helps(found):
-        yield "Also helps", text(words.brief(found, others[:MOST_ALSO], with_gain=True))
+        yield "Also helps", text(words.brief(found, others, with_gain=True, most=MOST_ALSO))
     if (rows := words.more_rows(found)) not in steps:
         yield "More rows", text(f"{rows.detail} {rows.caveat}".strip())
     if useless := words.not_worth_it(found):
-        yield "Skip", text(words.brief(found, useless, with_gain=False))
+        yield "Skip", text(words.brief(found, useless, with_gain=False, most=MOST_SKIPPED))
 
 
 def _ladder(found: DiagnosisRecord) -> RenderableType:

@@ -101,12 +101,13 @@ def promise(found: DiagnosisRecord, remedy: Remedy) -> str:
     )
 
 
-def brief(found: DiagnosisRecord, remedies: list[Remedy], with_gain: bool) -> str:
+def brief(found: DiagnosisRecord, remedies: list[Remedy], with_gain: bool, most: int | None = None) -> str:
     def one(remedy: Remedy) -> str:
         title = remedy.title[0].lower() + remedy.title[1:]
         return f"{title} ({percent(remedy.gain.value, found.dev.value)})" if with_gain and remedy.gain else title
 
-    text = "; ".join(map(one, remedies))
+    shown = remedies[:most]
+    text = "; ".join([*map(one, shown), *[f"and {len(remedies) - len(shown)} more"] * (len(shown) < len(remedies))])
     return f"{text[0].upper()}{text[1:]}." if text else ""
 
 
