@@ -17,7 +17,9 @@ from fitdoctor.remedies.blends import Choice
 from fitdoctor.remedies.contest import Contest
 from fitdoctor.remedies.recipe import Recipe
 
-SIZES = 25  # tried between the search's rows and all rows, where the budget cannot pay for all
+LEAST_SECONDS = 0.3  # saving less is not worth any rows
+LEAST_SHARE, LEAST_ROWS = 0.25, 500  # of the search's rows; on fewer, its choice says too little
+SIZES = 30  # tried from there up to all rows, where the budget cannot pay for all
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,14 @@ def finish(contest: Contest, choice: Choice, ending: Ending) -> Finished:
     limits = _affordable_rows(contest, recipes)
     # The test score decides nothing, so the refit need not wait for it.
     orders = [
-        Order(recipe.entry, rows, size := min(most, len(rows)), contest.costs.seconds(recipe, size))
+        [
+            Order(recipe.entry, rows, size := min(most, len(rows)), contest.costs.training_seconds(recipe, size))
+            for rows in ending.trainings[: 2 if most > len(ending.trainings[0]) else 1]
+        ]
         for recipe, most in zip(recipes, limits, strict=True)
-        for rows in ending.trainings
     ]
-    fitted, count = fit_models(study, orders, contest.problem.seed), len(ending.trainings)
-    by_member = [fitted[k : k + count] for k in range(0, len(fitted), count)]
+    fitted = iter(fit_models(study, [order for own in orders for order in own], contest.problem.seed))
+    by_member = [[next(fitted) for _ in own] for own in orders]
     failures = [next((each for each in models if isinstance(each, Failure)), None) for models in by_member]
     kept = [k for k, failure in enumerate(failures) if failure is None]
     if not kept and failures[0]:
@@ -61,25 +65,29 @@ def finish(contest: Contest, choice: Choice, ending: Ending) -> Finished:
 
 
 def _affordable_rows(contest: Contest, recipes: list[Recipe]) -> list[int]:
-    """For each model. The slowest gives up rows first, and none gets fewer than the search used."""
+    """For each model. The slowest gives up rows first, and with the test rows its refit."""
     runner, all_rows = contest.study.runner, max(contest.final_rows)
-    sizes = np.unique(np.geomspace(min(contest.study.full.rows, all_rows), all_rows, SIZES).round().astype(int))
+    fewest = max(LEAST_SHARE * contest.study.full.rows, min(LEAST_ROWS, all_rows))
+    sizes = np.union1d(np.geomspace(fewest, all_rows, SIZES).round().astype(int), contest.final_rows)
     places = [len(sizes) - 1] * len(recipes)
-    while contest.final_seconds(recipes, sizes[places].tolist()) > runner.seconds_left - runner.restart_seconds:
+    seconds = max(runner.seconds_left - runner.restart_seconds, LEAST_SECONDS)
+    while contest.final_seconds(recipes, sizes[places].tolist()) > seconds:
         if not (shrinkable := [k for k, place in enumerate(places) if place]):
             break
-        places[max(shrinkable, key=lambda k: contest.costs.seconds(recipes[k], int(sizes[places[k]])))] -= 1
+        places[max(shrinkable, key=lambda k: contest.costs.training_seconds(recipes[k], int(sizes[places[k]])))] -= 1
     return sizes[places].tolist()
 
 
 def _notes_on_rows(recipes: list[Recipe], limits: list[int], ending: Ending) -> list[str]:
     all_rows, notes = len(ending.trainings[-1]), []
-    if len(ending.trainings) > 1:
+    if max(limits) > len(ending.trainings[0]):
         which = "all " * (max(limits) == all_rows) + counted(max(limits), "row")
         notes.append(
             f"The test figure is from a fit without the test rows. The model was then refitted on {which}, "
             "test rows included."
         )
+    elif len(ending.trainings) > 1:
+        notes.append("The budget left no time to refit with the test rows, so this is the model that was tested.")
     for recipe, most in zip(recipes, limits, strict=True):
         name = recipe.origin.name
         if isinstance(recipe.origin.core.estimator, KernelModel) and most > MOST_ROWS:

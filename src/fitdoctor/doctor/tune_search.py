@@ -21,6 +21,7 @@ from fitdoctor.remedies.tournament import PENALTY_SHARE, Tournament
 
 MOST_ROUNDS = 6  # of changes to the structure; later ones only fit the dev rows' noise
 MOST_ROWS_WITHOUT_BUDGET = {True: 30_000, False: 200_000}  # by whether the family is costly
+MOST_SHARE_FOR_STARTING = 1 / 3  # of the budget; where workers take longer to start, one core does more alone
 PROBE_ROWS = 1000  # enough to see how wide the encoded table is
 
 
@@ -74,10 +75,11 @@ def search_own_family(setup: Setup, final_rows: Sequence[int]) -> Found:
 
 def search_all_families(setup: Setup, final_rows: Sequence[int]) -> Found:
     study, start = setup.study, setup.recipe
+    if study.runner.restart_seconds > MOST_SHARE_FOR_STARTING * study.runner.seconds_left:
+        study.runner.workers = 1
     if not study.metric.reads_columns:
         study.keep_answers()
-    # Without a budget the result must not depend on what is compiled, so the first network waits for that.
-    with Compilation(wanted=study.runner.budget is not None) as compilation:
+    with Compilation(study.runner.budget) as compilation:
         study.runner.progress.stage("Each family")
         (probe,) = study.measure([(start.entry, Rung(1, min(PROBE_ROWS, study.full.rows)))], required=True)
         inputs = probe.fits[0].inputs if isinstance(probe, Result) else Inputs(study.split.table.width)

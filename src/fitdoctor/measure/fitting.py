@@ -22,7 +22,7 @@ from fitdoctor.core.rows import Rows
 from fitdoctor.core.training import DivergedError
 from fitdoctor.data.table import Table
 from fitdoctor.measure.inspection import SIGNS_OF_DIVERGENCE, inputs_of, trace_of
-from fitdoctor.measure.kept import AnsweredFit, Fitted, fit_whole, in_time_order
+from fitdoctor.measure.kept import Fitted, KeptFit, fit_whole, in_time_order
 from fitdoctor.measure.ordering import bundles_of
 from fitdoctor.measure.splits import Fold
 from fitdoctor.models.anatomy import core_of, front_and_last, on_one_thread, weights_keyword
@@ -128,13 +128,14 @@ def _fit_entries(scene: Scene, entries: Sequence[Entry], size: int) -> list[Outc
     train = scene.table.view(rows) if read_only else scene.table.take(rows)
     for step in front:
         train = replace(train, X=_fit_transform(step, train))
+    fronted = time.perf_counter()
     scored = _rows_to_score(scene, rows, front, read_only)
-    inputs, shared_seconds = inputs_of(train.X), time.perf_counter() - started
+    inputs, shared, scoring = inputs_of(train.X), time.perf_counter() - started, time.perf_counter() - fronted
 
     def fit(group: Sequence[Any]) -> list[Outcome]:
         done = _attempt(partial(_fit_lasts, scene, group, train, scored, inputs, len(lasts) > 1))
         if isinstance(done, list):
-            return [replace(each, seconds=each.seconds + shared_seconds) for each in done]
+            return [replace(f, seconds=f.seconds + shared, scoring_seconds=f.scoring_seconds + scoring) for f in done]
         if len(group) == 1:
             return [replace(done, inputs=inputs)]
         return [outcome for last in group for outcome in fit([last])]
@@ -154,24 +155,26 @@ def _fit_transform(step: Any, train: Table) -> Any:
 
 def _fit_lasts(
     scene: Scene, lasts: Sequence[Any], train: Table, scored: Sequence[_Scored], inputs: Inputs, shared: bool
-) -> list[Fit]:
+) -> list[KeptFit]:
     started, metric, fitted = time.perf_counter(), scene.metric, lasts
     with _convergence_warnings() as warned:
         if isinstance(lasts[0], LinearModel) and not metric.reads_columns:
             fitted = fit_path(lasts, train.X, train.y, train.weights)
+            trained = time.perf_counter()
             losses = _linear_losses(metric, fitted, scored)
         else:
             (last,) = lasts
             keyword = None if train.weights is None else weights_keyword(last)
             X = train.X.copy() if shared and hasattr(train.X, "copy") else train.X  # a model may write to it
             last.fit(X, train.y, **({keyword: train.weights} if keyword else {}))
+            trained = time.perf_counter()
             losses = [[_losses(metric, last, part.table.X, part) for part in scored]]
-    seconds = (time.perf_counter() - started) / len(lasts)
-    fits = [_as_fit(each, seconds, inputs, warned(), lasts[0]) for each in losses]
-    if not scene.keeps_answers:
-        return fits
-    answers = (answers_of(model, scored[1].table.X, scene.classes) for model in fitted)
-    return [AnsweredFit(**vars(fit), answers=each) for fit, each in zip(fits, answers, strict=True)]
+    answers = [answers_of(each, scored[1].table.X, scene.classes) if scene.keeps_answers else None for each in fitted]
+    seconds, scoring = ((time.perf_counter() - since) / len(lasts) for since in (started, trained))
+    return [
+        KeptFit(**vars(_as_fit(each, seconds, inputs, warned(), lasts[0])), scoring_seconds=scoring, answers=said)
+        for each, said in zip(losses, answers, strict=True)
+    ]
 
 
 def _grow(job: Job) -> list[Outcome]:

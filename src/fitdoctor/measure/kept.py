@@ -13,8 +13,9 @@ from fitdoctor.models.anatomy import on_one_thread, weights_keyword
 
 
 @dataclass(frozen=True)
-class AnsweredFit(Fit):
-    answers: Floats = field(kw_only=True)  # for the dev rows, as `answers_of` gives them
+class KeptFit(Fit):
+    scoring_seconds: float = field(kw_only=True)  # the part of `seconds` that a final fit does not need
+    answers: Floats | None = field(kw_only=True)  # for the dev rows, as `answers_of` gives them
 
 
 @dataclass(frozen=True)

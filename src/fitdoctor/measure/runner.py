@@ -18,11 +18,14 @@ from fitdoctor.measure.progress import Progress
 SECONDS_BEFORE_WORKERS = 0.3
 SMALL_JOB_CELLS = 200_000
 BUDGET_FOR_FITS = 0.95  # the rest is for judging them
-SECONDS_TO_START_WORKERS = 2.0
+SECONDS_TO_START_WORKERS = 2.5
+SECONDS_THAT_WORKERS_IDLE = 300  # before joblib ends them
 WORKER_DIED = Failure("its process died, most likely for lack of memory")
 
 
 class Runner:
+    _workers_used_at = -math.inf  # joblib keeps its workers between runs, so all runners share this
+
     def __init__(self, n_jobs: int | None, budget: float | None, started: float) -> None:
         self.workers: int = effective_n_jobs(-1 if n_jobs is None else n_jobs)
         self.budget = budget
@@ -30,13 +33,18 @@ class Runner:
         self.notes: list[str] = []
         self.fits = 0
         self.held_back = 0.0  # seconds at the end of the budget that are kept for required fits
-        self.restart_seconds = 0.0  # what the next fits must wait for workers that were stopped
         self._deadline = started + BUDGET_FOR_FITS * budget if budget else math.inf
         self._seconds_here = 0.0
 
     @property
     def seconds_left(self) -> float:
         return self._deadline - self.held_back - time.perf_counter()
+
+    @property
+    def restart_seconds(self) -> float:
+        """How long the next fits must wait for workers to start."""
+        idle = time.perf_counter() - Runner._workers_used_at
+        return SECONDS_TO_START_WORKERS if self.workers > 1 and idle > SECONDS_THAT_WORKERS_IDLE else 0.0
 
     def run(self, jobs: Sequence[Job], *, required: bool = False) -> list[list[Outcome] | None]:
         """Each job's outcomes, or None where the budget ran out first. Required jobs run whatever the time."""
@@ -51,7 +59,8 @@ class Runner:
     def _outcomes(self, waiting: dict[int, Job], required: bool) -> Iterator[tuple[int, list[Outcome]]]:
         # Only a worker can be stopped in the middle of a fit, so under a budget even a lone job goes to one.
         alone = len(waiting) == 1 and (required or self.budget is None)
-        alone |= required and sum(job.expected_seconds for job in waiting.values()) < self.restart_seconds
+        finals = [job.expected_seconds if job.keeps_model else math.inf for job in waiting.values()]
+        alone |= sum(finals) < self.restart_seconds
         for index, job in list(waiting.items()):
             if self.workers > 1 and not alone and not self._too_small_for_workers(job):
                 break
@@ -91,12 +100,12 @@ class Runner:
         try:
             for index, outcomes in parallel([delayed(_numbered)(index, waiting[index]) for index in order]):
                 del waiting[index]
-                self.restart_seconds = 0.0
+                Runner._workers_used_at = time.perf_counter()
                 yield index, outcomes
                 if timed:  # joblib's timeout starts again at each result
                     parallel.timeout = max(self.seconds_left, 0.0)
         except (WaitedTooLong, TimeoutError):
-            self.restart_seconds = SECONDS_TO_START_WORKERS
+            Runner._workers_used_at = -math.inf  # joblib has stopped them
 
     def _one_at_a_time(self, job: Job, required: bool) -> list[Outcome] | None:
         """After a worker has died: find the fit that kills it, and keep the others."""

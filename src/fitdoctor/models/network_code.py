@@ -10,6 +10,8 @@ import numpy as np
 
 from fitdoctor.models.network import NeuralRegressor
 
+LEAST_BUDGET = 15.0  # seconds; in less the compiler would only take a core from the search, and not finish
+
 
 @cache
 def load_network_code(dtype: str = "float32") -> None:
@@ -32,12 +34,14 @@ def network_code_is_cached() -> bool:
 class Compilation:
     """Fills the cache from another process, so that a search under a budget need not wait for it."""
 
-    def __init__(self, wanted: bool) -> None:
-        self._wanted = wanted
+    def __init__(self, budget: float | None) -> None:
+        self._budget = budget
+        # Without a budget the result must not depend on the cache, so the first network waits for its code.
+        self._ready = budget is None or network_code_is_cached()
         self._process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
-        if self._wanted and not network_code_is_cached():
+        if not self._ready and self._budget and self._budget >= LEAST_BUDGET:
             silent = subprocess.DEVNULL
             # -P: a file in the current folder must not take the place of a library.
             self._process = subprocess.Popen([sys.executable, "-P", "-m", __name__], stdout=silent, stderr=silent)
@@ -45,12 +49,14 @@ class Compilation:
 
     def __exit__(self, *exception: object) -> None:
         if self._process is not None:
-            self._process.kill()  # each kernel is cached as it is finished, so the next run starts further on
+            self._process.kill()
             self._process.wait()
 
     @property
     def done(self) -> bool:
-        return self._process is None or (self._process.poll() == 0 and network_code_is_cached())
+        if not self._ready and self._process is not None and self._process.poll() == 0:
+            self._ready = network_code_is_cached()
+        return self._ready
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from fitdoctor.core.measurements import Result
 from fitdoctor.core.metrics import LEAST_PROBABILITY
 from fitdoctor.core.rows import Rows
 from fitdoctor.judge.blending import Mix, best_mix
-from fitdoctor.measure.kept import AnsweredFit
+from fitdoctor.measure.kept import KeptFit
 from fitdoctor.measure.ordering import bundles_of
 from fitdoctor.models.blend import sharpened
 from fitdoctor.remedies.contest import Candidate, Contest
@@ -108,7 +108,9 @@ def _best_of_each_family(contest: Contest) -> Iterator[Candidate]:
 
 
 def _answers_of(candidate: Candidate) -> Floats:
-    return np.vstack([fit.answers for fit in candidate.result.fits if isinstance(fit, AnsweredFit)])
+    return np.vstack(
+        [fit.answers for fit in candidate.result.fits if isinstance(fit, KeptFit) and fit.answers is not None]
+    )
 
 
 class _GivenAmounts(RegressorMixin, BaseEstimator):

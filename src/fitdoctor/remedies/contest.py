@@ -16,6 +16,8 @@ from fitdoctor.remedies.recipe import Recipe
 MOST_FINAL_SHARE = 0.5  # of the budget; final fits that would take longer get fewer rows
 FINAL_MARGIN = 1.1  # cores seldom finish together, and fitted models have to travel back
 PLANNED_SHARE = 0.85  # of the time left: a batch that overruns is stopped, and its work is lost
+HELD_SHARE = 0.8  # of the final fits' time; a search that overruns less is made up for with fewer members or rows
+SAFE_SECONDS = 2.0  # to spare, for estimates that are wrong
 MOST_CELLS = 200_000_000  # of a matrix with added terms, unless the table itself is about as large
 
 
@@ -46,7 +48,7 @@ class Contest:
 
     def begin(self, start: Candidate, reason: str) -> None:
         self.leader = start
-        self.costs.record(start.recipe, start.result.rows, _seconds_of(start.result))
+        self.costs.record(start.recipe, start.result)
         step = Step(
             kind="start",
             title=f"Start with {start.recipe.origin.name}",
@@ -72,16 +74,20 @@ class Contest:
         rung, runner = self.study.full, self.study.runner
         fresh = {r.code: r for r in recipes if r.code not in self.candidates and r.code not in self.failures}
         chosen = list(fresh.values()) if required else self._affordable(list(fresh.values()))
-        chosen.sort(key=lambda recipe: -self.costs.seconds(recipe, rung.rows))  # so that no core waits at the end
+        seconds = {recipe: self.costs.seconds(recipe, rung.rows) for recipe in chosen}
+        # Longest first, so that no core waits at the end. Where time may run out, quickest first, to lose the least.
+        safe = self._on_the_clock([*seconds.values()] * rung.folds) + SAFE_SECONDS < self.seconds_to_search
+        chosen.sort(key=seconds.__getitem__, reverse=safe and not runner.restart_seconds)
         for recipe in chosen:
-            self.study.expect(recipe.entry, rung.rows, self.costs.seconds(recipe, rung.rows))
-        runner.held_back = 0.8 * self._final_seconds  # a slight overrun is made up for with fewer members or rows
+            self.study.expect(recipe.entry, rung.rows, seconds[recipe])
+        final_seconds = max([self._final_seconds, *(self._capped(self.final_seconds([each])) for each in chosen)])
+        runner.held_back = HELD_SHARE * final_seconds
         results = self.study.measure([(recipe.entry, rung) for recipe in chosen], required=required)
         runner.held_back = 0.0
         for recipe, result in zip(chosen, results, strict=True):
             if isinstance(result, Result):
                 self.candidates[recipe.code] = Candidate(recipe, result)
-                self.costs.record(recipe, rung.rows, _seconds_of(result))
+                self.costs.record(recipe, result)
             elif result is not None:
                 self.failures[recipe.code] = recipe, result
         self.unreached = (self.unreached | set(fresh)) - {*self.candidates, *self.failures, *self.too_wide}
@@ -104,9 +110,12 @@ class Contest:
         self._final_seconds = self._capped(self.final_seconds(recipes))
 
     def final_seconds(self, recipes: Sequence[Recipe], most_rows: Sequence[float] = ()) -> float:
-        """On the clock, with the longest fits started first. `most_rows` limits each recipe's fits."""
+        """On the clock, with the longest fits started first. `most_rows` limits each recipe's fits;
+        where it leaves the refit no more rows than the first fit has, there is no refit.
+        """
         limits = zip(recipes, most_rows or [math.inf] * len(recipes), strict=True)
-        fits = [self.costs.seconds(r, int(min(rows, most))) for r, most in limits for rows in self.final_rows]
+        sizes = ((recipe, {int(min(rows, most)) for rows in self.final_rows}) for recipe, most in limits)
+        fits = [self.costs.training_seconds(recipe, size) for recipe, distinct in sizes for size in distinct]
         return FINAL_MARGIN * self._on_the_clock(fits)
 
     @property
@@ -146,7 +155,3 @@ class Contest:
 
 def switch_to(candidate: Candidate) -> Topic:
     return Topic("other_family", f"Switch to {candidate.recipe.origin.name}", keeps_family=False)
-
-
-def _seconds_of(result: Result) -> float:
-    return sum(fit.seconds for fit in result.fits) / len(result.fits)

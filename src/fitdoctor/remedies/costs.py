@@ -2,8 +2,11 @@
 
 import math
 from collections import defaultdict
-from statistics import median
+from dataclasses import dataclass
+from statistics import mean, median
 
+from fitdoctor.core.measurements import Result
+from fitdoctor.measure.kept import KeptFit
 from fitdoctor.models import kernel
 from fitdoctor.models.anatomy import parts_of
 from fitdoctor.models.linear import LinearModel, term_count
@@ -15,26 +18,44 @@ from fitdoctor.remedies.families import family_of
 from fitdoctor.remedies.recipe import Recipe
 
 OVERHEAD = 0.02  # seconds of any fit
+CAUTION = 1.5  # for a family not yet timed, since cores are slower when all are busy
 EPOCHS_WITH_EARLY_STOPPING = 60
 GROWTH = {"kernel": 2.2, "knn": 1.5, "unknown": 1.5}  # of time, as a power of the rows
 USUAL_GROWTH = 1.15
 
 
+@dataclass(frozen=True)
+class Timing:
+    ratio: float  # of the time that training took to the formula's
+    scoring_seconds: float
+
+
 class Costs:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._by_model: dict[str, float] = {}  # measured time over the formula's
-        self._by_class: dict[type, list[float]] = defaultdict(list)
+        self._by_model: dict[str, Timing] = {}
+        self._by_kind: dict[tuple[str, bool], list[Timing]] = defaultdict(list)
         self._nominal: dict[tuple[str, int], float] = {}
 
-    def record(self, recipe: Recipe, rows: int, seconds: float) -> None:
-        self._by_model[recipe.code] = ratio = seconds / self.nominal(recipe, rows)
-        self._by_class[type(recipe.origin.core.estimator)].append(ratio)
+    def record(self, recipe: Recipe, result: Result) -> None:
+        scoring = mean(fit.scoring_seconds if isinstance(fit, KeptFit) else 0.0 for fit in result.fits)
+        training = mean(fit.seconds for fit in result.fits) - scoring
+        self._by_model[recipe.code] = timing = Timing(training / self.nominal(recipe, result.rows), scoring)
+        self._by_kind[_kind_of(recipe)].append(timing)
+
+    def training_seconds(self, recipe: Recipe, rows: int) -> float:
+        return self.nominal(recipe, rows) * self._timing(recipe).ratio
 
     def seconds(self, recipe: Recipe, rows: int) -> float:
-        kin = self._by_class.get(type(recipe.origin.core.estimator))
-        others = [median(ratios) for ratios in self._by_class.values()]
-        return self.nominal(recipe, rows) * self._by_model.get(recipe.code, median(kin or others or [1.0]))
+        """To train it and score it on one fold."""
+        return self.training_seconds(recipe, rows) + self._timing(recipe).scoring_seconds
+
+    def _timing(self, recipe: Recipe) -> Timing:
+        if recipe.code in self._by_model:
+            return self._by_model[recipe.code]
+        if kin := self._by_kind.get(_kind_of(recipe)):
+            return Timing(median(each.ratio for each in kin), median(each.scoring_seconds for each in kin))
+        return Timing(max(CAUTION, median([CAUTION, *(each.ratio for each in self._by_model.values())])), 0.0)
 
     def nominal(self, recipe: Recipe, rows: int) -> float:
         """Seconds on one core of a typical machine. No clock enters, so it can bound a search reproducibly."""
@@ -79,3 +100,9 @@ class Costs:
             width = min(width, 300) if self._problem.inputs.sparse else width
             return rows * (5e-7 * self._problem.columns + (2e-7 * outputs * width if classes else 1e-10 * width**2))
         return 0.1 * (rows / 1000) ** GROWTH.get(family, USUAL_GROWTH)
+
+
+def _kind_of(recipe: Recipe) -> tuple[str, bool]:
+    """Added terms change a linear model's time more than the formula can tell."""
+    core = recipe.origin.core.estimator
+    return type(core).__name__, family_of(core).linear and any(isinstance(step, AddTerms) for step in recipe.steps)

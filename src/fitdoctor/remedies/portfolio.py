@@ -20,7 +20,7 @@ from fitdoctor.remedies.recipe import Origin, Recipe
 
 Line = list[Recipe]  # one family's models, the most often useful first
 
-NETWORK = "a neural network"
+KERNEL, NETWORK = "a kernel machine", "a neural network"
 LAST_RATE = 0.03  # of a network's first learning rate
 MOST_MIXED_COLUMNS = 150  # a kernel that mixes more has too many weights to learn from small batches
 ROWS_PER_LEAF_ROW = 10_000  # leaves grow with the table, which bounds the size of a forest
@@ -41,7 +41,7 @@ def portfolio(start: Recipe, problem: Problem, all_rows: int, absolute_error: bo
 
 def _kernels(problem: Problem) -> Iterator[Recipe]:
     model = KernelClassifier() if problem.classes else KernelRegressor()
-    plain = _recipe("a kernel machine", problem, model, AddRanks())
+    plain = _recipe(KERNEL, problem, model, AddRanks())
     for smooth, mixed in ((True, True), (False, False), (False, True), (True, False)):
         if not mixed or problem.inputs.width <= MOST_MIXED_COLUMNS:
             yield _with(plain, smooth=smooth, mixed=mixed)

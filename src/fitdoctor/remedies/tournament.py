@@ -10,21 +10,23 @@ from msgspec.structs import replace as changed
 from fitdoctor.core.figures import counted, figure, percent
 from fitdoctor.core.measurements import Failure, Topic
 from fitdoctor.judge.steps import step_to
-from fitdoctor.models.kernel import KernelModel
+from fitdoctor.models.kernel import MOST_ROWS, KernelModel
 from fitdoctor.remedies.blends import Blender, Choice
 from fitdoctor.remedies.climb import Climb
 from fitdoctor.remedies.contest import Candidate, Contest
 from fitdoctor.remedies.knobs import MORE_TERMS
-from fitdoctor.remedies.portfolio import NETWORK, portfolio
+from fitdoctor.remedies.portfolio import KERNEL, NETWORK, portfolio
 from fitdoctor.remedies.recipe import Recipe
 
 UNBUDGETED_SECONDS = 100  # nominal seconds on one core, for a search that has no budget
 FOLDS_SHARE = 0.2  # of the budget, for one model of each family on all the folds used
 ROWS_SHARE = 0.25  # and for the same on a single fold; past it the search uses fewer rows
+LONGEST_FIT_SHARE = 0.15  # likewise, since one fit cannot be shared among cores
 FINAL_SHARE = 0.4  # what a blend's final fits should keep to
 PENALTY_SHARE = 0.3  # of the time left for tuning the leaders
-LEAST_ROWS = 500
+CUT, LEAST_SAVING, LEAST_ROWS = 1.5, 0.15, 500  # rows are cut by this factor, for as long as that saves this share
 SLOW = 4  # times the median family's cost; such a family waits until the others have had their turn
+OUTGROWN = 3  # times the rows that a kernel machine can take
 NEAR = 1.1  # times the leader's error; a family this close may yet win with other settings
 MOST_TUNED_FAMILIES = 3
 MOST_STRUCTURE_ROUNDS = 4
@@ -47,21 +49,27 @@ class Tournament:
         """Settle the rows and folds that the search can pay for, and measure the first model of each family."""
         study, contest = self.study, self.contest
         full, scenes = study.full, study.scenes
+        late = self._lines.pop(KERNEL) if full.rows > OUTGROWN * MOST_ROWS else []
         openers = self._openers()
         rows = full.rows
-        while rows > 1.5 * LEAST_ROWS and self._nominal(openers, rows) > ROWS_SHARE * self._core_seconds:
-            rows = round(rows / 1.5)
+        while rows > CUT * LEAST_ROWS and self._too_slow(openers, rows):
+            rows = round(rows / CUT)
         study.keep(scenes[:1], rows)
-        seconds = self._nominal(openers, rows)
-        if study.runner.budget and len(scenes) > 1 and isinstance(first := self._begin(), Candidate):
-            contest.measure(openers)
-            seconds = sum(contest.costs.seconds(recipe, rows) for recipe in [first.recipe, *openers])
-        study.keep(scenes[: max(1, round(FOLDS_SHARE * self._core_seconds / seconds))])
-        contest.candidates.clear()  # their fits are kept, and only the further folds are run
+        core_seconds = self._core_seconds
+        if study.runner.budget and len(scenes) > 1 and isinstance(self._begin(), Candidate):
+            contest.measure(openers)  # one fold first, which times them on this machine
+            core_seconds = min(core_seconds, study.runner.seconds_left * study.runner.workers / (1 - ROWS_SHARE))
+        study.keep(scenes[: max(1, round(FOLDS_SHARE * core_seconds / self._seconds(openers, rows)))])
+        if study.full.folds > 1:
+            contest.candidates.clear()  # their fits are kept, and only the further folds are run
         if study.full != full:
             used = f"{study.full.folds} of {full.folds} folds" if study.full.folds < full.folds else ""
             used = " and ".join(filter(None, [used, f"{rows:,} of {full.rows:,} training rows" * (rows < full.rows)]))
             self.notes.append(f"To save time, the search used {used}.")
+        if late and rows > OUTGROWN * MOST_ROWS:
+            self._lines[KERNEL] = late
+        elif late:  # on a subsample they would look better than they are beside models that gain from every row
+            self.notes.append(f"Kernel machines were left out, since they train on {MOST_ROWS:,} rows at most.")
         contest.allowance = UNBUDGETED_SECONDS
         if isinstance(first := self._begin(), Candidate):
             self._try(openers)
@@ -76,7 +84,7 @@ class Tournament:
         contest.offer(MORE_TERMS, best, list(contest.candidates.values()))
         self._tune_leaders()
         if not self._tried(NETWORK) and not self._networks_ready():
-            self.notes.append("Networks were left out, since their code was not compiled yet. A longer run does that.")
+            self.notes.append("Networks were left out until their code is compiled, which a run of a minute does.")
         if not self._blends:
             self.notes.append("The scorer reads X itself, so no blend could be judged.")
             return Choice([contest.leader], [1.0])
@@ -94,12 +102,20 @@ class Tournament:
         return first
 
     def _openers(self) -> list[Recipe]:
-        firsts = [line[0] for name, line in self._lines.items() if name != NETWORK or self._networks_ready()]
+        firsts = [line[0] for name, line in self._lines.items() if line and (name != NETWORK or self._networks_ready())]
         costs = [self.contest.costs.nominal(recipe, self.study.full.rows) for recipe in firsts]
         return [recipe for recipe, cost in zip(firsts, costs, strict=True) if cost <= SLOW * median(costs)]
 
-    def _nominal(self, recipes: list[Recipe], rows: int) -> float:
-        return sum(self.contest.costs.nominal(recipe, rows) for recipe in [self.start, *recipes])
+    def _seconds(self, recipes: list[Recipe], rows: int) -> float:
+        cost = self.contest.costs.seconds if self.study.runner.budget else self.contest.costs.nominal
+        return sum(cost(recipe, rows) for recipe in [self.start, *recipes])
+
+    def _too_slow(self, recipes: list[Recipe], rows: int) -> bool:
+        longest = max(self._seconds([recipe], rows) for recipe in recipes)
+        budget = self.study.runner.budget or UNBUDGETED_SECONDS
+        total, on_fewer = self._seconds(recipes, rows), self._seconds(recipes, round(rows / CUT))
+        slow = total > ROWS_SHARE * self._core_seconds or longest > LONGEST_FIT_SHARE * budget
+        return slow and on_fewer < (1 - LEAST_SAVING) * total
 
     def _try(self, recipes: list[Recipe]) -> None:
         self.contest.measure(recipes)
