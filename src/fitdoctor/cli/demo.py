@@ -23,4 +23,4 @@ def demo(
     print(f"{chosen.story}\nData: {chosen.credit}\n", file=sys.stderr)
     X = chosen.read()
     y = X.pop(chosen.target)
-    outputs.deliver(fitdoctor.diagnose(X, y, NamedModel(chosen.model, chosen.settings), n_jobs=jobs))
+    outputs.deliver(fitdoctor.diagnose(X, y, NamedModel(chosen.model, chosen.settings), task=chosen.task, n_jobs=jobs))

@@ -7,7 +7,7 @@ stretch of time) share a bundle. Errors on the same bundles are resampled alike,
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,13 +39,13 @@ class Losses:
 
     @cached_property
     def resampled(self) -> Floats:
-        return self._over(_counts(len(self.sums)))
+        return self._over(drawn=True)
 
     @cached_property
     def left_out(self) -> Floats:
         """The error on the bundles that each resample did not draw. NaN where it drew them all."""
         with np.errstate(invalid="ignore"):
-            return self._over(_counts(len(self.sums)) == 0)
+            return self._over(drawn=False)
 
     @property
     def estimate(self) -> Estimate:
@@ -69,10 +69,8 @@ class Losses:
         low, high = np.quantile(resampled, [tail, 1 - tail])
         return Estimate(value, min(float(low), value), max(float(high), value))
 
-    def _over(self, counts: NDArray[Any]) -> Floats:
-        # einsum, unlike BLAS, adds in the same order on any number of cores.
-        sums, weights = (np.einsum("rb,b->r", counts, column) for column in (self.sums, self.weights))
-        return self._error(sums / weights)
+    def _over(self, drawn: bool) -> Floats:
+        return self._error(_totals(self.sums, drawn) / _weight_totals(self.weights.tobytes(), drawn))
 
     def _error(self, mean: Floats) -> Floats:
         return np.sqrt(mean) if self.root else mean
@@ -82,9 +80,22 @@ def at_least_zero(error: Estimate) -> Estimate:
     return Estimate(error.value, max(error.low, min(error.value, 0.0)), error.high)
 
 
-@lru_cache(maxsize=4)
-def _counts(bundles: int) -> Floats:
-    """How often each resample draws each bundle."""
+def _totals(by_bundle: Floats, drawn: bool) -> Floats:
+    # einsum, unlike BLAS, adds in the same order on any number of cores.
+    return np.einsum("rb,b->r", _counts(len(by_bundle), drawn), by_bundle)
+
+
+@lru_cache(maxsize=16)
+def _weight_totals(weights: bytes, drawn: bool) -> Floats:
+    """Every model on the same rows has the same."""
+    return _totals(np.frombuffer(weights), drawn)
+
+
+@lru_cache(maxsize=8)
+def _counts(bundles: int, drawn: bool) -> Floats:
+    """How often each resample draws each bundle, or else 1 for each bundle that it leaves out."""
+    if not drawn:
+        return (_counts(bundles, True) == 0).astype(float)
     return np.random.default_rng(0).multinomial(bundles, np.full(bundles, 1 / bundles), RESAMPLES).astype(float)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fitdoctor.core.errors import InputError, suggestion
+from fitdoctor.core.results import Task
 from fitdoctor.data.reading import read_table
 
 
@@ -17,6 +18,7 @@ class Demo:
     credit: str
     read: Callable[[], pd.DataFrame]
     target: str
+    task: Task
     model: str
     settings: dict[str, Any] = field(default_factory=dict)
 
@@ -38,6 +40,7 @@ DEMOS = {
         credit="I-Cheng Yeh (1998), UCI Machine Learning Repository, CC BY 4.0",
         read=_concrete,
         target="compressive_strength",
+        task="regression",
         model="linear",
     ),
     "digits": Demo(
@@ -45,8 +48,9 @@ DEMOS = {
         credit="E. Alpaydin and C. Kaynak (1998), UCI Machine Learning Repository, CC BY 4.0",
         read=_digits,
         target="digit",
+        task="classification",
         model="network",
-        settings={"hidden": (8,)},
+        settings={"hidden": (4,)},
     ),
 }
 

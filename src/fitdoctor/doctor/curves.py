@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
+from sklearn.base import clone
+
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.figures import counted
 from fitdoctor.core.measurements import Failure, Result
@@ -15,7 +17,7 @@ from fitdoctor.judge.findings import failed_fits, missing_target
 from fitdoctor.measure.curves import default_sizes, measure_sizes, point
 from fitdoctor.measure.first_fits import cannot_fit
 from fitdoctor.measure.fitting import Entry
-from fitdoctor.models.anatomy import full_name, with_settings
+from fitdoctor.models.anatomy import full_name
 
 
 def learning_curve(
@@ -81,7 +83,9 @@ def validation_curve(
     study, recipe = setup.study, setup.recipe
     name = full_name(recipe.origin.estimator, param)
     front = "shared" if name.startswith(recipe.origin.core.prefix) else None
-    entries = [Entry(k, with_settings(recipe.entry.estimator, {name: value}), front) for k, value in enumerate(values)]
+    entries = [
+        Entry(k, clone(recipe.entry.estimator).set_params(**{name: value}), front) for k, value in enumerate(values)
+    ]
     with study.runner.progress:
         study.runner.progress.stage("Validation curve")
         results = study.measure([(entry, study.full) for entry in entries])

@@ -67,6 +67,7 @@ def _judge(setup: Setup, seen: Examination, stated: float | None) -> Diagnosis:
     own, baseline, metric = seen.first.own, seen.first.baseline, setup.study.metric.name
     run, comparisons = _run(setup), compare(seen.trials, own)
     lowest, reached_by = lowest_error(own, baseline, seen.trials)
+    outlook = _forecast(seen, metric)
     evidence = Evidence(
         metric=metric,
         own=own,
@@ -78,11 +79,11 @@ def _judge(setup: Setup, seen: Examination, stated: float | None) -> Diagnosis:
         dev_rows=run.dev_rows,
         rows=run.rows,
         cut_short=seen.cut_short,
+        rows_gain=1 - outlook.at(4 * own.rows).value / own.dev.value if own.dev.value > 0 else 0.0,
     )
     verdict, reason = decide(evidence)
     if lacks_features := out_of_reach(evidence):
         reason += f" The best model tried reaches only {figure(lowest.value)}, so new features are needed."
-    outlook = _forecast(seen, metric)
     proposed = [more_data(outlook, own.dev.estimate, own.rows, metric, verdict), new_features(lacks_features)]
     return Diagnosis(
         verdict=verdict,

@@ -58,7 +58,13 @@ def compare(trials: Sequence[Trial], own: Result) -> list[Comparison]:
             proven = _compared(replace(best, own=trained), rivals, own)
             comparison = proven if proven.status == "helps" else replace(comparison, unconfirmed=True)
         comparisons.append(comparison)
-    return sorted(comparisons, key=lambda comparison: -comparison.share.value)
+
+    def merit(comparison: Comparison) -> float:
+        """A gain that was seen on some folds only must not outrank a confirmed one by luck."""
+        partial = comparison.status == "helps" and len(comparison.trial.result.fits) < len(own.fits)
+        return comparison.share.low if partial else comparison.share.value
+
+    return sorted(comparisons, key=merit, reverse=True)
 
 
 def corrected_share(best: Result, rivals: Sequence[Result], against: Result) -> Estimate:

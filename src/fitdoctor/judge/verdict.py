@@ -13,6 +13,7 @@ from fitdoctor.judge.gains import Comparison, corrected_share
 MATTERS = 0.05  # of dev error: a model that no change improves by this much has no fault worth naming
 LARGE = 0.1  # of dev error: what a second fault must reach to be named too
 MISMATCH_ERRORS = 2.6  # standard errors; this verdict overrules all others, so chance may give it 1 time in 200
+STEEP = 0.25  # of dev error, from four times the rows
 LEAST_SIGNAL = 0.01  # of the constant's error
 FEW_DEV_ROWS = 300  # with more, a wide interval comes of a few wild rows, and waiting for rows would not narrow it
 TOO_FEW_DEV_ROWS = 30  # a bootstrap over fewer cannot show that nothing helps
@@ -31,6 +32,7 @@ class Evidence:
     dev_rows: int
     rows: int
     cut_short: bool
+    rows_gain: float  # the share of dev error that four times the rows are forecast to remove
 
     @property
     def cures(self) -> list[Comparison]:
@@ -103,8 +105,9 @@ def _without_signal(evidence: Evidence) -> tuple[Verdict, str] | None:
 def _at_fault(evidence: Evidence) -> tuple[Verdict, str] | None:
     signs = {fault: sign for fault in ("bias", "variance") if (sign := _by_refit(evidence, fault))}
     for fault, sign in _by_ladder(evidence).items():
-        # A richer model that helps explains the distance to the reference, whatever the train error.
-        if fault not in signs and not (fault == "variance" and "bias" in signs):
+        # A richer model that helps explains a gap between train and dev, unless more rows would close it too.
+        explained = fault == "variance" and "bias" in signs and evidence.rows_gain < STEEP
+        if fault not in signs and not explained:
             signs[fault] = sign
     if not signs:
         return None

@@ -15,6 +15,7 @@ HEADLINES = {
     Verdict.NO_SIGNAL: "No signal: these columns do not predict the target.",
     Verdict.INCONCLUSIVE: "Inconclusive: there is too little evidence to tell.",
 }
+WORTH_SWITCHING = 0.03  # of dev error, beyond what the model's own family gains
 WORTH_COLLECTING = 0.04  # of dev error, from twice the rows
 
 
@@ -51,11 +52,13 @@ def split(found: DiagnosisRecord) -> str:
 
 
 def next_steps(found: DiagnosisRecord) -> list[Remedy]:
-    """The best remedy, and the best that keeps the family where that is another."""
+    """The best remedy, and the best that keeps the family where that gains clearly less."""
     helpful = [] if found.verdict == Verdict.NO_SIGNAL else [r for r in found.remedies if r.status == "helps"]
     if helpful:
         kin = [remedy for remedy in helpful if remedy.keeps_family]
-        return helpful[:1] if helpful[0].keeps_family else [helpful[0], *kin[:1]]
+        if kin and _gain(helpful[0]) - _gain(kin[0]) < WORTH_SWITCHING * found.dev.value:
+            return kin[:1]
+        return [helpful[0], *kin[:1]]
     rows = more_rows(found)
     if found.verdict == Verdict.INCONCLUSIVE and any(r.status == "untested" and r.caveat for r in found.remedies):
         return []
@@ -81,7 +84,9 @@ def not_worth_it(found: DiagnosisRecord) -> list[Remedy]:
     """Where the rows are too few, only what surely hurts can be ruled out."""
     if found.verdict == Verdict.INCONCLUSIVE:
         return [remedy for remedy in found.remedies if remedy.status == "hurts"]
-    useless = [remedy for remedy in found.remedies if remedy.status in ("no_effect", "hurts")]
+    # What does nothing alone may still be part of the recommended change.
+    recommended = {change for step in next_steps(found) for change in step.detail.split(", ")}
+    useless = [r for r in found.remedies if r.status in ("no_effect", "hurts") and r.detail not in recommended]
     return useless if _worth_collecting(found) else [more_rows(found), *useless]
 
 
@@ -116,7 +121,7 @@ def ladder(found: DiagnosisRecord) -> list[Rung]:
 
     def rung(name: str, error: Estimate, below: Estimate, cause: str) -> Rung:
         rise = error.value - below.value
-        return Rung(name, error, f"+{figure(rise)}: {cause}" if rise > 0 else f"no sign of {cause}")
+        return Rung(name, error, f"+{figure(rise)}: {cause}" if rise > 0 else "no higher than the rung before")
 
     rungs = [Rung("Reference", found.reference, source), rung("Train", found.train, found.reference, "avoidable bias")]
     if found.train_dev:
@@ -126,5 +131,8 @@ def ladder(found: DiagnosisRecord) -> list[Rung]:
 
 
 def _worth_collecting(found: DiagnosisRecord) -> bool:
-    gain = more_rows(found).gain
-    return gain is not None and gain.value > WORTH_COLLECTING * found.dev.value
+    return _gain(more_rows(found)) > WORTH_COLLECTING * found.dev.value
+
+
+def _gain(remedy: Remedy) -> float:
+    return remedy.gain.value if remedy.gain else 0.0
