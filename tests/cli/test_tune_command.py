@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+import fitdoctor
 from fitdoctor import InputError
 from fitdoctor.cli.app import app
 
@@ -34,6 +35,15 @@ def test_predict_takes_any_order_and_keeps_the_inputs_columns(tuned, command, tm
     assert said.remark[0] == "'=1+1"
     assert said.prediction[:2].tolist() == pytest.approx([10.5, 0.5], abs=0.1)
     assert said.prediction[2:].between(0, 11).all()
+
+
+def test_a_model_from_python_predicts_the_same_from_a_file(raw_rows, tmp_path):
+    (X, y), new = raw_rows(120), raw_rows(20, seed=1)[0]
+    tuning = fitdoctor.tune(X, y, budget=1e-3, n_jobs=1)
+    tuning.save(tmp_path / "model.skops")
+    new.to_csv(tmp_path / "new.csv", index=False)
+    run("predict", tmp_path / "model.skops", tmp_path / "new.csv", "--out", tmp_path / "said.csv")
+    assert pd.read_csv(tmp_path / "said.csv").prediction.to_numpy() == pytest.approx(tuning.model.predict(new))
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from fitdoctor.data.writing import as_written
 from fitdoctor.models.saving import Header, read_model
 
 PREDICTION = "prediction"
+BOOLEANS = {"True": 1, "true": 1, "TRUE": 1, "False": 0, "false": 0, "FALSE": 0}
 
 
 class SavedModel:
@@ -45,4 +46,8 @@ def _features(frame: pd.DataFrame, header: Header, source: str) -> Any:
         # A column of codes such as 1, 2 and X is read as numbers from a file that happens to hold no X.
         if (column := features[name]).dtype.kind in "iuf":
             features[name] = as_written(column).astype(str).astype(object).where(column.notna())
+    for name, column in features.items():
+        # A model tuned in Python may have had booleans, which a CSV file holds as words.
+        if column.dtype.kind == "O" and name not in header.text_columns and column.dropna().isin(BOOLEANS).all():
+            features[name] = column.map(BOOLEANS).astype(float)
     return features

@@ -74,9 +74,10 @@ def search_own_family(setup: Setup, final_rows: Sequence[int]) -> Found:
 
 
 def search_all_families(setup: Setup, final_rows: Sequence[int]) -> Found:
-    study, start = setup.study, setup.recipe
-    if study.runner.restart_seconds > MOST_SHARE_FOR_STARTING * study.runner.seconds_left:
+    study, start, notes = setup.study, setup.recipe, []
+    if study.runner.restart_seconds > max(MOST_SHARE_FOR_STARTING * study.runner.seconds_left, 0):
         study.runner.workers = 1
+        notes.append("The budget is too short to start workers, so one core did all the fits.")
     if not study.metric.reads_columns:
         study.keep_answers()
     with Compilation(study.runner.budget) as compilation:
@@ -87,7 +88,7 @@ def search_all_families(setup: Setup, final_rows: Sequence[int]) -> Found:
         tournament = Tournament(contest, start, lambda: compilation.done)
         if isinstance(first := tournament.open(), Failure):
             raise InputError(cannot_fit("The first model", first))
-        return Found(contest, tournament.run(), tournament.notes)
+        return Found(contest, tournament.run(), [*notes, *tournament.notes])
 
 
 def _ran_to_its_end(trace: object) -> bool:

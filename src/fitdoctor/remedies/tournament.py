@@ -18,7 +18,7 @@ from fitdoctor.remedies.knobs import MORE_TERMS
 from fitdoctor.remedies.portfolio import KERNEL, NETWORK, portfolio
 from fitdoctor.remedies.recipe import Recipe
 
-UNBUDGETED_SECONDS = 100  # nominal seconds on one core, for a search that has no budget
+UNBUDGETED_SECONDS = 60  # nominal seconds on one core, for a search that has no budget
 FOLDS_SHARE = 0.2  # of the budget, for one model of each family on all the folds used
 ROWS_SHARE = 0.25  # and for the same on a single fold; past it the search uses fewer rows
 LONGEST_FIT_SHARE = 0.15  # likewise, since one fit cannot be shared among cores
