@@ -5,8 +5,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris, make_classification, make_regression
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
@@ -187,3 +189,31 @@ y = np.arange(40.0) / 3
 def test_bad_input_names_its_cause(arguments, options, words):
     with pytest.raises(InputError, match=words):
         diagnose(*arguments, **options)
+
+
+def test_a_perfect_fit_is_not_diagnosed_from_its_rounding():
+    found = diagnose(*make_regression(100, 3, random_state=0), LinearRegression())
+    assert (found.verdict, helpful(found)) == ("good_fit", [])
+    assert "gives the target away" in repr(found)
+
+
+def test_one_dev_row_proves_nothing(friedman):
+    found = diagnose(*friedman(60), Ridge(), dev=friedman(1, seed=1))
+    assert (found.verdict, helpful(found)) == ("inconclusive", [])
+
+
+def test_a_search_around_a_pipeline_gets_terms_inside_it_and_keeps_its_grid():
+    A = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), columns=["a", "b"])
+    pipeline = make_pipeline(make_column_transformer((StandardScaler(), ["a", "b"])), Ridge())
+    search = GridSearchCV(pipeline, {"ridge__alpha": [1]}, cv=2)
+    found = diagnose(A.assign(tags=[["x"], ["y", "z"]] * 50), A.a * A.b, search)
+    assert next(remedy for remedy in helpful(found) if remedy.keeps_family).kind == "polynomial_features"
+    assert "more_regularization" not in {remedy.kind for remedy in found.remedies}
+
+
+def test_a_search_with_folds_by_group_is_given_the_groups(friedman):
+    search = GridSearchCV(Ridge(), {"alpha": [1]}, cv=GroupKFold(2))
+    ours, plain = (
+        fitdoctor.learning_curve(*friedman(60), m, groups=np.arange(60) // 3, n_jobs=1) for m in (search, Ridge())
+    )
+    np.testing.assert_allclose(ours.dev, plain.dev)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from lightgbm import LGBMRegressor
@@ -13,6 +15,7 @@ from xgboost import XGBRegressor
 
 from fitdoctor import LinearRegressor, NeuralRegressor
 from fitdoctor.core.measurements import Inputs
+from fitdoctor.measure.inspection import inputs_of
 from fitdoctor.remedies.directions import Problem, other_families, within_family
 from fitdoctor.remedies.origins import NamedModel, start_from
 from fitdoctor.remedies.recipe import Recipe
@@ -122,3 +125,16 @@ def test_networks_get_every_remedy_of_the_method():
     assert kinds(neural_network.MLPRegressor(solver="sgd")) >= shared
     ours = NeuralRegressor(init="xavier", early_stopping=False, normalize=False)
     assert kinds(ours) >= shared | {"dropout", "initialization"}
+
+
+def test_a_setting_is_turned_under_the_alias_that_the_user_chose():
+    turned = {direction.knob for direction in within_family(recipe_of(LGBMRegressor(min_data_in_leaf=60)), PROBLEM)}
+    assert "min_data_in_leaf" in turned
+    assert "min_child_samples" not in turned
+
+
+def test_a_kernel_widens_from_the_gamma_that_scale_stands_for(friedman):
+    X = 100 * friedman(300)[0].to_numpy()
+    directions = within_family(recipe_of(svm.SVR()), replace(PROBLEM, inputs=inputs_of(X)))
+    wider = next(direction for direction in directions if direction.topic.title == "Widen the kernel")
+    assert wider.recipes[0].setting("gamma") == pytest.approx(1 / (7 * X.var()) / 3, rel=0.05)

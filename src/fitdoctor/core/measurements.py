@@ -22,6 +22,7 @@ class Inputs:
     least_spread: float = 1.0  # standard deviations of its columns
     most_spread: float = 1.0
     extremes: tuple[str, ...] = ()  # the columns with the most and the least, where they have names
+    variance: float = 1.0  # of all its cells together
 
     @property
     def unscaled(self) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.utils import get_tags
 
 from fitdoctor.core.bootstrap import Floats, Losses
@@ -56,7 +57,8 @@ class ScorerMetric:
         def error(rows: Bundles) -> float:
             subject = (model, take_rows(X, rows)) if self.reads_columns else (replay, rows)
             weighted = {} if weights is None else {"sample_weight": weights[rows]}
-            return self.perfect - float(self.scorer(*subject, y[rows], **weighted))
+            with config_context(skip_parameter_validation=True):
+                return self.perfect - float(self.scorer(*subject, y[rows], **weighted))
 
         def error_without(bundle: int) -> float:
             # Leaving a bundle out can take a whole class with it, and the score is then undefined.

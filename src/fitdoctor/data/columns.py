@@ -42,7 +42,7 @@ def numbers_held_as_text(X: Any) -> Iterator[str]:
     """A note for each text column that seems meant as amounts."""
     for name, column in X.items() if isinstance(X, pd.DataFrame) else ():
         if column.dtype.kind == "O" and kind_of(column) == "category" and column.dtype != "category":
-            values = pd.Series(column.dropna().unique()[:SAMPLE], dtype="string")
+            values = column.dropna().iloc[: 10 * SAMPLE].astype(str).drop_duplicates()
             stray = values[pd.to_numeric(values, errors="coerce").isna()]
             if len(values) > LEAST_PHRASES and len(stray) and values.str.fullmatch(AMOUNT).mean() > 0.9:
                 yield f"Column {name!r} looks numeric, but it is text because of values such as {stray.iloc[0]!r}."
@@ -63,4 +63,6 @@ def as_dates(column: pd.Series) -> pd.Series:
 
 def as_words(column: pd.Series) -> pd.Series:
     """Text, empty where a value is missing."""
-    return column.astype("string").fillna("")
+    words = column.astype("string").fillna("")
+    # A gap turns whole numbers into floats, and level 1 must not become 1.0 for that.
+    return words.str.removesuffix(".0") if column.dtype.kind == "f" else words

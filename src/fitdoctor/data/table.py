@@ -112,6 +112,8 @@ def checked_other(pair: Any, part: str, like: Table, roles: Roles) -> tuple[Tabl
         )
     if isinstance(like.X, pd.DataFrame) and isinstance(table.X, np.ndarray):
         table = replace(table, X=pd.DataFrame(table.X, columns=like.X.columns).infer_objects())
+    if isinstance(like.X, np.ndarray) and found:
+        table = replace(table, X=table.X.to_numpy())
     return table, left_out
 
 

@@ -16,7 +16,7 @@ from fitdoctor.core.results import CurveRecord, Finding
 from fitdoctor.doctor.setup import Setup
 from fitdoctor.judge.findings import training_health
 from fitdoctor.judge.shift import Shift, shifted_columns
-from fitdoctor.judge.verdict import mismatch_is_real
+from fitdoctor.judge.verdict import is_flawless, mismatch_is_real
 from fitdoctor.measure.curves import default_sizes, measure_sizes
 from fitdoctor.measure.first_fits import FirstFits, first_fits
 from fitdoctor.measure.study import Study
@@ -65,7 +65,8 @@ def examine(setup: Setup, reference: float | None, time_column: Any) -> Examinat
         search = Search(study, first.entry, recipe, _problem(setup, first, train_y, unconverged=bool(health)))
         shifted = study.scenes[0].fold.train_dev is not None and (train_dev_shifts or mismatch_is_real(first.own))
         added = [with_dev_rows(study, recipe)] if shifted and not first.divergence else []
-        trials = search.run(toward_dev(recipe, train_dev_shifts, study.split.table))
+        flawless = is_flawless(first.own, first.baseline)
+        trials = [] if flawless else search.run(toward_dev(recipe, train_dev_shifts, study.split.table))
 
     failed = [*search.failures, *((ADD_ROWS, "", each) for each in added if isinstance(each, Failure))]
     unreached = [*search.unreached, *(ADD_ROWS for each in added if each is None)]

@@ -75,10 +75,11 @@ def set_up(
         notes.append(f"Left out for a weight of 0: {counted(left_out.no_weight, 'row')}.")
     if table.weights is not None and not weights_keyword(origin.estimator):
         notes.append("The model takes no sample weights, so they count in its errors but not in its training.")
-    if dev_table is not None and table.weights is not None and dev_table.weights is None:
-        notes.append(
-            "The dev set has no weights, so its rows count equally. To weight them, name a column of both sets."
-        )
+    for role in ("weights", "groups", "time") if dev_table is not None else ():
+        if getattr(table, role) is not None and getattr(dev_table, role) is None:
+            notes.append(
+                f"The dev set has no {role}, so its rows are treated alike. Name a column that both sets have."
+            )
     study = Study(split, task, chosen, Runner(n_jobs, budget, started), score_every_row)
     name = getattr(y, "name", None)
     return Setup(

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from fitdoctor.core.errors import listed
 from fitdoctor.core.figures import counted, figure
-from fitdoctor.core.measurements import Failure, Inputs, Result
+from fitdoctor.core.measurements import UNLIKE_SCALES, Failure, Inputs, Result
 from fitdoctor.core.results import Code, Finding
 from fitdoctor.judge.gains import Comparison
 from fitdoctor.judge.health import training_faults
@@ -76,10 +76,11 @@ def unscaled_features(inputs: Inputs, comparisons: Sequence[Comparison], unhealt
     """Unlike scales are a finding only where they do harm."""
     scaling = next((c for c in comparisons if c.trial.topic.kind == "normalize_inputs"), None)
     if inputs.unscaled and scaling and (scaling.status == "helps" or unhealthy):
-        named = f" ({listed(dict.fromkeys(inputs.extremes))})" if inputs.extremes else ""
+        unlike = inputs.extremes if inputs.most_spread >= UNLIKE_SCALES * inputs.least_spread else ()
+        named = f" ({listed(unlike)})" if unlike else ""
         yield Finding(
             Code.UNSCALED_FEATURES.value,
             f"The columns' standard deviations run from {figure(inputs.most_spread)} to {figure(inputs.least_spread)}"
             f"{named}, and this model needs them near 1. Standardise them.",
-            tuple(dict.fromkeys(inputs.extremes)),
+            unlike,
         )

@@ -13,6 +13,7 @@ from fitdoctor.core.results import Status
 
 MARGIN = 0.03  # of dev error: a smaller gain is not worth a change
 LIKELY = 1.2816 / Z  # the part of an interval's reach that holds nine resamples in ten on one side
+LEAST_BUNDLES = 5  # a bootstrap over fewer rows or groups has next to no spread
 RIVALRY = 0.2  # a trial further behind the best had no real chance to be picked
 
 
@@ -29,6 +30,8 @@ class Comparison:
     def status(self) -> Status:
         if self.unconfirmed:
             return "untested"
+        if len(self.trial.own.dev.sums) < LEAST_BUNDLES:
+            return "no_effect"
         value, low, high = self.share.value, self.share.low, self.share.high
         if value >= MARGIN and value > LIKELY * (value - low):
             return "helps"

@@ -36,7 +36,12 @@ def shifted_columns(first: Table, second: Table, ignore: Collection[Any] = ()) -
     """Largest first."""
     frames = _frames(_sample(first.X), _sample(second.X))
     # Rows of one group are near copies, so the groups are what counts as evidence.
-    one, two = (min(MOST_ROWS, len(t) if t.groups is None else len(np.unique(t.groups))) for t in (first, second))
+    # Where only the first set's groups are known, the second's are taken to be as large.
+    group_size = 1.0 if first.groups is None else len(first) / len(np.unique(first.groups))
+    one, two = (
+        np.clip(len(t) / group_size if t.groups is None else len(np.unique(t.groups)), 1, MOST_ROWS)
+        for t in (first, second)
+    )
     pairs = zip(frames[0].items(), frames[1].items(), strict=True)
     shifts = [_shift(name, a, b, one * two / (one + two)) for (name, a), (_, b) in pairs if name not in ignore]
     real = [s for s in shifts if s.distance >= LEAST_DISTANCE and s.chance * len(shifts) < FALSE_ALARM]

@@ -8,12 +8,13 @@ from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.figures import figure, metric_label, percent
 from fitdoctor.core.measurements import Result, Trial
 from fitdoctor.core.results import Fault, Verdict
-from fitdoctor.judge.gains import Comparison, corrected_share
+from fitdoctor.judge.gains import LEAST_BUNDLES, Comparison, corrected_share
 
 MATTERS = 0.05  # of dev error: a model that no change improves by this much has no fault worth naming
 LARGE = 0.1  # of dev error: what a second fault must reach to be named too
 MISMATCH_ERRORS = 2.6  # standard errors; this verdict overrules all others, so chance may give it 1 time in 200
 STEEP = 0.25  # of dev error, from four times the rows
+ROUNDING = 1e-12  # of the constant's error
 LEAST_SIGNAL = 0.01  # of the constant's error
 FEW_DEV_ROWS = 300  # with more, a wide interval comes of a few wild rows, and waiting for rows would not narrow it
 TOO_FEW_DEV_ROWS = 30  # a bootstrap over fewer cannot show that nothing helps
@@ -50,8 +51,13 @@ def lowest_error(own: Result, baseline: Result, trials: Sequence[Trial]) -> tupl
 
 def decide(evidence: Evidence) -> tuple[Verdict, str]:
     """The verdict, and the reason for it."""
-    found = _mismatch(evidence) or _without_signal(evidence) or _at_fault(evidence) or _unsettled(evidence)
-    return found or _good(evidence)
+    steps = (_unmeasurable, _flawless, _mismatch, _without_signal, _at_fault, _unsettled)
+    return next((found for step in steps if (found := step(evidence))), None) or _good(evidence)
+
+
+def is_flawless(own: Result, baseline: Result) -> bool:
+    """What is left of the error is rounding, and changes to it mean nothing."""
+    return own.dev.value <= ROUNDING * baseline.dev.value
 
 
 def mismatch_is_real(own: Result) -> bool:
@@ -64,10 +70,27 @@ def mismatch_is_real(own: Result) -> bool:
 
 
 def out_of_reach(evidence: Evidence) -> bool:
-    """Whether even the best model tried stays well above a stated reference."""
+    """Whether no model tried comes near a stated reference, and neither time, rows nor mismatch explains that."""
+    if not evidence.stated or evidence.cut_short or mismatch_is_real(evidence.own):
+        return False
     lowest, _ = lowest_error(evidence.own, evidence.baseline, evidence.trials)
-    reference = evidence.reference.value
-    return evidence.stated and lowest.low > reference and lowest.value - reference > LARGE * lowest.value
+    hoped = min(lowest.value, (1 - evidence.rows_gain) * evidence.own.dev.value)
+    return lowest.low > evidence.reference.value and hoped - evidence.reference.value > LARGE * hoped
+
+
+def _unmeasurable(evidence: Evidence) -> tuple[Verdict, str] | None:
+    if (count := len(evidence.own.dev.sums)) >= LEAST_BUNDLES:
+        return None
+    return Verdict.INCONCLUSIVE, (
+        f"Dev has only {count} independent rows or groups, too few to compare models. "
+        f"About {2 * TOO_FEW_DEV_ROWS} would settle it."
+    )
+
+
+def _flawless(evidence: Evidence) -> tuple[Verdict, str] | None:
+    if not is_flawless(evidence.own, evidence.baseline) or evidence.dev_rows < TOO_FEW_DEV_ROWS:
+        return None
+    return Verdict.GOOD_FIT, "The model makes no error on dev. Check that no column gives the target away."
 
 
 def _mismatch(evidence: Evidence) -> tuple[Verdict, str] | None:

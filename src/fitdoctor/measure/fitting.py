@@ -25,7 +25,7 @@ from fitdoctor.measure.inspection import SIGNS_OF_DIVERGENCE, inputs_of, trace_o
 from fitdoctor.measure.kept import Fitted, KeptFit, fit_whole, in_time_order
 from fitdoctor.measure.ordering import bundles_of
 from fitdoctor.measure.splits import Fold
-from fitdoctor.models.anatomy import core_of, front_and_last, on_one_thread, weights_keyword
+from fitdoctor.models.anatomy import core_of, fit_arguments, front_and_last, on_one_thread
 from fitdoctor.models.blend import answers_of
 from fitdoctor.models.linear import LinearModel, LinearRegressor, fit_path, fit_prefixes, from_scores, scores_of
 from fitdoctor.models.network_base import NeuralNetwork
@@ -164,9 +164,8 @@ def _fit_lasts(
             losses = _linear_losses(metric, fitted, scored)
         else:
             (last,) = lasts
-            keyword = None if train.weights is None else weights_keyword(last)
             X = train.X.copy() if shared and hasattr(train.X, "copy") else train.X  # a model may write to it
-            last.fit(X, train.y, **({keyword: train.weights} if keyword else {}))
+            last.fit(X, train.y, **fit_arguments(last, train.weights, train.groups))
             trained = time.perf_counter()
             losses = [[_losses(metric, last, part.table.X, part) for part in scored]]
     answers = [answers_of(each, scored[1].table.X, scene.classes) if scene.keeps_answers else None for each in fitted]
@@ -249,5 +248,7 @@ def _attempt(work: Callable[[], list[Any]]) -> list[Any] | Failure:
     except Exception as error:
         lines = [line.strip() for line in str(error).splitlines() if line.strip()]
         message = " ".join(lines[:2] if lines and lines[0].endswith(":") else lines[:1]) or type(error).__name__
+        if isinstance(error, KeyError):  # its message is only the key
+            message = f"KeyError: {message}"
         diverged = any(sign in message for sign in SIGNS_OF_DIVERGENCE)
         return Failure(message[:LONGEST_MESSAGE].rstrip("."), diverged)

@@ -20,7 +20,7 @@ def inputs_of(X: Any) -> Inputs:
         return Inputs(1)
     width = int(np.prod(X.shape[1:]))
     if sparse.issparse(X):
-        return Inputs(width, sparse=True)
+        return Inputs(width, sparse=True, variance=float(X.multiply(X).mean() - X.mean() ** 2) or 1.0)
     step = 1 + len(X) // SAMPLE
     if isinstance(X, pd.DataFrame):
         numbers = X.iloc[::step].select_dtypes("number")
@@ -32,11 +32,12 @@ def inputs_of(X: Any) -> Inputs:
     # A column of two values is a flag: its spread tells how common it is, and not its unit.
     between = (values > np.fmin.reduce(values)) & (values < np.fmax.reduce(values))
     amounts = np.flatnonzero(between.any(axis=0))
+    variance = float(np.nan_to_num(np.nanvar(values))) or 1.0
     if not len(amounts):
-        return Inputs(width)
+        return Inputs(width, variance=variance)
     spreads = np.nanstd(values[:, amounts], axis=0)
     extremes = tuple(names[amounts[k]] for k in (spreads.argmax(), spreads.argmin())) if names else ()
-    return Inputs(width, False, float(spreads.min()), float(spreads.max()), extremes)
+    return Inputs(width, False, float(spreads.min()), float(spreads.max()), extremes, variance)
 
 
 def trace_of(fitted: Any) -> TrainingTrace | None:

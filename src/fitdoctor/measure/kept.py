@@ -9,7 +9,7 @@ from fitdoctor.core.bootstrap import Floats
 from fitdoctor.core.measurements import Fit
 from fitdoctor.core.rows import Rows
 from fitdoctor.data.table import Table
-from fitdoctor.models.anatomy import on_one_thread, weights_keyword
+from fitdoctor.models.anatomy import fit_arguments, on_one_thread
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,5 @@ def in_time_order(table: Table, rows: Rows) -> Rows:
 
 def fit_whole(estimator: Any, table: Table, rows: Rows) -> list[Fitted]:
     model, train = on_one_thread(estimator), table.take(in_time_order(table, rows))
-    keyword = None if train.weights is None else weights_keyword(model)
-    model.fit(train.X, train.y, **({keyword: train.weights} if keyword else {}))
+    model.fit(train.X, train.y, **fit_arguments(model, train.weights, train.groups))
     return [Fitted(model)]

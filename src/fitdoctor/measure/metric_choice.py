@@ -61,7 +61,8 @@ def choose_metric(metric: Any, task: Task, model: Any, table: Table) -> tuple[Me
         raise InputError(f"Unknown metric {name!r}. {suggestion(name, [*METRICS, *metrics.get_scorer_names()])}")
     scorer = metrics.get_scorer(name)
     if name in NEED_POSITIVE_CLASS and len(shares) == 2:
-        positive = 1 if 1 in list(shares.index) else shares.sort_index(ascending=False).idxmin()
+        rarer = shares.sort_index(ascending=False).idxmin()
+        positive = next((label for label in shares.index if label == 1), rarer)
         score, response = NEED_POSITIVE_CLASS[name]
         scorer = metrics.make_scorer(score, response_method=response, pos_label=positive)
         notes.append(f"The positive class is {listed([positive])}.")
@@ -96,6 +97,10 @@ class _KnowsClasses(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Any:
         return (self.y[:, None] == self.classes_).astype(float)
+
+    def decision_function(self, X: Any) -> Any:
+        scores = 2 * self.predict_proba(X) - 1
+        return scores[:, 1] if len(self.classes_) == 2 else scores
 
 
 def _from_scorer(name: str, scorer: Any, task: Task, table: Table) -> Metric:

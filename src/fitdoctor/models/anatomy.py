@@ -43,6 +43,8 @@ def core_of(model: Any) -> Core:
         outer = core.estimator
         if isinstance(outer, Pipeline):
             name, inner = outer.steps[-1]
+        elif _grids(outer) and isinstance(outer.estimator, Pipeline):  # steps can join it without renaming the grid
+            name, inner = "estimator", outer.estimator
         elif (name := WRAPPERS.get(type(outer))) is None or (inner := getattr(outer, name)) is None:
             return core
         core = Core(inner, (*core.path, name), outer)
@@ -54,6 +56,16 @@ def parts_of(model: Any) -> Iterator[tuple[str, Any]]:
     for name, value in model.get_params().items():
         if hasattr(value, "get_params") and not isinstance(value, type):
             yield f"{name}__", value
+
+
+def searched_settings(model: Any) -> set[str]:
+    """The settings that a grid or random search inside the model chooses for itself."""
+    return {f"{prefix}estimator__{name}" for prefix, part in parts_of(model) for grid in _grids(part) for name in grid}
+
+
+def _grids(model: Any) -> list[dict[str, Any]]:
+    grids = getattr(model, "param_grid", None) or getattr(model, "param_distributions", None) or []
+    return [grids] if isinstance(grids, dict) else list(grids)
 
 
 def front_and_last(model: Any) -> tuple[list[Any], Any]:
@@ -73,10 +85,23 @@ def weights_keyword(model: Any) -> str | None:
         return inner and f"{name}__{inner}"
     if isinstance(model, TransformedTargetRegressor):
         return "sample_weight" if model.regressor is None else weights_keyword(model.regressor)
-    searched = hasattr(model, "param_grid") or hasattr(model, "param_distributions")
-    if searched:
+    if _grids(model):
         return weights_keyword(model.estimator)
+    if isinstance(members := getattr(model, "estimators", None), list):  # voting and stacking pass them on by that name
+        taken = all(member == "drop" or weights_keyword(member) == "sample_weight" for *_, member in members)
+        return "sample_weight" if taken else None
     return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
+
+
+def fit_arguments(model: Any, weights: Any, groups: Any) -> dict[str, Any]:
+    """The weights for a model that takes them, and the groups for a search whose own folds need them."""
+    keyword = None if weights is None else weights_keyword(model)
+    arguments = {keyword: weights} if keyword else {}
+    core = core_of(model)
+    for prefix, part in (("", model), (core.prefix, core.estimator)):
+        if groups is not None and _grids(part) and "Group" in type(part.cv).__name__:
+            arguments[f"{prefix}groups"] = groups
+    return arguments
 
 
 def declared_task(model: Any) -> Task | None:

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fitdoctor.core.measurements import UNLIKE_SCALES, Inputs, Topic
 from fitdoctor.core.results import Task
-from fitdoctor.models.anatomy import parts_of
+from fitdoctor.models.anatomy import parts_of, searched_settings
 from fitdoctor.models.presets import PRESETS
 from fitdoctor.models.steps import AddTerms, ClipToRange, KeepBest
 from fitdoctor.remedies.families import family_of
@@ -116,22 +116,30 @@ def _settings(recipe: Recipe, problem: Problem) -> Iterator[Direction]:
     core = recipe.origin.core
     if form := family_of(core.estimator).penalised_form:
         recipe = replace(recipe, origin=recipe.origin.with_core(form(core.estimator)))
+    searched = searched_settings(recipe.origin.estimator)
     for prefix, part in sorted(parts_of(recipe.origin.estimator), key=lambda pair: pair[0] != core.prefix):
         family = family_of(part)
         is_core = prefix == core.prefix
         if not is_core and hasattr(part, "predict"):
             continue  # a helper's settings, such as a selector's, do not set the model's capacity
         current = {name: recipe.setting(prefix + name) for name in part.get_params(deep=False)}
-        shape = Shape(problem.rows, problem.inputs.width if is_core else problem.columns)
-        for knob in family.knobs:
+        standardised = any(isinstance(step, StandardScaler) for step in recipe.steps)
+        variance = 1.0 if standardised else problem.inputs.variance
+        shape = Shape(problem.rows, problem.inputs.width if is_core else problem.columns, variance)
+        for knob in (_as_the_user_names_it(knob, family, current) for knob in family.knobs):
             idle = knob.to_richer and knob.to_richer.kind == "train_longer" and not problem.unconverged
-            if knob.name in current and knob.applies(current) and not idle:
+            if knob.name in current and knob.applies(current) and not idle and prefix + knob.name not in searched:
                 yield from _turn(recipe, prefix, knob, knob.read(current[knob.name], shape), shape)
         for option in family.options:
             choices = [{prefix + name: value for name, value in each.items()} for each in option.choices(current)]
             recipes = tuple(map(recipe.with_settings, choices))
             for line in [(each,) for each in recipes] if option.unordered else [recipes]:
                 yield Direction(option.topic, recipe, line)
+
+
+def _as_the_user_names_it(knob: Knob, family: Family, settings: dict[str, Any]) -> Knob:
+    used = (alias for alias in family.aliases.get(knob.name, "").split() if settings.get(alias) is not None)
+    return replace(knob, name=next(used, knob.name))
 
 
 def _turn(recipe: Recipe, prefix: str, knob: Knob, value: Any, shape: Shape) -> Iterator[Direction]:

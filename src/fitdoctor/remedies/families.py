@@ -51,7 +51,9 @@ def _unlimited(value: Any, shape: Shape) -> Any:
 
 
 def _kernel_width(value: Any, shape: Shape) -> float:
-    return 1 / shape.width if value is None or isinstance(value, str) else value
+    if value == "scale":
+        return 1 / (shape.width * shape.variance)
+    return 1 / shape.width if value in (None, "auto") else value
 
 
 def _penalised(settings: dict[str, Any]) -> bool:
@@ -242,6 +244,15 @@ FAMILIES: dict[str, Family] = {
             replace(depth(2, 4, 8, 16, read=_unlimited), to_simpler=None),
             column_share("colsample_bytree", 0.25, 0.5, 1.0),
         ),
+        aliases={
+            "n_estimators": "num_iterations num_iteration n_iter num_tree num_trees num_round num_rounds nrounds "
+            "num_boost_round max_iter",
+            "num_leaves": "num_leaf max_leaves max_leaf max_leaf_nodes",
+            "min_child_samples": "min_data_in_leaf min_data_per_leaf min_data min_samples_leaf",
+            "learning_rate": "shrinkage_rate eta",
+            "reg_lambda": "lambda_l2 lambda l2_regularization",
+            "colsample_bytree": "feature_fraction sub_feature",
+        },
     ),
     "xgboost.XGBModel": replace(
         BOOSTING,
@@ -253,6 +264,7 @@ FAMILIES: dict[str, Family] = {
             leaf_penalty("reg_lambda", read=default(1)),
             column_share("colsample_bytree", 0.25, 0.5, 1.0, read=default(1.0)),
         ),
+        aliases={"learning_rate": "eta", "reg_lambda": "lambda"},
     ),
     # Transformers, wherever they stand in a pipeline.
     "sklearn.PolynomialFeatures": Family("terms", (DEGREE,)),

@@ -1,8 +1,8 @@
 """A setting, its direction, and the values worth trying."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from fitdoctor.core.measurements import Topic
@@ -16,6 +16,7 @@ class Shape:
 
     rows: int
     width: int
+    variance: float = 1.0  # of all the input's cells together
 
 
 class Ladder(Protocol):
@@ -88,6 +89,9 @@ class Family:
     needs_scaling: bool = False
     needs_scaled_target: bool = False
     iterative: bool = False
+    aliases: Mapping[str, str] = field(
+        default_factory=dict
+    )  # other names of a knob, which overrule it where they are set
     penalised_form: Callable[[Any], Any] | None = None  # the same model with a penalty of 0, where it has none
 
 

@@ -10,7 +10,7 @@ from fitdoctor.measure.fitting import Entry
 from fitdoctor.measure.study import Rung, Study
 from fitdoctor.models.linear import LinearModel, term_count
 from fitdoctor.remedies.directions import Direction, Problem, clipped, finer_penalties, other_families, within_family
-from fitdoctor.remedies.families import family_of
+from fitdoctor.remedies.families import UNKNOWN, family_of
 from fitdoctor.remedies.knobs import MORE_PENALTY, MORE_TERMS, NORMALIZE
 from fitdoctor.remedies.recipe import Recipe
 from fitdoctor.remedies.rungs import rungs_of
@@ -116,7 +116,9 @@ class Search:
 
     def _measure(self, attempts: Sequence[Attempt], rung: Rung | None = None) -> list[Result | Failure | None]:
         requests = [(each.recipe.entry, rung or self._first_rung(each.direction)) for each in attempts]
-        results = self.study.measure(requests)
+        results = list(
+            map(self._unless_ignored, attempts, self.study.measure(requests), (rung for _, rung in requests))
+        )
         for attempt, (_, measured_on), result in zip(attempts, requests, results, strict=True):
             if isinstance(result, Result):
                 attempt.results[measured_on] = result
@@ -125,6 +127,13 @@ class Search:
             else:
                 self.failures.append((attempt.direction.topic, attempt.recipe.detail, result))
         return results
+
+    def _unless_ignored(self, attempt: Attempt, result: Result | Failure | None, rung: Rung) -> Result | Failure | None:
+        """An estimator that picks its columns by name never sees added ones, and that is no test of them."""
+        opaque = attempt.direction.topic == MORE_TERMS and family_of(self.recipe.origin.core.estimator) is UNKNOWN
+        if opaque and isinstance(result, Result) and result.dev.value == self.own_at(rung).dev.value:
+            return Failure("the model ignores added columns")
+        return result
 
     def _pair_with_penalties(self) -> None:
         """New terms or scales need a penalty of their own, and look useless under the old one."""

@@ -59,6 +59,8 @@ def next_steps(found: DiagnosisRecord) -> list[Remedy]:
         if kin and _gain(helpful[0]) - _gain(kin[0]) < WORTH_SWITCHING * found.dev.value:
             return kin[:1]
         return [helpful[0], *kin[:1]]
+    if all(remedy.kind in ("more_data", "new_features") for remedy in found.remedies):  # nothing needed trying
+        return []
     rows = more_rows(found)
     if found.verdict == Verdict.INCONCLUSIVE and any(r.status == "untested" and r.caveat for r in found.remedies):
         return []
@@ -67,7 +69,7 @@ def next_steps(found: DiagnosisRecord) -> list[Remedy]:
     lacks_features = found.verdict in (Verdict.NO_SIGNAL, Verdict.HIGH_BIAS)
     if found.verdict == Verdict.INCONCLUSIVE or (_worth_collecting(found) and not lacks_features):
         return [rows]
-    return [remedy for remedy in found.remedies if remedy.kind == "new_features" and found.dev.value > 0]
+    return [remedy for remedy in found.remedies if remedy.kind == "new_features"]
 
 
 def more_rows(found: DiagnosisRecord) -> Remedy:
