@@ -8,6 +8,7 @@ import typer
 from fitdoctor.cli.curve import curve
 from fitdoctor.cli.demo import demo
 from fitdoctor.cli.diagnose import diagnose
+from fitdoctor.cli.errors import errors
 from fitdoctor.cli.predict import predict
 from fitdoctor.cli.report import report
 from fitdoctor.cli.triage import triage
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, diagnose, tune, predict, triage, curve, report):
+for command in (demo, diagnose, tune, predict, errors, triage, curve, report):
     app.command()(command)
 
 

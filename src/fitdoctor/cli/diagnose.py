@@ -25,6 +25,8 @@ def diagnose(
     budget: options.Budget = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
+    cache: options.Cache = None,
+    scheduler: options.Scheduler = None,
     report: options.Report = None,
     json: options.Json = None,
     fail_on: options.FailOn = None,
@@ -40,23 +42,26 @@ def diagnose(
     from fitdoctor.cli.inputs import Layout, named_model
     from fitdoctor.cli.outputs import Outputs
     from fitdoctor.data.target import checked_task
+    from fitdoctor.measure.cluster import on_cluster
 
     outputs = Outputs(report, json, fail_on or ())
     outputs.check(data, dev, test)
     layout = Layout(target, (group, time, weight), drop or (), missing or ())
-    found = fitdoctor.diagnose(
-        *layout.training(data),
-        named_model(model, settings or ()),
-        task=checked_task(task),
-        metric=metric,
-        dev=layout.other(dev),
-        test=layout.other(test),
-        groups=group,
-        time=time,
-        sample_weight=weight,
-        reference=reference,
-        budget=budget,
-        n_jobs=jobs,
-        seed=seed,
-    )
+    with on_cluster(scheduler):
+        found = fitdoctor.diagnose(
+            *layout.training(data),
+            named_model(model, settings or ()),
+            task=checked_task(task),
+            metric=metric,
+            dev=layout.other(dev),
+            test=layout.other(test),
+            groups=group,
+            time=time,
+            sample_weight=weight,
+            reference=reference,
+            budget=budget,
+            n_jobs=jobs,
+            seed=seed,
+            cache=cache,
+        )
     outputs.deliver(found)

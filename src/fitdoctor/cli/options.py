@@ -32,6 +32,8 @@ Missing = Annotated[
 Reference = Annotated[float | None, Option(metavar="E", help="The best possible error, where you know it.")]
 Budget = Annotated[float | None, Option(metavar="S", help="Seconds for the fits.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use; all by default.")]
+Cache = Annotated[Path | None, Option(metavar="DIR", help="Keep finished fits here, so that a stopped run resumes.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send the fits to this Dask scheduler.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds the split and the models.")]
 FailOn = Annotated[
     list[str] | None, Option(metavar="VERDICT|CODE", help="Exit with 3 on this verdict or finding; repeatable.")

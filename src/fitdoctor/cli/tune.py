@@ -32,6 +32,8 @@ def tune(
     budget: options.Budget = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
+    cache: options.Cache = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Tune a model step by step, test it once, and save it.
 
@@ -43,27 +45,30 @@ def tune(
     from fitdoctor.cli.destination import check_destination
     from fitdoctor.cli.inputs import Layout, named_model
     from fitdoctor.data.target import checked_task
+    from fitdoctor.measure.cluster import on_cluster
     from fitdoctor.report.tuning import print_tuning
 
     check_destination(out, data, dev, test)
     if settings and model is None:
         raise InputError("--set changes a model's settings, so name the model with --model.")
     layout = Layout(target, (group, time, weight), drop or (), missing or ())
-    tuned = fitdoctor.tune(
-        *layout.training(data),
-        None if model is None else named_model(model, settings or ()),
-        task=checked_task(task),
-        metric=metric,
-        dev=layout.other(dev),
-        test=layout.other(test),
-        groups=group,
-        time=time,
-        sample_weight=weight,
-        reference=reference,
-        budget=budget,
-        n_jobs=jobs,
-        seed=seed,
-    )
+    with on_cluster(scheduler):
+        tuned = fitdoctor.tune(
+            *layout.training(data),
+            None if model is None else named_model(model, settings or ()),
+            task=checked_task(task),
+            metric=metric,
+            dev=layout.other(dev),
+            test=layout.other(test),
+            groups=group,
+            time=time,
+            sample_weight=weight,
+            reference=reference,
+            budget=budget,
+            n_jobs=jobs,
+            seed=seed,
+            cache=cache,
+        )
     print_tuning(tuned)
     trust = [word for name in tuned.save(out) for word in ("--trust", name)]
     command = shlex.join(["fitdoctor", "predict", str(out), "NEW.csv", "--out", "predictions.csv", *trust])

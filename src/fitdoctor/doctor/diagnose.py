@@ -1,6 +1,7 @@
 """From a table and a first model to a verdict and tested remedies."""
 
 import math
+import os
 from importlib.metadata import version
 from numbers import Real
 from typing import Any
@@ -43,6 +44,7 @@ def diagnose(
     budget: float | None = None,
     n_jobs: int | None = None,
     seed: int = 0,
+    cache: str | os.PathLike[str] | None = None,
 ) -> Diagnosis:
     """Find what limits a model, and test each remedy by refitting. Neither the model nor the data is changed.
 
@@ -55,11 +57,26 @@ def diagnose(
     reference: the best possible error, where you know it.
     budget: wall-clock seconds. Without one, a seed gives the same result on any number of cores.
     n_jobs: the cores to use; all by default.
+    cache: a folder that keeps finished fits, so that a stopped run resumes.
     """
     if reference is not None and not (isinstance(reference, Real) and 0 <= reference < math.inf):
         raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
     roles = Roles(groups, time, sample_weight)
-    setup = set_up(X, y, model, task, metric, roles, dev, test, budget=budget, n_jobs=n_jobs, seed=seed, train_dev=True)
+    setup = set_up(
+        X,
+        y,
+        model,
+        task,
+        metric,
+        roles,
+        dev,
+        test,
+        budget=budget,
+        n_jobs=n_jobs,
+        seed=seed,
+        cache=cache,
+        train_dev=True,
+    )
     return _judge(setup, examine(setup, reference, time), reference)
 
 

@@ -1,6 +1,7 @@
 """From the user's arguments to a study that is ready for fits."""
 
 import math
+import os
 import time as clock
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -45,6 +46,7 @@ def set_up(
     budget: float | None = None,
     n_jobs: int | None,
     seed: int,
+    cache: str | os.PathLike[str] | None = None,
     shuffle: bool = True,
     score_every_row: bool = False,
     train_dev: bool = False,

@@ -54,6 +54,7 @@ def tune(
     budget: float | None = None,
     n_jobs: int | None = None,
     seed: int = 0,
+    cache: str | os.PathLike[str] | None = None,
 ) -> Tuning:
     """Change the structure, then the penalty, with dev deciding each step. Then score the test rows, once.
 
@@ -68,7 +69,7 @@ def tune(
     if reference is not None and not (isinstance(reference, Real) and 0 <= float(reference) < math.inf):
         raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
     roles, start = Roles(groups, time, sample_weight), "linear" if model is None else model
-    setup = set_up(X, y, start, task, metric, roles, dev, test, budget=budget, n_jobs=n_jobs, seed=seed)
+    setup = set_up(X, y, start, task, metric, roles, dev, test, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache)
     study = setup.study
     ending = plan_ending(study, setup.test, setup.seed)
 

@@ -1,0 +1,2 @@
+def errors() -> None:
+    """Read the errors of predictions made by any framework."""
