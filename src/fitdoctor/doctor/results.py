@@ -10,6 +10,7 @@ from fitdoctor.core.files import write_whole
 from fitdoctor.core.results import CurveRecord, DiagnosisRecord
 from fitdoctor.data.reading import existing_file
 from fitdoctor.report import html, stored, terminal
+from fitdoctor.report.diagnosis_page import diagnosis_page
 
 
 class Curve(CurveRecord, frozen=True, kw_only=True):
@@ -40,7 +41,7 @@ class Diagnosis(DiagnosisRecord, frozen=True, kw_only=True):
         if file.suffix.lower() == ".json":
             write_whole(file, stored.to_json(self))
         elif file.suffix.lower() in (".html", ".htm"):
-            write_whole(file, html.page(self).encode())
+            write_whole(file, diagnosis_page(self).encode())
         else:
             raise InputError(f"Cannot tell what to write to '{file}'. End its name with .json or .html.")
 
@@ -48,7 +49,7 @@ class Diagnosis(DiagnosisRecord, frozen=True, kw_only=True):
         return terminal.plain_summary(self)
 
     def _repr_html_(self) -> str:
-        return html.framed(self)
+        return html.framed(diagnosis_page(self), "Diagnosis")
 
 
 def load(path: str | os.PathLike[str]) -> Diagnosis:

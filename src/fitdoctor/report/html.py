@@ -1,24 +1,22 @@
-"""The report: one file that works offline."""
+"""What every report shares: one file that works offline, from templates that escape all text."""
 
+from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fitdoctor.core import figures
-from fitdoctor.core.results import DiagnosisRecord
-from fitdoctor.report import words
 
-STATUS_LABELS = {
-    "helps": "helps",
-    "no_effect": "no effect",
-    "hurts": "hurts",
-    "forecast": "forecast",
-    "untested": "untested",
-}
+FRAME = Markup(
+    '<iframe srcdoc="{}" title="{}" sandbox="allow-scripts allow-downloads" '
+    'style="width:100%;height:48rem;border:0"></iframe>'
+)
 
 
 @dataclass(frozen=True)
@@ -28,39 +26,20 @@ class Plot:
     caption: str = ""
 
 
-def page(found: DiagnosisRecord) -> str:
-    from fitdoctor.report import plots  # matplotlib is slow to import, and only reports need it
+def plot(title: str, draw: Callable[[Any], object], caption: str = "", width: float = 4.6) -> Plot:
+    """`draw` gets matplotlib axes."""
+    from fitdoctor.report.plots import as_svg  # matplotlib is slow to import, and only reports need it
 
-    def plot(title: str, draw: Callable[[Any], object], caption: str = "", width: float = 4.6) -> Plot:
-        return Plot(title, Markup(plots.as_svg(draw, title, width)), caption)
-
-    learning = partial(plots.draw_forecast, curve=found.curve, outlook=found.outlook, reference=found.reference)
-    training = []
-    if (trace := found.training) and trace.epochs:
-        healthy = "Healthy: the loss falls, then lies flat before the last epoch."
-        training.append(plot("Loss by epoch", partial(plots.draw_losses, trace=trace), healthy))
-    if trace and trace.first_gradient_norms:
-        healthy = "Healthy: all layers lie within a factor of ten or so."
-        training.append(plot("Gradient norms by layer", partial(plots.draw_gradients, trace=trace), healthy))
-    return (
-        _templates()
-        .get_template("diagnosis.html")
-        .render(
-            found=found,
-            learning_curve=plot("Learning curve", learning, width=5.4),
-            validation_curves=[
-                plot(str(curve.setting), partial(plots.draw_curve, curve=curve), curve.caveat)
-                for curve in found.validation_curves
-            ],
-            training=training,
-        )
-    )
+    return Plot(title, Markup(as_svg(draw, title, width)), caption)
 
 
-def framed(found: DiagnosisRecord) -> str:
-    """For a notebook. The frame keeps the report's styles off the page around it."""
-    frame = Markup('<iframe srcdoc="{}" title="Diagnosis" sandbox style="width:100%;height:48rem;border:0"></iframe>')
-    return str(frame.format(page(found)))
+def render(template: str, **context: Any) -> str:
+    return _templates().get_template(template).render(**context)
+
+
+def framed(page: str, title: str) -> str:
+    """For a notebook. The frame keeps the report's styles and script off the page around it."""
+    return str(FRAME.format(page, title))
 
 
 @cache
@@ -72,5 +51,14 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(words=words, figures=figures, status_labels=STATUS_LABELS)
+    script = (files(__package__) / "templates" / "tagging.js").read_text(encoding="utf-8")
+    # The page's policy lets this one script run, and so no text of the user's ever can.
+    script_hash = f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}"
+    environment.globals.update(figures=figures, tagging_script=Markup(script), script_hash=script_hash)
     return environment
+
+
+def page(found: Any) -> str:
+    from fitdoctor.report.diagnosis_page import diagnosis_page
+
+    return diagnosis_page(found)
