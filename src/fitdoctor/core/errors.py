@@ -3,12 +3,24 @@
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 MOST_LISTED = 8  # a longer list no longer helps anyone to spot a slip
 
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the fix."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. The message says what was finished.
+
+    `partial` is the `Diagnosis` so far, or the steps that `tune` had finished, or None where it came too early.
+    """
+
+    def __init__(self, message: str, partial: Any = None) -> None:
+        super().__init__(message)
+        self.partial = partial
 
 
 def listed(names: Iterable[object]) -> str:

@@ -15,6 +15,7 @@ from fitdoctor.core.forecast import Forecast
 from fitdoctor.core.results import Finding, Run, Task
 from fitdoctor.data.table import Roles
 from fitdoctor.doctor.examination import Examination, examine
+from fitdoctor.doctor.interruption import unless_interrupted
 from fitdoctor.doctor.results import Curve, Diagnosis
 from fitdoctor.doctor.setup import Setup, set_up
 from fitdoctor.judge import findings
@@ -58,6 +59,8 @@ def diagnose(
     budget: wall-clock seconds. Without one, a seed gives the same result on any number of cores.
     n_jobs: the cores to use; all by default.
     cache: a folder that keeps finished fits, so that a stopped run resumes.
+
+    Ctrl-C raises `Interrupted`, a KeyboardInterrupt whose `partial` is the diagnosis so far.
     """
     if reference is not None and not (isinstance(reference, Real) and 0 <= reference < math.inf):
         raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
@@ -77,7 +80,9 @@ def diagnose(
         cache=cache,
         train_dev=True,
     )
-    return _judge(setup, examine(setup, reference, time), reference)
+    with setup.study.runner as runner:
+        seen = examine(setup, reference, time)
+        return unless_interrupted(runner, _judge(setup, seen, reference), seen.cut_short)
 
 
 def _judge(setup: Setup, seen: Examination, stated: float | None) -> Diagnosis:
@@ -138,7 +143,8 @@ def _findings(setup: Setup, seen: Examination, comparisons: list[Comparison]) ->
 def _notes(setup: Setup, seen: Examination, lowest: Estimate, stated: float | None) -> tuple[str, ...]:
     notes = [*setup.notes, *seen.first.notes, *setup.study.runner.notes]
     if seen.unreached:
-        notes.append(f"The budget ran out with {counted(len(seen.unreached), 'candidate')} untried or unconfirmed.")
+        left = counted(len(seen.unreached), "candidate")
+        notes.append(f"{setup.study.runner.stopped_by} with {left} untried or unconfirmed.")
     if stated is not None and lowest.high < stated:
         notes.append(f"A model reached {figure(lowest.value)}, so your reference is not the best possible error.")
     return tuple(notes)

@@ -40,7 +40,7 @@ class Examination:
     dev_test_shifts: list[Shift]
     failures: list[tuple[str, Failure]]
     untried: dict[Topic, str]  # and why
-    unreached: list[Topic]  # one for each candidate that the budget left no time for
+    unreached: list[Topic]  # one for each candidate that the budget or Ctrl-C left no time for
 
     @property
     def cut_short(self) -> bool:
@@ -50,23 +50,24 @@ class Examination:
 def examine(setup: Setup, reference: float | None, time_column: Any) -> Examination:
     study, recipe = setup.study, setup.recipe
     train_y = study.split.table.y[study.scenes[0].fold.train]
-    with study.runner.progress as progress:
-        progress.stage("Your model")
-        iterative = family_of(recipe.origin.core.estimator).iterative
-        first = first_fits(study, recipe.entry, recipe.origin.name, iterative)
-        _check_scale(reference, first.baseline, study.metric.name)
-        health = training_health(first.own, first.divergence, _constant_loss(train_y, study))
+    progress = study.runner.progress
+    progress.stage("Your model")
+    iterative = family_of(recipe.origin.core.estimator).iterative
+    first = first_fits(study, recipe.entry, recipe.origin.name, iterative)
+    study.runner.winds_down = True  # from here on, Ctrl-C leaves enough for a diagnosis
+    _check_scale(reference, first.baseline, study.metric.name)
+    health = training_health(first.own, first.divergence, _constant_loss(train_y, study))
 
-        progress.stage("Learning curve")
-        by_size, curve_failures = _learning_curve(study, first)
+    progress.stage("Learning curve")
+    by_size, curve_failures = _learning_curve(study, first)
 
-        progress.stage("Remedies")
-        train_dev_shifts, dev_test_shifts = _shifts(setup, time_column)
-        search = Search(study, first.entry, recipe, _problem(setup, first, train_y, unconverged=bool(health)))
-        shifted = study.scenes[0].fold.train_dev is not None and (train_dev_shifts or mismatch_is_real(first.own))
-        added = [with_dev_rows(study, recipe)] if shifted and not first.divergence else []
-        flawless = is_flawless(first.own, first.baseline)
-        trials = [] if flawless else search.run(toward_dev(recipe, train_dev_shifts, study.split.table))
+    progress.stage("Remedies")
+    train_dev_shifts, dev_test_shifts = _shifts(setup, time_column)
+    search = Search(study, first.entry, recipe, _problem(setup, first, train_y, unconverged=bool(health)))
+    shifted = study.scenes[0].fold.train_dev is not None and (train_dev_shifts or mismatch_is_real(first.own))
+    added = [with_dev_rows(study, recipe)] if shifted and not first.divergence else []
+    flawless = is_flawless(first.own, first.baseline)
+    trials = [] if flawless else search.run(toward_dev(recipe, train_dev_shifts, study.split.table))
 
     failed = [*search.failures, *((ADD_ROWS, "", each) for each in added if isinstance(each, Failure))]
     unreached = [*search.unreached, *(ADD_ROWS for each in added if each is None)]
@@ -79,7 +80,7 @@ def examine(setup: Setup, reference: float | None, time_column: Any) -> Examinat
         train_dev_shifts,
         dev_test_shifts,
         [*first.failures, *curve_failures, *((what if t.keeps_family else t.title, why) for t, what, why in failed)],
-        _reasons(failed, unreached),
+        _reasons(failed, unreached, study.runner.stopped_by),
         unreached,
     )
 
@@ -139,6 +140,6 @@ def _problem(setup: Setup, first: FirstFits, y: Any, unconverged: bool) -> Probl
     )
 
 
-def _reasons(failed: Sequence[tuple[Topic, str, Failure]], unreached: Sequence[Topic]) -> dict[Topic, str]:
+def _reasons(failed: Sequence[tuple[Topic, str, Failure]], unreached: Sequence[Topic], stop: str) -> dict[Topic, str]:
     reasons = {topic: "It diverged." if why.diverged else f"The fit failed: {why.message}." for topic, _, why in failed}
-    return reasons | dict.fromkeys(unreached, "The budget ran out first.")
+    return reasons | dict.fromkeys(unreached, f"{stop} first.")

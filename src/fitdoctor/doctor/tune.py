@@ -73,10 +73,10 @@ def tune(
     study = setup.study
     ending = plan_ending(study, setup.test, setup.seed)
 
-    with study.runner.progress as progress:
+    with study.runner as runner:
         search = search_all_families if model is None else search_own_family
         found = search(setup, [len(rows) for rows in ending.trainings])
-        progress.stage("Final fits")
+        runner.progress.stage("Final fits")
         final = finish(found.contest, found.choice, ending)
 
     notes = [*final.notes, *ending.notes, *setup.notes, *found.notes, *_omissions(found.contest), *study.runner.notes]

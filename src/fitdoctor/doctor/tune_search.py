@@ -8,6 +8,7 @@ import pandas as pd
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.measurements import Failure, Inputs, Result
+from fitdoctor.doctor.interruption import tell_steps_if_interrupted
 from fitdoctor.doctor.setup import Setup
 from fitdoctor.measure.first_fits import cannot_fit, first_fits
 from fitdoctor.measure.study import Rung
@@ -45,6 +46,7 @@ def search_own_family(setup: Setup, final_rows: Sequence[int]) -> Found:
     fits = first.own.fits
     unconverged = bool(first.divergence) or any(f.hit_iteration_limit or _ran_to_its_end(f.trace) for f in fits)
     contest = Contest(study, _problem(setup, first.inputs, unconverged), final_rows)
+    tell_steps_if_interrupted(contest)
     start = Candidate(recipe, first.own)
     contest.begin(start, "The model as it was given." if not first.divergence else "It diverged.")
     if first.divergence:
@@ -85,6 +87,7 @@ def search_all_families(setup: Setup, final_rows: Sequence[int]) -> Found:
         (probe,) = study.measure([(start.entry, Rung(1, min(PROBE_ROWS, study.full.rows)))], required=True)
         inputs = probe.fits[0].inputs if isinstance(probe, Result) else Inputs(study.split.table.width)
         contest = Contest(study, _problem(setup, inputs, unconverged=False), final_rows)
+        tell_steps_if_interrupted(contest)
         tournament = Tournament(contest, start, lambda: compilation.done)
         if isinstance(first := tournament.open(), Failure):
             raise InputError(cannot_fit("The first model", first))

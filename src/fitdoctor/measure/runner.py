@@ -7,9 +7,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from multiprocessing import TimeoutError as WaitedTooLong
+from typing import Self
 
 from joblib import Parallel, delayed, effective_n_jobs
 
+from fitdoctor.core.errors import Interrupted
+from fitdoctor.core.figures import counted
 from fitdoctor.core.measurements import Failure
 from fitdoctor.measure.fitting import Job, Outcome, run_job
 from fitdoctor.measure.progress import Progress
@@ -35,6 +38,24 @@ class Runner:
         self.held_back = 0.0  # seconds at the end of the budget that are kept for required fits
         self._deadline = started + BUDGET_FOR_FITS * budget if budget else math.inf
         self._seconds_here = 0.0
+        self.interrupted = False
+        self.winds_down = False
+        self.farewell = lambda: Interrupted(self.account)
+
+    def __enter__(self) -> Self:
+        self.progress.__enter__()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.progress.__exit__()
+
+    @property
+    def account(self) -> str:
+        return f"Interrupted after {counted(self.fits, 'fit')}."
+
+    @property
+    def stopped_by(self) -> str:
+        return "The run was interrupted" if self.interrupted else "The budget ran out"
 
     @property
     def seconds_left(self) -> float:
