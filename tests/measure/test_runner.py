@@ -1,16 +1,23 @@
 import os
 import threading
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.datasets import make_regression
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVR
 from threadpoolctl import threadpool_info
 
 import fitdoctor
 from fitdoctor.data.table import Roles
 from fitdoctor.doctor.setup import set_up
-from fitdoctor.measure import runner
+from fitdoctor.measure.fitting import Job
+from fitdoctor.measure.placement import Placement
 
 X, y = make_regression(100, 3, random_state=0)
 
@@ -29,6 +36,11 @@ def moody():
                 raise RuntimeError("out of ideas")
             if self.mood == "dies":
                 os._exit(1)
+            if self.mood == "greedy":
+                np.ones(2**50)
+            if isinstance(self.mood, Path) and not self.mood.exists():
+                self.mood.touch()
+                os._exit(1)
             if self.mood == "hangs":
                 threading.Event().wait()
             if self.n_jobs != 1 or any(pool["num_threads"] > 1 for pool in threadpool_info()):
@@ -42,20 +54,49 @@ def moody():
 
 
 @pytest.mark.parametrize(
-    ("mood", "cause"), [("raises", "out of ideas"), ("nan", "not finite"), ("dies", "process died")]
+    ("mood", "cause"),
+    [("raises", "out of ideas"), ("nan", "not finite"), ("dies", "process died"), ("greedy", "allocate")],
 )
-def test_a_failed_fit_is_a_finding_and_costs_no_other(moody, mood, cause, monkeypatch):
-    monkeypatch.setattr(runner, "SECONDS_BEFORE_WORKERS", 0)
-    two_folds = np.arange(100) % 3
-    curve = fitdoctor.validation_curve(X, y, moody(), "mood", ["fine", mood], groups=two_folds, n_jobs=2)
+def test_a_failed_fit_is_a_finding_and_costs_no_other(moody, mood, cause):
+    curve = fitdoctor.validation_curve(X, y, moody(), "mood", ["fine", mood], dev=(X, y), n_jobs=2)
     assert curve.x.tolist() == ["fine"]
     (finding,) = curve.findings
     assert finding.code == "failed_fit"
     assert cause in finding.message
 
 
-def test_the_budget_stops_a_fit_that_never_ends(moody, monkeypatch):
-    monkeypatch.setattr(runner, "SECONDS_BEFORE_WORKERS", 0)
+def test_a_lone_small_fit_that_dies_by_chance_is_made_again_and_reported(moody, tmp_path):
+    curve = fitdoctor.learning_curve(X, y, moody(tmp_path / "died"), dev=(X, y), sizes=[10], n_jobs=2)
+    assert curve.x.tolist() == [10]
+    (finding,) = curve.findings
+    assert finding.code == "failed_fit"
+    assert "1 worker died" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("model", "rows", "safe"),
+    [
+        ("forest", 100, True),
+        ("forest", 100_000, False),
+        ("linear", 100_000, True),
+        (SVR(), 100, False),
+        (make_pipeline(StandardScaler(), Ridge()), 100, True),
+        (make_pipeline(FunctionTransformer(lambda X: X), Ridge()), 100, False),
+    ],
+)
+def test_only_small_fits_of_known_models_may_run_in_this_process(model, rows, safe):
+    setup = set_up(*make_regression(rows, 5), model, None, None, Roles(), None, n_jobs=2, seed=0)
+    assert Placement(Job(setup.study.scenes[0], (setup.recipe.entry,), (setup.study.full.rows,))).safe is safe
+
+
+def test_the_threading_backend_is_declined_aloud():
+    with joblib.parallel_config(backend="threading"):
+        curve = fitdoctor.learning_curve(X, y, SVR(), sizes=[10, 20], n_jobs=2)
+    assert curve.points == fitdoctor.learning_curve(X, y, SVR(), sizes=[10, 20], n_jobs=2).points
+    assert "Threading backend was not used" in curve.caveat
+
+
+def test_the_budget_stops_a_fit_that_never_ends(moody):
     setup = set_up(X, y, moody("hangs"), None, None, Roles(), None, budget=1, n_jobs=2, seed=0)
     assert setup.study.measure([(setup.recipe.entry, setup.study.full)]) == [None]
 
@@ -68,8 +109,7 @@ def test_a_budget_that_is_gone_at_once_still_measures_the_model_and_says_so(frie
     assert any("budget" in note for note in found.notes)
 
 
-def test_a_model_that_cannot_cross_processes_runs_here_and_says_so(moody, monkeypatch):
-    monkeypatch.setattr(runner, "SECONDS_BEFORE_WORKERS", 0)
+def test_a_model_that_cannot_cross_processes_runs_here_and_says_so(moody):
     moody.lock = threading.Lock()
     curve = fitdoctor.learning_curve(X, y, moody(), sizes=[10, 20], n_jobs=2)
     assert curve.x.tolist() == [10, 20]

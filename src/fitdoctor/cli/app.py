@@ -9,6 +9,7 @@ from fitdoctor.cli.curve import curve
 from fitdoctor.cli.demo import demo
 from fitdoctor.cli.diagnose import diagnose
 from fitdoctor.cli.errors import errors
+from fitdoctor.cli.interruption import interruptible
 from fitdoctor.cli.predict import predict
 from fitdoctor.cli.report import report
 from fitdoctor.cli.triage import triage
@@ -27,7 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (demo, diagnose, tune, predict, errors, triage, curve, report):
-    app.command()(command)
+    app.command()(interruptible(command))
 
 
 def main() -> None:

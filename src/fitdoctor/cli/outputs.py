@@ -9,13 +9,13 @@ from pathlib import Path
 import typer
 from rich.console import RenderableType
 
+from fitdoctor.cli.destination import STDOUT, check_destination
 from fitdoctor.core.advice import Advice, EpochAdvice
 from fitdoctor.core.errors import InputError, harmless, suggestion
-from fitdoctor.core.files import check_writable, write_whole
+from fitdoctor.core.files import write_whole
 from fitdoctor.core.results import Code, DiagnosisRecord, Verdict
 from fitdoctor.report import advice, html, layout, stored, terminal
 
-STDOUT = Path("-")
 FAIL_ON_MATCHED = 3
 
 
@@ -28,23 +28,20 @@ class Outputs:
 
     def check(self, *inputs: Path | None) -> None:
         """Before the work starts, so that a slip does not waste it."""
-        taken = [path.resolve() for path in inputs if path]
-        for path in (self.report, self.json):
-            if path and path != STDOUT:
-                check_writable(path)
-                if path.resolve() in taken:
-                    raise InputError(f"'{path}' is also an input or another output. Choose another name.")
-                taken.append(path.resolve())
-        if self.report == STDOUT:
-            raise InputError("The report needs a file's name, as in --report report.html.")
+        if self.report:
+            check_destination(self.report, *inputs, flag="--report")
+        if self.json and self.json != STDOUT:
+            check_destination(self.json, self.report, *inputs)
         for name in self._conditions:
             if name not in self.outcomes:
                 raise InputError(f"--fail-on {name!r} is no outcome of this command. {suggestion(name, self.outcomes)}")
 
     def deliver(self, found: DiagnosisRecord) -> None:
-        self._tell(stored.to_json(found), partial(terminal.print_summary, found))
-        if self.report:
-            _write(self.report, html.page(found).encode())
+        try:
+            self._tell(stored.to_json(found), partial(terminal.print_summary, found))
+        finally:  # a closed pipe, or one file that fails, must not cost the others
+            if self.report:
+                _write(self.report, html.page(found).encode())
         self._exit_on({found.verdict, *(finding.code for finding in found.findings)})
 
     def deliver_advice(self, found: Advice, summary: RenderableType) -> None:
@@ -56,9 +53,11 @@ class Outputs:
         if self.json == STDOUT:
             sys.stdout.buffer.write(as_json)
             return
-        summarise()
-        if self.json:
-            _write(self.json, as_json)
+        try:
+            summarise()
+        finally:
+            if self.json:
+                _write(self.json, as_json)
 
     def _exit_on(self, present: set[str | None]) -> None:
         if Verdict.HIGH_BIAS_AND_VARIANCE in present:

@@ -1,5 +1,6 @@
 """The user's rows, checked."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from fitdoctor.core.bootstrap import Floats
 from fitdoctor.core.errors import InputError, listed, suggestion
+from fitdoctor.core.limits import MOST_DENSE_COLUMNS, MOST_SPARSE_COLUMNS, check_limit
 from fitdoctor.core.rows import Rows, column_names, is_polars, take_rows, without_columns
 
 
@@ -72,6 +74,7 @@ class LeftOut:
 
 def checked_table(X: Any, y: Any, roles: Roles, part: str = "X") -> tuple[Table, LeftOut]:
     """The rows that can be used, and how many cannot."""
+    _check_width(X, part)
     X = _features(X, part)
     count = X.shape[0]
     target = _column(y, f"The target of {part}" if part != "X" else "y", count, part)
@@ -115,6 +118,14 @@ def checked_other(pair: Any, part: str, like: Table, roles: Roles) -> tuple[Tabl
     if isinstance(like.X, np.ndarray) and found:
         table = replace(table, X=table.X.to_numpy())
     return table, left_out
+
+
+def _check_width(X: Any, part: str) -> None:
+    columns, limit = math.prod(getattr(X, "shape", ())[1:]), MOST_DENSE_COLUMNS
+    fix = "Check that rows and columns are not swapped, and select columns first or pass a sparse matrix."
+    if sparse.issparse(X):
+        limit, fix = MOST_SPARSE_COLUMNS, "Drop its empty columns, or hash into fewer."
+    check_limit(columns, limit, f"{part} has", "columns", fix)
 
 
 def _features(X: Any, part: str) -> Any:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fitdoctor.core.errors import InputError, listed, suggestion
+from fitdoctor.core.limits import MOST_CLASSES, check_limit
 from fitdoctor.core.results import Task
 from fitdoctor.data.table import Table
 
@@ -65,6 +66,9 @@ def check_learnable(y: NDArray[Any], task: Task) -> None:
             f"The target has {len(values):,} classes in {len(y):,} rows, so most have a single row. "
             "Choose another target, or set the task to regression if these are amounts."
         )
+    if task == "classification":
+        fix = "Merge rare classes, or set the task to regression if these are amounts."
+        check_limit(len(values), MOST_CLASSES, "The target has", "classes", fix)
 
 
 def check_same_labels(train: NDArray[Any], other: NDArray[Any], part: str) -> None:

@@ -1,5 +1,6 @@
 """Learning curves and validation curves on their own."""
 
+import os
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -35,6 +36,7 @@ def learning_curve(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     seed: int = 0,
+    cache: str | os.PathLike[str] | None = None,
 ) -> Curve:
     """Train and dev error against the number of training rows.
 
@@ -43,12 +45,23 @@ def learning_curve(
     """
     roles = Roles(groups, time, sample_weight)
     setup = set_up(
-        X, y, model, task, metric, roles, dev, n_jobs=n_jobs, seed=seed, shuffle=shuffle, score_every_row=True
+        X,
+        y,
+        model,
+        task,
+        metric,
+        roles,
+        dev,
+        n_jobs=n_jobs,
+        seed=seed,
+        cache=cache,
+        shuffle=shuffle,
+        score_every_row=True,
     )
     study = setup.study
     counts = default_sizes(study) if sizes is None else _row_counts(sizes, study.full.rows)
-    with study.runner.progress:
-        study.runner.progress.stage("Learning curve")
+    with study.runner as runner:
+        runner.progress.stage("Learning curve")
         results = measure_sizes(study, setup.recipe.entry, counts)
     return _curve(setup, None, counts, [counted(count, "row") for count in counts], results)
 
@@ -68,6 +81,7 @@ def validation_curve(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     seed: int = 0,
+    cache: str | os.PathLike[str] | None = None,
 ) -> Curve:
     """Train and dev error against one setting. A setting of a pipeline's last step needs no prefix.
 
@@ -78,7 +92,18 @@ def validation_curve(
     roles = Roles(groups, time, sample_weight)
     # Every row is trained on, so their order matters only where the split is ours.
     setup = set_up(
-        X, y, model, task, metric, roles, dev, n_jobs=n_jobs, seed=seed, shuffle=not dev, score_every_row=True
+        X,
+        y,
+        model,
+        task,
+        metric,
+        roles,
+        dev,
+        n_jobs=n_jobs,
+        seed=seed,
+        cache=cache,
+        shuffle=not dev,
+        score_every_row=True,
     )
     study, recipe = setup.study, setup.recipe
     name = full_name(recipe.origin.estimator, param)
@@ -86,8 +111,8 @@ def validation_curve(
     entries = [
         Entry(k, clone(recipe.entry.estimator).set_params(**{name: value}), front) for k, value in enumerate(values)
     ]
-    with study.runner.progress:
-        study.runner.progress.stage("Validation curve")
+    with study.runner as runner:
+        runner.progress.stage("Validation curve")
         results = study.measure([(entry, study.full) for entry in entries])
     return _curve(setup, param, values, [f"{param}={value!r}" for value in values], results)
 
@@ -117,7 +142,7 @@ def _curve(
     failures = [(name, result) for name, result in zip(names, results, strict=True) if isinstance(result, Failure)]
     if not points:
         raise InputError(cannot_fit(setup.recipe.origin.name, failures[-1][1]))
-    findings = (*missing_target(setup.unlabelled), *failed_fits(failures))
+    findings = (*missing_target(setup.unlabelled), *failed_fits(failures), *setup.study.runner.findings)
     caveat = " ".join([*setup.notes, *setup.study.runner.notes])
     return Curve(
         metric=setup.study.metric.name, points=tuple(points), setting=setting, caveat=caveat, findings=findings

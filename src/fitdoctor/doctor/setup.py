@@ -18,7 +18,7 @@ from fitdoctor.measure.runner import Runner
 from fitdoctor.measure.splits import check_enough_rows, split_rows, with_train_dev
 from fitdoctor.measure.study import Study
 from fitdoctor.models.anatomy import declared_task, weights_keyword
-from fitdoctor.remedies.origins import Start, start_from
+from fitdoctor.remedies.origins import NamedModel, Start, start_from
 from fitdoctor.remedies.recipe import Recipe
 
 
@@ -53,6 +53,8 @@ def set_up(
 ) -> Setup:
     started = clock.perf_counter()
     _check_numbers(budget, n_jobs, seed)
+    # As in scikit-learn, n_jobs=1 means this process. The command has no debugger to serve, and names its model.
+    runner = Runner(n_jobs, budget, started, cache, own_code_here=n_jobs == 1 and not isinstance(model, NamedModel))
     start = start_from(model)
     table, left_out = checked_table(X, y, roles)
     check_enough_rows(table, has_dev=dev is not None)
@@ -82,7 +84,7 @@ def set_up(
             notes.append(
                 f"The dev set has no {role}, so its rows are treated alike. Name a column that both sets have."
             )
-    study = Study(split, task, chosen, Runner(n_jobs, budget, started), score_every_row)
+    study = Study(split, task, chosen, runner, score_every_row)
     name = getattr(y, "name", None)
     return Setup(
         study, Recipe(origin), "y" if name in (None, "") else str(name), test_table, unlabelled, notes, int(seed)

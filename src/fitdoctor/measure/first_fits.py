@@ -12,6 +12,7 @@ from fitdoctor.core.measurements import Failure, Fit, Inputs, Result
 from fitdoctor.core.metrics import METRICS
 from fitdoctor.measure.curves import default_sizes
 from fitdoctor.measure.fitting import Entry
+from fitdoctor.measure.oversize import oversize
 from fitdoctor.measure.study import Rung, Study
 
 OWN_SHARE = 0.15  # of the budget for the user's model on all folds, which leaves time for some remedies
@@ -34,6 +35,9 @@ class FirstFits:
 
 
 def first_fits(study: Study, entry: Entry, name: str, iterative: bool) -> FirstFits:
+    # Before the fits on fewer rows, which could take minutes. A budget may cut the rows by itself.
+    if not study.runner.budget and (refusal := oversize(entry.estimator, study.split.table, study.full.rows)):
+        raise InputError(cannot_fit(name, refusal))
     notes = _fit_to_budget(study, entry)
     study.measure([(entry, Rung(1, study.full.rows) if study.runner.budget else study.full)], required=True)
     study.measure([(entry, study.full)])
@@ -63,6 +67,8 @@ def first_fits(study: Study, entry: Entry, name: str, iterative: bool) -> FirstF
 
 def cannot_fit(name: str, failure: Failure) -> str:
     cause = f"{name} cannot be fitted on these rows: {failure.message}."
+    if "the limit is" in failure.message:  # it names its own fix
+        return cause
     if any(sign in failure.message for sign in ("could not convert", "contains NaN", "dtype", "DType", "Timestamp")):
         return f"{cause} Put it in a pipeline that encodes and imputes the columns, or use a preset such as 'linear'."
     return f"{cause} Correct that, or try another model."

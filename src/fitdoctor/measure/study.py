@@ -11,6 +11,7 @@ from fitdoctor.core.measurements import Failure, Fit, Result
 from fitdoctor.core.metrics import Metric
 from fitdoctor.core.results import Task
 from fitdoctor.measure.fitting import Entry, Job, Outcome, Scene
+from fitdoctor.measure.oversize import oversize
 from fitdoctor.measure.runner import Runner
 from fitdoctor.measure.splits import Split
 
@@ -60,7 +61,7 @@ class Study:
         self._seconds.setdefault(entry.key, (rows, seconds))
 
     def measure(self, requests: Sequence[Request], *, required: bool = False) -> list[Result | Failure | None]:
-        """None stands for a model that the budget left no time for."""
+        """None stands for a model that the budget or Ctrl-C left no time for."""
         jobs = list(self._jobs(requests))
         for job, outcomes in zip(jobs, self.runner.run(jobs, required=required), strict=True):
             wanted = [(entry.key, job.scene, size) for size in job.sizes for entry in job.entries]
@@ -91,7 +92,11 @@ class Study:
         entries = {entry.key: entry for entry, _ in requests}
         for entry, rung in requests:
             for scene, size in self._places(rung):
-                if (entry.key, scene, size) not in self._outcomes:
+                if (entry.key, scene, size) in self._outcomes:
+                    continue
+                if refusal := oversize(entry.estimator, scene.table, size):
+                    self._outcomes[entry.key, scene, size] = refusal
+                else:
                     sizes[scene, entry.key].add(size)
         paths: dict[tuple[Scene, int, Hashable], dict[Hashable, list[Entry]]] = defaultdict(lambda: defaultdict(list))
         for (scene, key), wanted in sizes.items():
@@ -107,9 +112,10 @@ class Study:
     def _in_chunks(self, empty: Job, paths: Sequence[Sequence[Entry]]) -> Iterator[Job]:
         # A path is never cut, so timing decides only what travels together, and never a result.
         job = empty
+        apart = self.runner.cache is not None and not self._seconds  # untimed fits may be long, so keep each as it ends
         for path in paths:
             seconds = self._expected_seconds(path[0], empty.sizes[0]) * len(path)
-            if job.entries and job.expected_seconds + seconds > JOB_SECONDS:
+            if job.entries and (apart or job.expected_seconds + seconds > JOB_SECONDS):
                 yield job
                 job = empty
             job = replace(job, entries=(*job.entries, *path), expected_seconds=job.expected_seconds + seconds)

@@ -1,31 +1,30 @@
 """Linear and logistic regression as the method defines them: polynomial terms, then normalisation, then λ."""
 
 import copy
-import math
 import warnings
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.utils import check_array
+from sklearn.utils import check_array, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitdoctor.core.bootstrap import Floats
 from fitdoctor.core.errors import InputError
+from fitdoctor.core.limits import MOST_CELLS, MOST_LINEAR_WEIGHTS, check_limit
 from fitdoctor.engine.logistic import logistic_path
 from fitdoctor.engine.ridge import ridge_prefixes
+from fitdoctor.models.terms import check_terms
+from fitdoctor.models.terms import term_count as term_count
 
-MOST_TERMS = 20_000  # a decomposition of more needs gigabytes
-
-
-def term_count(columns: int, degree: int) -> int:
-    return math.comb(columns + degree, degree) - 1
+SCORED_CELLS = 10_000_000  # terms are made for this much of a table at a time, so that any table can be predicted
 
 
 class LinearModel(BaseEstimator):
@@ -51,11 +50,9 @@ class LinearModel(BaseEstimator):
         if not isinstance(self.degree, Integral) or self.degree < 1:
             raise InputError(f"degree must be a whole number from 1 upward, not {self.degree!r}.")
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
-        if self.degree > 1 and (terms := term_count(X.shape[1], self.degree)) > MOST_TERMS:
-            raise InputError(
-                f"degree={self.degree} on {X.shape[1]:,} columns makes {terms:,} terms, and the limit is "
-                f"{MOST_TERMS:,}. Lower the degree, or use fewer columns."
-            )
+        check_terms(0 if sparse.issparse(X) else len(y), X.shape[1], int(self.degree))
+        if sparse.issparse(X) and self.degree > 1:
+            check_terms(len(y), X.nnz // len(y), int(self.degree))  # its rows' own entries are what multiplies
         return self._terms(X), y, _checked_weights(sample_weight, len(y))
 
     def _terms(self, X: Any) -> Any:
@@ -130,6 +127,11 @@ class LinearClassifier(_Logits, LinearModel):
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("The training rows hold only one class. Give rows of at least two.")
+        if (classes := len(self.classes_)) > 2:
+            fix = "Merge rare classes, or use fewer rows or columns."
+            check_limit(classes * len(y), MOST_CELLS, f"{classes:,} classes in {len(y):,} rows make", "cells", fix)
+            cause = f"{classes:,} classes on {terms.shape[1]:,} columns need"
+            check_limit(classes * terms.shape[1], MOST_LINEAR_WEIGHTS, cause, "weights", fix)
         solutions = logistic_path(terms, codes, len(self.classes_), weights, penalties)
         if not all(solution.converged for solution in solutions):
             warnings.warn("Logistic regression did not converge. Raise l2.", ConvergenceWarning, stacklevel=3)
@@ -152,8 +154,13 @@ def scores_of(models: Sequence[LinearModel], X: Any) -> list[Floats]:
     """The linear scores of models that were fitted together, from one pass over X."""
     first = models[0]
     check_is_fitted(first, "coef_")
-    terms = first._terms(validate_data(first, X, reset=False, accept_sparse="csr", dtype=float))
-    scores = np.vstack([model.coef_ for model in models]) @ terms.T
+    X = validate_data(first, X, reset=False, accept_sparse="csr", dtype=float)
+    coefficients = np.vstack([model.coef_ for model in models])
+    if first.degree == 1:
+        scores = coefficients @ X.T
+    else:
+        parts = gen_batches(X.shape[0], max(1, SCORED_CELLS // coefficients.shape[1]))
+        scores = np.hstack([coefficients @ first._terms(X[rows]).T for rows in parts])
     scores += np.hstack([model.intercept_ for model in models])[:, None]
     return [block[0] if len(block) == 1 else block.T for block in np.split(scores, len(models))]
 

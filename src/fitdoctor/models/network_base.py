@@ -20,7 +20,7 @@ from fitdoctor.engine.plan import Plan
 from fitdoctor.engine.ranges import POSITIVE
 from fitdoctor.engine.rows import Matrix, Rows, Scale
 from fitdoctor.models.network_record import divergence, history_of, record_of, trace_of
-from fitdoctor.models.network_settings import ACTIVATIONS, as_input_error, checked_plan, checked_weights
+from fitdoctor.models.network_settings import ACTIVATIONS, as_input_error, checked_plan, checked_shape, checked_weights
 
 if TYPE_CHECKING:
     from fitdoctor.engine.network import Network
@@ -115,6 +115,7 @@ class NeuralNetwork(BaseEstimator, ABC):
         from fitdoctor.engine.network import Network
 
         X, labels, weights = training
+        shape = checked_shape(plan, X.shape[1], *self._output_layer())
         self.mean_, self.scale_ = learned_scale(X, weights, "X") if plan.normalize else Scale.identity(X.shape[1])
         loss_unit = self._learn_target_scale(labels, weights, plan.normalize)
         self._activation, self._penalty = plan.activation.name.lower(), plan.l2 / float(weights.sum())
@@ -122,8 +123,6 @@ class NeuralNetwork(BaseEstimator, ABC):
         held_out = self._rows(*held, plan.dtype) if len(held[1]) else None
         constant_loss = self._constant_loss(self._encode(labels), weights)
 
-        loss, outputs = self._output_layer()
-        shape = Architecture((X.shape[1], *plan.hidden, outputs), plan.activation, loss)
         theta = shape.initial(plan.init, rng).astype(plan.dtype)
         network = Network(shape, theta, optimizer=plan.optimizer, dropout=plan.dropout, seed=int(rng.integers(2**63)))
         run = train(network, rows, held_out, plan, penalty=self._penalty, constant_loss=constant_loss, rng=rng)

@@ -8,7 +8,8 @@ import numpy as np
 
 from fitdoctor import optim
 from fitdoctor.core.errors import InputError
-from fitdoctor.engine.architecture import Activation, Array
+from fitdoctor.core.limits import MOST_LAYERS, MOST_NETWORK_WEIGHTS, check_limit
+from fitdoctor.engine.architecture import Activation, Architecture, Array, Loss
 from fitdoctor.engine.plan import Plan
 from fitdoctor.engine.ranges import BELOW_ONE, NOT_NEGATIVE, POSITIVE, SHARE, choice, switch, whole
 
@@ -22,7 +23,9 @@ OPTIMIZERS: dict[str, optim.Optimizer] = {
 
 
 def checked_plan(settings: Mapping[str, Any]) -> Plan:
-    hidden = tuple(whole("Each width in hidden", width) for width in _each(settings["hidden"]))
+    widths = _each(settings["hidden"])
+    check_limit(len(widths), MOST_LAYERS, "hidden has", "layers", "Use fewer.")
+    hidden = tuple(whole("Each width in hidden", width) for width in widths)
     return Plan(
         hidden=hidden,
         activation=ACTIVATIONS[choice("activation", settings["activation"], ACTIVATIONS)],
@@ -40,6 +43,13 @@ def checked_plan(settings: Mapping[str, Any]) -> Plan:
         normalize=switch("normalize", settings["normalize"]),
         dtype=_dtype(settings["dtype"]),
     )
+
+
+def checked_shape(plan: Plan, columns: int, loss: Loss, outputs: int) -> Architecture:
+    shape = Architecture((columns, *plan.hidden, outputs), plan.activation, loss)
+    cause, fix = f"On {columns:,} columns this network has", "Narrow its hidden layers, or use fewer columns."
+    check_limit(shape.size, MOST_NETWORK_WEIGHTS, cause, "weights", fix)
+    return shape
 
 
 def checked_weights(sample_weight: Any, rows: int) -> Array:

@@ -10,10 +10,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 
 from fitdoctor.core.bootstrap import Floats
+from fitdoctor.core.limits import MOST_TERMS, check_limit
 from fitdoctor.core.results import Task
 from fitdoctor.core.rows import Rows, as_frame, column_names, without_columns
 from fitdoctor.data.columns import as_numbers, kind_of
 from fitdoctor.models.relevance import most_relevant
+from fitdoctor.models.terms import check_cells, check_terms
 
 SAMPLE = 20_000  # rows enough to place knots and find scales
 MOST_COLUMNS_WITH_FLAGS = 12  # in a wider table, products of 0/1 columns add more variance than they are worth
@@ -104,6 +106,10 @@ class AddTerms(TransformerMixin, BaseEstimator):
         few = len(levels) <= MOST_COLUMNS_WITH_FLAGS or not (levels > 2).any()
         self.multiplied_ = best(levels > (1 if few else 2), self.columns) if self.degree > 1 else np.arange(0)
         self.bent_ = best(levels > 2, MOST_SPLINE_COLUMNS) if self.knots else np.arange(0)
+        check_terms(X.shape[0], len(self.multiplied_), self.degree)
+        splines, cause = len(self.bent_) * (self.knots + 1), f"knots={self.knots} on {len(self.bent_)} columns makes"
+        check_limit(splines, MOST_TERMS, cause, "terms", "Use fewer knots.")
+        check_cells(X.shape[0], splines)
         if len(self.bent_):
             bent = self._standard(values, self.bent_)
             # Knots at quantiles follow the data; the even share keeps them apart where many values tie.

@@ -1,0 +1,68 @@
+"""Fits that are past a stated limit, told from their settings alone. scikit-learn's models would just allocate."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, PolynomialFeatures, RobustScaler, StandardScaler
+
+from fitdoctor.core.errors import InputError
+from fitdoctor.core.limits import MOST_CELLS, MOST_SPARSE_COLUMNS, check_limit
+from fitdoctor.core.measurements import Failure
+from fitdoctor.core.rows import as_frame
+from fitdoctor.data.table import Table
+from fitdoctor.models.anatomy import front_and_last
+from fitdoctor.models.encoder import Encoder
+from fitdoctor.models.linear import LinearModel
+from fitdoctor.models.steps import ClipToRange
+from fitdoctor.models.terms import FEWER_TERMS, check_cells, check_terms, term_count
+
+KEEP_WIDTH = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler, SimpleImputer, ClipToRange, Encoder)
+SAMPLE = 100  # rows that show which columns vary
+FEW_CLASSES = 20  # with more, their shares are most of a forest's size
+
+
+def oversize(model: Any, table: Table, rows: int) -> Failure | None:
+    front, last = front_and_last(model)
+    try:
+        _check_polynomial([*front, last], table, rows)
+        if isinstance(last, RandomForestClassifier | ExtraTreesClassifier) and Encoder in map(type, front):
+            _check_preset_forest(last, rows, len(pd.unique(table.y)))
+    except InputError as error:
+        return Failure(str(error).rstrip("."))
+    return None
+
+
+def _check_polynomial(steps: list[Any], table: Table, rows: int) -> None:
+    """Behind any other step the width is unknown, and the model itself has to check."""
+    step = next((step for step in steps if not isinstance(step, KEEP_WIDTH)), None)
+    degree = getattr(step, "degree", None)
+    degree = degree[-1] if isinstance(degree, tuple | list) and degree else degree
+    if not isinstance(step, LinearModel | PolynomialFeatures) or not isinstance(degree, Integral) or degree < 2:
+        return
+    columns, degree, dense = table.width, int(degree), not sparse.issparse(table.X)
+    if dense and Encoder in map(type, steps):  # it drops what never varies
+        columns = int((as_frame(table.take(np.arange(min(SAMPLE, len(table)))).X).astype(str).nunique() > 1).sum())
+    if isinstance(step, LinearModel):
+        check_terms(rows * dense, columns, degree)
+        return
+    # A lower bound for products of different columns.
+    terms = term_count(columns - (used := min(degree, columns // 2)), used) if step.interaction_only else None
+    terms = term_count(columns, degree) if terms is None else terms
+    check_limit(terms, MOST_SPARSE_COLUMNS, f"degree={degree} on {columns:,} columns makes", "terms", FEWER_TERMS)
+    check_cells(rows * dense, terms)
+
+
+def _check_preset_forest(forest: Any, rows: int, classes: int) -> None:
+    """Each node of each tree holds a share for every class."""
+    settings = (forest.n_estimators, forest.min_samples_leaf, forest.max_depth or 64, forest.max_leaf_nodes or rows)
+    if classes > FEW_CLASSES and all(isinstance(value, Integral) and value > 0 for value in settings):
+        trees, leaf_rows, depth, most_leaves = settings
+        leaves = min(math.ceil(rows / leaf_rows), 2 ** min(depth, 64), most_leaves)
+        cause = f"A forest on {rows:,} rows of {classes:,} classes holds about"
+        check_limit(trees * leaves * classes, MOST_CELLS, cause, "cells", "Raise min_samples_leaf, or use fewer trees.")
