@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 import fitdoctor
 from fitdoctor import Finding, InputError
-from fitdoctor.report import html, words
+from fitdoctor.report import words
+from fitdoctor.report.diagnosis_page import diagnosis_page
 
 HOSTILE = "<img src=x onerror=alert(1)> $\\bad{$ [/bold] \x1b[2J"
 
@@ -24,7 +25,7 @@ def test_a_saved_diagnosis_opens_whole(biased, tmp_path):
     biased.save(tmp_path / "found.json")
     again = fitdoctor.load(tmp_path / "found.json")
     assert again == replace(biased, remedies=tuple(replace(remedy, estimator=None) for remedy in biased.remedies))
-    assert (again.forecast(9000), html.page(again)) == (biased.forecast(9000), html.page(biased))
+    assert (again.forecast(9000), diagnosis_page(again)) == (biased.forecast(9000), diagnosis_page(biased))
     stored = json.loads((tmp_path / "found.json").read_text())
     assert stored["format_version"] == 1
     assert {"verdict", "train", "dev", "baseline", "reference", "curve", "findings", "remedies"} <= set(stored)
@@ -74,12 +75,12 @@ def test_users_text_stays_text(biased):
         remedies=(replace(biased.remedies[0], detail=HOSTILE, code=HOSTILE), *biased.remedies[1:]),
         validation_curves=(replace(biased.curve, setting=HOSTILE, metric=HOSTILE),),
     )
-    assert "img" not in {tag for tag, _ in tags_of(html.page(found))}
-    assert "&lt;img src=x" in html.page(found)
+    assert "img" not in {tag for tag, _ in tags_of(diagnosis_page(found))}
+    assert "&lt;img src=x" in diagnosis_page(found)
     assert "\x1b" not in repr(found)
     assert "[/bold]" in repr(found)
 
 
 def test_a_notebook_gets_the_report_in_a_frame(biased):
     ((tag, attributes),) = tags_of(biased._repr_html_())
-    assert (tag, attributes["srcdoc"]) == ("iframe", html.page(biased))
+    assert (tag, attributes["srcdoc"]) == ("iframe", diagnosis_page(biased))

@@ -1,26 +1,41 @@
 import sys
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import fitdoctor
 from fitdoctor.cli import options
 
 
 def demo(
-    name: Annotated[str, Argument(metavar="[NAME]", help="concrete or digits.")] = "concrete",
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="Which demo; concrete by default.")] = None,
+    list_all: Annotated[bool, Option("--list", help="List the demos, one for each main verdict.")] = False,
     report: options.Report = None,
     json: options.Json = None,
     jobs: options.Jobs = None,
 ) -> None:
-    """Diagnose a model on real data that ships with fitdoctor."""
+    """Diagnose a model on real data that ships with fitdoctor.
+
+    \b
+    Examples:
+      fitdoctor demo --report demo.html
+      fitdoctor demo --list
+      fitdoctor demo aged
+    """
+    from fitdoctor.data.demos import DEMOS, demo_named
+
+    if list_all:
+        print("\n".join(f"{known:<10}{each.shows:<24}{each.story}" for known, each in DEMOS.items()))
+        return
+
     from fitdoctor.cli.outputs import Outputs
-    from fitdoctor.data.demos import demo_named
     from fitdoctor.remedies.origins import NamedModel
 
-    chosen, outputs = demo_named(name), Outputs(report, json)
+    chosen, outputs = demo_named(name or "concrete"), Outputs(report, json)
     outputs.check()
     print(f"{chosen.story}\nData: {chosen.credit}\n", file=sys.stderr)
-    X = chosen.read()
-    y = X.pop(chosen.target)
-    outputs.deliver(fitdoctor.diagnose(X, y, NamedModel(chosen.model, chosen.settings), task=chosen.task, n_jobs=jobs))
+    train, dev = chosen.arguments()
+    model = NamedModel(chosen.model, chosen.settings)
+    outputs.deliver(fitdoctor.diagnose(*train, model, task=chosen.task, dev=dev, n_jobs=jobs))
+    if name is None:
+        print(f"More: fitdoctor demo {'|'.join(list(DEMOS)[1:])}", file=sys.stderr)

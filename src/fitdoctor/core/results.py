@@ -31,6 +31,10 @@ class Verdict(StrEnum):
 class Code(StrEnum):
     """The stable name of a kind of finding, gravest first."""
 
+    TARGET_LEAK = "target_leak"
+    GROUP_LEAK = "group_leak"
+    TIME_LEAK = "time_leak"
+    DUPLICATE_ROWS = "duplicate_rows"
     DIVERGED = "diverged"
     EXPLODING_GRADIENTS = "exploding_gradients"
     VANISHING_GRADIENTS = "vanishing_gradients"
@@ -39,6 +43,12 @@ class Code(StrEnum):
     UNSCALED_FEATURES = "unscaled_features"
     DEV_TEST_MISMATCH = "dev_test_mismatch"
     SHIFTED_COLUMN = "shifted_column"
+    SENTINEL_VALUE = "sentinel_value"
+    IMBALANCE = "imbalance"
+    RARE_CLASS = "rare_class"
+    SMALL_DEV_SET = "small_dev_set"
+    ID_COLUMN = "id_column"
+    CONSTANT_COLUMN = "constant_column"
     MISSING_TARGET = "missing_target"
     FAILED_FIT = "failed_fit"
 
@@ -55,6 +65,7 @@ class Finding(Struct, frozen=True):
     code: str
     message: str
     columns: tuple[str, ...] = ()
+    undermines: bool = False  # the verdict may be wrong because of it
 
 
 class Remedy(Struct, frozen=True, kw_only=True):
@@ -102,6 +113,24 @@ class CurveRecord(Struct, frozen=True, kw_only=True):
         return np.array([point.dev.value for point in self.points])
 
 
+class Surface(Struct, frozen=True):
+    """What a model predicts on a picture's grid: amounts, the second class's probability, or a class's place."""
+
+    title: str
+    values: tuple[float, ...]  # the first column's steps are the outer ones
+
+
+class Picture(Struct, frozen=True, kw_only=True):
+    """A model of one or two columns, before and after the remedy."""
+
+    columns: tuple[str, ...]
+    grid: tuple[tuple[float, ...], ...]  # the steps of each column
+    points: tuple[tuple[float, ...], ...]  # some training rows, by column
+    targets: tuple[float, ...]  # theirs: amounts, or places in `classes`
+    classes: tuple[str, ...]
+    surfaces: tuple[Surface, ...]
+
+
 class Run(Struct, frozen=True, kw_only=True):
     """How a diagnosis was made."""
 
@@ -117,6 +146,7 @@ class Run(Struct, frozen=True, kw_only=True):
     seed: int
     fits: int
     versions: dict[str, str]
+    call: str  # the command or the Python that repeats it
 
 
 class DiagnosisRecord(Struct, frozen=True, kw_only=True):
@@ -133,9 +163,11 @@ class DiagnosisRecord(Struct, frozen=True, kw_only=True):
     reference_model: str | None  # the model that reached it, so an upper bound; None where the user stated it
     remedies: tuple[Remedy, ...]
     findings: tuple[Finding, ...]
+    passed: tuple[str, ...]  # the codes of the checks that applied and found nothing
     curve: CurveRecord
     validation_curves: tuple[CurveRecord, ...]
     outlook: Forecast
     training: TrainingTrace | None = None
+    picture: Picture | None = None
     notes: tuple[str, ...]  # fallbacks and skipped steps
     run: Run

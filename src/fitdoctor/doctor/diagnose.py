@@ -2,20 +2,21 @@
 
 import math
 import os
-from importlib.metadata import version
 from numbers import Real
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.figures import counted, figure
 from fitdoctor.core.forecast import Forecast
-from fitdoctor.core.results import Finding, Run, Task
+from fitdoctor.core.results import Code, Finding, Picture, Run, Task
 from fitdoctor.data.table import Roles
+from fitdoctor.doctor.checks import Checked, check_data
 from fitdoctor.doctor.examination import Examination, examine
 from fitdoctor.doctor.interruption import unless_interrupted
+from fitdoctor.doctor.provenance import as_python, versions
 from fitdoctor.doctor.results import Curve, Diagnosis
 from fitdoctor.doctor.setup import Setup, set_up
 from fitdoctor.judge import findings
@@ -25,8 +26,10 @@ from fitdoctor.judge.remedies import list_remedies, more_data, new_features
 from fitdoctor.judge.shift import dev_test_findings, shift_findings
 from fitdoctor.judge.verdict import Evidence, decide, lowest_error, out_of_reach
 from fitdoctor.measure.curves import point
-
-LIBRARIES = ("fitdoctor", "scikit-learn", "numpy", "pandas")
+from fitdoctor.measure.fitting import Entry
+from fitdoctor.measure.picture import picture_of
+from fitdoctor.remedies.families import family_of
+from fitdoctor.report.words import action, next_steps
 
 
 def diagnose(
@@ -64,6 +67,7 @@ def diagnose(
     """
     if reference is not None and not (isinstance(reference, Real) and 0 <= reference < math.inf):
         raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
+    call = as_python("diagnose", locals())
     roles = Roles(groups, time, sample_weight)
     setup = set_up(
         X,
@@ -82,12 +86,14 @@ def diagnose(
     )
     with setup.study.runner as runner:
         seen = examine(setup, reference, time)
-        return unless_interrupted(runner, _judge(setup, seen, reference), seen.cut_short)
+        checked = check_data(setup, roles, X, dev, seen.first.own.dev.estimate)
+        found = _judge(setup, seen, checked, reference, call)
+        return unless_interrupted(runner, replace(found, picture=_picture(setup, seen, found)), seen.cut_short)
 
 
-def _judge(setup: Setup, seen: Examination, stated: float | None) -> Diagnosis:
+def _judge(setup: Setup, seen: Examination, checked: Checked, stated: float | None, call: str) -> Diagnosis:
     own, baseline, metric = seen.first.own, seen.first.baseline, setup.study.metric.name
-    run, comparisons = _run(setup), compare(seen.trials, own)
+    run, comparisons = _run(setup, call), compare(seen.trials, own)
     lowest, reached_by = lowest_error(own, baseline, seen.trials)
     outlook = _forecast(seen, metric)
     evidence = Evidence(
@@ -107,6 +113,7 @@ def _judge(setup: Setup, seen: Examination, stated: float | None) -> Diagnosis:
     if lacks_features := out_of_reach(evidence):
         reason += f" The best model tried reaches only {figure(lowest.value)}, so new features are needed."
     proposed = [more_data(outlook, own.dev.estimate, own.rows, metric, verdict), new_features(lacks_features)]
+    found = _findings(seen, checked, comparisons)
     return Diagnosis(
         verdict=verdict,
         reason=reason,
@@ -119,7 +126,8 @@ def _judge(setup: Setup, seen: Examination, stated: float | None) -> Diagnosis:
         reference=evidence.reference,
         reference_model=reached_by if stated is None else None,
         remedies=list_remedies(comparisons, seen.untried, proposed, own),
-        findings=_findings(setup, seen, comparisons),
+        findings=found,
+        passed=findings.passed(checked.applied | _checked_by_fits(setup, seen), found),
         curve=Curve(metric=metric, points=tuple(point(result.rows, result) for result in seen.by_size)),
         validation_curves=tuple(Curve(**asdict(curve)) for curve in seen.validation_curves),
         outlook=outlook,
@@ -129,15 +137,37 @@ def _judge(setup: Setup, seen: Examination, stated: float | None) -> Diagnosis:
     )
 
 
-def _findings(setup: Setup, seen: Examination, comparisons: list[Comparison]) -> tuple[Finding, ...]:
+def _picture(setup: Setup, seen: Examination, found: Diagnosis) -> Picture | None:
+    entries = {"Your model.": setup.recipe.entry}
+    if remedy := next((step for step in next_steps(found) if step.estimator is not None), None):
+        entries[f"After the remedy. {action(remedy)}"] = Entry(remedy.code, remedy.estimator)
+    return None if seen.first.divergence else picture_of(setup.study, entries)
+
+
+def _findings(seen: Examination, checked: Checked, comparisons: list[Comparison]) -> tuple[Finding, ...]:
     return findings.in_order(
         *seen.health,
         *findings.unscaled_features(seen.first.inputs, comparisons, bool(seen.health)),
         *shift_findings(seen.train_dev_shifts),
         *dev_test_findings(seen.dev_test_shifts),
-        *findings.missing_target(setup.unlabelled),
+        *checked.findings,
         *findings.failed_fits(seen.failures),
     )
+
+
+def _checked_by_fits(setup: Setup, seen: Examination) -> set[Code]:
+    split, trace = setup.study.split, seen.first.own.fits[0].trace
+    iterative = family_of(setup.recipe.origin.core.estimator).iterative
+    gradients = bool(trace and trace.first_gradient_norms)
+    applies = {
+        Code.FAILED_FIT: True,
+        Code.UNSCALED_FEATURES: True,
+        Code.SHIFTED_COLUMN: split.dev_table is not split.table,
+        Code.DEV_TEST_MISMATCH: setup.test is not None,
+        **dict.fromkeys((Code.DIVERGED, Code.NOT_CONVERGED), iterative or trace is not None),
+        **dict.fromkeys((Code.EXPLODING_GRADIENTS, Code.VANISHING_GRADIENTS, Code.DEAD_UNITS), gradients),
+    }
+    return {code for code, applied in applies.items() if applied}
 
 
 def _notes(setup: Setup, seen: Examination, lowest: Estimate, stated: float | None) -> tuple[str, ...]:
@@ -161,7 +191,7 @@ def _forecast(seen: Examination, metric: str) -> Forecast:
     )
 
 
-def _run(setup: Setup) -> Run:
+def _run(setup: Setup, call: str) -> Run:
     study, split = setup.study, setup.study.split
     given = [table for table in (split.dev_table, setup.test) if table is not None and table is not split.table]
     train_dev = split.folds[0].train_dev
@@ -177,5 +207,6 @@ def _run(setup: Setup) -> Run:
         split=split.description,
         seed=setup.seed,
         fits=study.runner.fits,
-        versions={name: version(name) for name in LIBRARIES},
+        versions=versions(),
+        call=call,
     )

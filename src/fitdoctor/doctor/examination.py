@@ -19,6 +19,7 @@ from fitdoctor.judge.shift import Shift, shifted_columns
 from fitdoctor.judge.verdict import is_flawless, mismatch_is_real
 from fitdoctor.measure.curves import default_sizes, measure_sizes
 from fitdoctor.measure.first_fits import FirstFits, first_fits
+from fitdoctor.measure.predictions import watch
 from fitdoctor.measure.study import Study
 from fitdoctor.remedies.directions import Problem
 from fitdoctor.remedies.families import family_of
@@ -53,6 +54,7 @@ def examine(setup: Setup, reference: float | None, time_column: Any) -> Examinat
     progress = study.runner.progress
     progress.stage("Your model")
     iterative = family_of(recipe.origin.core.estimator).iterative
+    watch(study, recipe.entry)
     first = first_fits(study, recipe.entry, recipe.origin.name, iterative)
     study.runner.winds_down = True  # from here on, Ctrl-C leaves enough for a diagnosis
     _check_scale(reference, first.baseline, study.metric.name)

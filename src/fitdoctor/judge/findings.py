@@ -1,7 +1,7 @@
 """Checks of the fits, each with a stable code."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -21,6 +21,10 @@ AT_ITERATION_LIMIT = (
 
 def in_order(*findings: Finding) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: list(Code).index(Code(finding.code))))
+
+
+def passed(applied: Collection[Code], found: Sequence[Finding]) -> tuple[str, ...]:
+    return tuple(code.value for code in Code if code in applied and all(each.code != code for each in found))
 
 
 def missing_target(rows: int) -> Iterator[Finding]:

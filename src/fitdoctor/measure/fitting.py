@@ -4,7 +4,7 @@ import io
 import time
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -15,14 +15,15 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from fitdoctor.core.bootstrap import Losses
+from fitdoctor.core.bootstrap import Floats, Losses
 from fitdoctor.core.measurements import Failure, Fit, Inputs
 from fitdoctor.core.metrics import Metric, RowMetric
 from fitdoctor.core.rows import Rows
+from fitdoctor.core.scorers import Replay
 from fitdoctor.core.training import DivergedError
 from fitdoctor.data.table import Table
 from fitdoctor.measure.inspection import SIGNS_OF_DIVERGENCE, inputs_of, trace_of
-from fitdoctor.measure.kept import Fitted, KeptFit, fit_whole, in_time_order
+from fitdoctor.measure.kept import Fitted, KeptFit, fit_whole, in_time_order, predictions_of
 from fitdoctor.measure.ordering import bundles_of
 from fitdoctor.measure.splits import Fold
 from fitdoctor.models.anatomy import core_of, fit_arguments, front_and_last, on_one_thread
@@ -73,6 +74,7 @@ class Scene:
     config: dict[str, Any]  # scikit-learn's, which workers do not inherit
     keeps_answers: bool = False
     classes: Any = None  # the columns of those answers
+    watched: Hashable = None  # the key of a model whose dev predictions are kept in any case
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,8 +134,10 @@ def _fit_entries(scene: Scene, entries: Sequence[Entry], size: int) -> list[Outc
     scored = _rows_to_score(scene, rows, front, read_only)
     inputs, shared, scoring = inputs_of(train.X), time.perf_counter() - started, time.perf_counter() - fronted
 
+    watched = any(entry.key == scene.watched for entry in entries)
+
     def fit(group: Sequence[Any]) -> list[Outcome]:
-        done = _attempt(partial(_fit_lasts, scene, group, train, scored, inputs, len(lasts) > 1))
+        done = _attempt(partial(_fit_lasts, scene, group, train, scored, inputs, len(lasts) > 1, watched))
         if isinstance(done, list):
             return [replace(f, seconds=f.seconds + shared, scoring_seconds=f.scoring_seconds + scoring) for f in done]
         if len(group) == 1:
@@ -154,9 +158,16 @@ def _fit_transform(step: Any, train: Table) -> Any:
 
 
 def _fit_lasts(
-    scene: Scene, lasts: Sequence[Any], train: Table, scored: Sequence[_Scored], inputs: Inputs, shared: bool
+    scene: Scene,
+    lasts: Sequence[Any],
+    train: Table,
+    scored: Sequence[_Scored],
+    inputs: Inputs,
+    shared: bool,
+    watched: bool,
 ) -> list[KeptFit]:
     started, metric, fitted = time.perf_counter(), scene.metric, lasts
+    dev = scored[1].table.X
     with _convergence_warnings() as warned:
         if isinstance(lasts[0], LinearModel) and not metric.reads_columns:
             fitted = fit_path(lasts, train.X, train.y, train.weights)
@@ -167,13 +178,29 @@ def _fit_lasts(
             X = train.X.copy() if shared and hasattr(train.X, "copy") else train.X  # a model may write to it
             last.fit(X, train.y, **fit_arguments(last, train.weights, train.groups))
             trained = time.perf_counter()
-            losses = [[_losses(metric, last, part.table.X, part) for part in scored]]
-    answers = [answers_of(each, scored[1].table.X, scene.classes) if scene.keeps_answers else None for each in fitted]
+            asked = [(last, part.table.X) for part in scored]
+            if (watched or scene.keeps_answers) and not metric.reads_columns:  # so that dev is predicted once
+                fitted, dev = [Replay(last, dev)], np.arange(len(scored[1].table))
+                asked[1] = fitted[0], dev
+            losses = [[_losses(metric, *pair, part) for pair, part in zip(asked, scored, strict=True)]]
+    kept = [_kept(scene, each, dev, watched) for each in fitted]
     seconds, scoring = ((time.perf_counter() - since) / len(lasts) for since in (started, trained))
     return [
-        KeptFit(**vars(_as_fit(each, seconds, inputs, warned(), lasts[0])), scoring_seconds=scoring, answers=said)
-        for each, said in zip(losses, answers, strict=True)
+        KeptFit(
+            **vars(_as_fit(each, seconds, inputs, warned(), lasts[0])),
+            scoring_seconds=scoring,
+            answers=answers,
+            labels=labels,
+        )
+        for each, (answers, labels) in zip(losses, kept, strict=True)
     ]
+
+
+def _kept(scene: Scene, model: Any, X: Any, watched: bool) -> tuple[Floats | None, Rows | None]:
+    if watched:
+        with suppress(Exception):  # its errors were measured, and a note says that they cannot be read
+            return predictions_of(model, X, scene.classes)
+    return answers_of(model, X, scene.classes) if scene.keeps_answers else None, None
 
 
 def _grow(job: Job) -> list[Outcome]:

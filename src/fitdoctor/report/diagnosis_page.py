@@ -8,7 +8,7 @@ from fitdoctor.report.html import plot, render
 
 
 def diagnosis_page(found: DiagnosisRecord) -> str:
-    from fitdoctor.report import plots  # matplotlib is slow to import, and only reports need it
+    from fitdoctor.report import picture_plot, plots  # matplotlib is slow to import, and only reports need it
 
     learning = partial(plots.draw_forecast, curve=found.curve, outlook=found.outlook, reference=found.reference)
     training = []
@@ -18,6 +18,14 @@ def diagnosis_page(found: DiagnosisRecord) -> str:
     if trace and trace.first_gradient_norms:
         healthy = "Healthy: all layers lie within a factor of ten or so."
         training.append(plot("Gradient norms by layer", partial(plots.draw_gradients, trace=trace), healthy))
+    pictures = [
+        plot(
+            each.title,
+            partial(picture_plot.draw_picture, picture=found.picture, surface=each, target=found.run.target),
+            each.title,
+        )
+        for each in (found.picture.surfaces if found.picture else ())
+    ]
     return render(
         "diagnosis.html",
         found=found,
@@ -28,4 +36,5 @@ def diagnosis_page(found: DiagnosisRecord) -> str:
             for curve in found.validation_curves
         ],
         training=training,
+        pictures=pictures,
     )

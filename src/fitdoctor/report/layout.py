@@ -30,6 +30,10 @@ def plain(content: RenderableType) -> str:
     return _unpadded(content, WIDTH).plain
 
 
+def height(content: RenderableType) -> int:
+    return len(plain(content).splitlines())
+
+
 def text(words: str, style: str = "") -> Text:
     """Shown as it is: neither markup nor control characters take effect."""
     return Text(harmless(words), style)

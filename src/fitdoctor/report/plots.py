@@ -55,7 +55,7 @@ def draw_curve(ax: Any, curve: CurveRecord) -> Any:
     ceiling = max(HEADROOM * curve.dev.min(), 1.5 * float(np.median(curve.dev)))
     ax.set_ylim(0, 1.05 * min(max(max(p.dev.high, p.train.high) for p in curve.points), ceiling) or 1)
     ax.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: _tick(value)))
-    _legend(ax)
+    legend_above(ax)
     return ax
 
 
@@ -68,7 +68,7 @@ def draw_forecast(ax: Any, curve: CurveRecord, outlook: Forecast, reference: Est
     ax.axhline(reference.value, color=COLOURS["muted"], linestyle=":", label="reference")
     ax.set_ylim(0, max(ax.get_ylim()[1], 1.05 * reference.value))
     _size_axis(ax, [*sizes, 2 * sizes[-1], FORECAST_REACH * sizes[-1]])
-    _legend(ax)
+    legend_above(ax)
 
 
 def draw_losses(ax: Any, trace: TrainingTrace) -> None:
@@ -81,7 +81,7 @@ def draw_losses(ax: Any, trace: TrainingTrace) -> None:
     ax.set(xlabel="epoch", ylabel="loss")
     ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     _log_axis(ax, [*trace.train_loss, *trace.held_out_loss])
-    _legend(ax)
+    legend_above(ax)
 
 
 def draw_gradients(ax: Any, trace: TrainingTrace) -> None:
@@ -95,7 +95,7 @@ def draw_gradients(ax: Any, trace: TrainingTrace) -> None:
     ax.set(xlabel="layer, from the input", ylabel="gradient norm")
     ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     _log_axis(ax, [*trace.first_gradient_norms, *trace.last_gradient_norms])
-    _legend(ax)
+    legend_above(ax)
 
 
 def as_svg(draw: Callable[[Any], object], name: str, width: float = 4.6) -> str:
@@ -140,7 +140,7 @@ def _log_axis(ax: Any, values: Sequence[float]) -> None:
     ax.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: _tick(value)))
 
 
-def _legend(ax: Any) -> None:
+def legend_above(ax: Any) -> None:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0.2, columnspacing=1.2, handlelength=1.6)
 
 

@@ -1,6 +1,6 @@
 """The summary: what is wrong, what to do, what it will gain, and what not to bother with."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -12,41 +12,55 @@ from fitdoctor.report.layout import finding_rows, labelled, note_rows, text
 
 MOST_ALSO = 3
 MOST_SKIPPED = 6
+SCREEN = 22  # lines: a terminal of 24 then still shows a file written, and the next prompt
+OPTIONAL = ("error ladder", "code", "other remedies", "split")  # each is shown if it still fits, in this order
 
 
-def print_summary(found: DiagnosisRecord) -> None:
-    layout.show(_summary(found))
-    if code := next((step.code for step in words.next_steps(found) if step.code), ""):
+def print_summary(found: DiagnosisRecord, verbose: bool = False) -> None:
+    """One screen, so that the verdict does not scroll away. Findings and notes are never left out."""
+    code = next((step.code for step in words.next_steps(found) if step.code), "")
+    present = [part for part in OPTIONAL if {"code": code, "other remedies": words.also_helps(found)}.get(part, True)]
+    left_out = [] if verbose else present
+    for part in present:
+        fewer = [other for other in left_out if other != part]
+        code_lines = len(code.splitlines()) + 2 if code and "code" not in fewer else 0
+        if layout.height(_summary(found, fewer)) + code_lines <= SCREEN:
+            left_out = fewer
+    layout.show(_summary(found, left_out))
+    if code and "code" not in left_out:
         layout.show_code("The remedy as code", code)
 
 
 def plain_summary(found: DiagnosisRecord) -> str:
-    return layout.plain(_summary(found))
+    return layout.plain(_summary(found, ()))
 
 
-def _summary(found: DiagnosisRecord) -> RenderableType:
+def _summary(found: DiagnosisRecord, left_out: Collection[str]) -> RenderableType:
     first = words.undermining(found)
     rest = [*finding_rows(f for f in found.findings if f not in first), *note_rows(found.notes)]
-    return Group(
-        layout.headline(words.headline(found), good=found.verdict == Verdict.GOOD_FIT),
-        text(found.reason),
-        "",
-        labelled([*finding_rows(first), *_advice(found)]),
-        "",
-        _ladder(found),
-        Group("", labelled(rest)) if rest else Group(),
-        "",
-        text(f"{words.subject(found)}: {words.split(found)}.", "dim"),
-    )
+    closing = [f"{words.subject(found)}: {words.split(found)}."] * ("split" not in left_out)
+    closing += [f"--verbose adds: {', '.join(left_out)}."] * bool(left_out)
+    parts = [
+        labelled(("Fix first", message) for _, message in finding_rows(first)) if first else None,
+        Group(layout.headline(words.headline(found), good=_is_good(found)), text(found.reason)),
+        labelled(_advice(found, "other remedies" not in left_out)),
+        None if "error ladder" in left_out else _ladder(found),
+        Group(labelled(rest) if rest else Group(), *(text(line, "dim") for line in closing)),
+    ]
+    return Group(*[each for part in parts if part for each in ("", part)][1:])
 
 
-def _advice(found: DiagnosisRecord) -> Iterator[tuple[str, Text]]:
+def _is_good(found: DiagnosisRecord) -> bool:
+    return found.verdict == Verdict.GOOD_FIT and not words.undermining(found)
+
+
+def _advice(found: DiagnosisRecord, with_others: bool) -> Iterator[tuple[str, Text]]:
     steps = words.next_steps(found)
     for label, step in zip(("Do this", "Or this"), steps, strict=False):
         yield label, text(words.action(step), "bold")
         if outcome := " ".join(filter(None, [words.promise(found, step), step.caveat])):
             yield "", text(outcome)
-    if others := words.also_helps(found):
+    if with_others and (others := words.also_helps(found)):
         yield "Also helps", text(words.brief(found, others, with_gain=True, most=MOST_ALSO))
     if (rows := words.more_rows(found)) not in steps:
         yield "More rows", text(f"{rows.detail} {rows.caveat}".strip())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.figures import counted, figure, metric_label, percent
-from fitdoctor.core.results import TRAINING_FAULTS, DiagnosisRecord, Finding, Remedy, Verdict
+from fitdoctor.core.results import TRAINING_FAULTS, Code, DiagnosisRecord, Finding, Remedy, Verdict
 
 HEADLINES = {
     Verdict.HIGH_BIAS: "High bias: the model is too simple for the data.",
@@ -27,15 +27,23 @@ class Rung:
 
 
 def headline(found: DiagnosisRecord) -> str:
-    if undermining(found):
+    first = undermining(found)
+    if any(finding.code in TRAINING_FAULTS for finding in first):
         return "Training is at fault: the model looks biased because it has not converged."
+    if first:
+        return f"In doubt until that is fixed: {found.verdict.replace('_', ' ')}."
     return HEADLINES[found.verdict]
 
 
 def undermining(found: DiagnosisRecord) -> list[Finding]:
     """The findings to read before the verdict."""
     biased = found.verdict in (Verdict.HIGH_BIAS, Verdict.HIGH_BIAS_AND_VARIANCE)
-    return [finding for finding in found.findings if biased and finding.code in TRAINING_FAULTS]
+    return [f for f in found.findings if f.undermines or (biased and f.code in TRAINING_FAULTS)]
+
+
+def inapplicable(found: DiagnosisRecord) -> list[str]:
+    """The checks that neither passed nor found anything."""
+    return [code.value for code in Code if code not in (*found.passed, *(each.code for each in found.findings))]
 
 
 def subject(found: DiagnosisRecord) -> str:
@@ -53,7 +61,10 @@ def split(found: DiagnosisRecord) -> str:
 
 def next_steps(found: DiagnosisRecord) -> list[Remedy]:
     """The best remedy, and the best that keeps the family where that gains clearly less."""
-    helpful = [] if found.verdict == Verdict.NO_SIGNAL else [r for r in found.remedies if r.status == "helps"]
+    helpful = _helpful(found)
+    cures = [remedy for remedy in helpful if remedy.cures == "mismatch"]
+    if found.verdict == Verdict.DATA_MISMATCH and cures:  # the verdict's own cure is always shown
+        return cures[:1] if cures[0] is helpful[0] else [helpful[0], cures[0]]
     if helpful:
         kin = [remedy for remedy in helpful if remedy.keeps_family]
         if kin and _gain(helpful[0]) - _gain(kin[0]) < WORTH_SWITCHING * found.dev.value:
@@ -78,8 +89,7 @@ def more_rows(found: DiagnosisRecord) -> Remedy:
 
 def also_helps(found: DiagnosisRecord) -> list[Remedy]:
     shown = next_steps(found)
-    helpful = [] if found.verdict == Verdict.NO_SIGNAL else [r for r in found.remedies if r.status == "helps"]
-    return [remedy for remedy in helpful if not any(remedy is step for step in shown)]
+    return [remedy for remedy in _helpful(found) if not any(remedy is step for step in shown)]
 
 
 def not_worth_it(found: DiagnosisRecord) -> list[Remedy]:
@@ -130,6 +140,10 @@ def ladder(found: DiagnosisRecord) -> list[Rung]:
         rungs.append(rung("Train-dev", found.train_dev, found.train, "variance"))
     rungs.append(rung("Dev", found.dev, rungs[-1].error, "mismatch" if found.train_dev else "variance"))
     return [*rungs, Rung("Constant", found.baseline, "the same prediction for every row")]
+
+
+def _helpful(found: DiagnosisRecord) -> list[Remedy]:
+    return [] if found.verdict == Verdict.NO_SIGNAL else [r for r in found.remedies if r.status == "helps"]
 
 
 def _worth_collecting(found: DiagnosisRecord) -> bool:

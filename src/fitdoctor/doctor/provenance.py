@@ -1,0 +1,19 @@
+"""What it takes to repeat a run."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+LIBRARIES = ("fitdoctor", "scikit-learn", "numpy", "pandas")
+WITHOUT_EFFECT = ("X", "y", "n_jobs", "cache")  # as keywords
+
+
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES}
+
+
+def as_python(function: str, arguments: Mapping[str, Any]) -> str:
+    """The call, with a variable of the argument's own name wherever its value is no plain text or number."""
+    given = {name: value for name, value in arguments.items() if value is not None and name not in WITHOUT_EFFECT}
+    keywords = [f"{name}={repr(v) if type(v) in (str, int, float, bool) else name}" for name, v in given.items()]
+    return f"fitdoctor.{function}({', '.join(['X', 'y', *keywords])})"

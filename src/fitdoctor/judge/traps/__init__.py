@@ -1,0 +1,1 @@
+"""Checks for data that makes a diagnosis lie. None of them reads the target of a test row."""
