@@ -1,5 +1,6 @@
 from . import optim as optim
 from .core.errors import InputError as InputError
+from .core.errors import Interrupted as Interrupted
 from .core.estimate import Estimate as Estimate
 from .core.results import Finding as Finding
 from .core.results import Remedy as Remedy
@@ -9,6 +10,9 @@ from .data.reading import read_table as read_table
 from .doctor.curves import learning_curve as learning_curve
 from .doctor.curves import validation_curve as validation_curve
 from .doctor.diagnose import diagnose as diagnose
+from .doctor.error_results import ErrorAnalysis as ErrorAnalysis
+from .doctor.error_results import load_errors as load_errors
+from .doctor.errors import analyze_errors as analyze_errors
 from .doctor.results import Curve as Curve
 from .doctor.results import Diagnosis as Diagnosis
 from .doctor.results import load as load

@@ -1,0 +1,120 @@
+"""An error analysis in words, for the terminal and the page alike."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fitdoctor.core.error_analysis import Cells, ClassQuality, ErrorRecord, Slice, Tag
+from fitdoctor.core.estimate import Estimate
+from fitdoctor.core.figures import counted, figure, with_interval
+from fitdoctor.core.stored_columns import Cell, StoredIndex
+from fitdoctor.core.thresholds import Decision, Threshold
+
+NAMES = {"f1": "F1", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "mean_residual": "Offset"}
+OUTCOMES = {"p_true": "probability of true", "p_predicted": "probability of predicted"}
+
+
+class Metric(NamedTuple):
+    name: str
+    estimate: Estimate
+    remark: str
+
+
+def error_name(found: ErrorRecord) -> str:
+    return "error rate" if found.classes else "MSE"
+
+
+def subject(found: ErrorRecord) -> str:
+    return f"{found.target}, {counted(found.rows, 'weighted row' if found.weighted else 'row')}"
+
+
+def headline(found: ErrorRecord) -> str:
+    return f"{'Error rate' if found.classes else 'MSE'} {with_interval(found.error)}"
+
+
+def metrics(found: ErrorRecord) -> list[Metric]:
+    scope = "mean over the classes" if found.positive is None else f"of the positive class {str(found.positive)!r}"
+    remarks = dict.fromkeys(("precision", "recall", "f1"), scope) | {"mean_residual": "mean of true minus predicted"}
+    return [Metric(NAMES.get(name, name.title()), each, remarks.get(name, "")) for name, each in found.metrics.items()]
+
+
+def confusions(found: ErrorRecord) -> Iterator[tuple[str, str, float]]:
+    """True class, predicted class and weight, commonest first."""
+    if cells := found.cells:
+        labels = found.labels
+        for true, said, weight in sorted(
+            zip(cells.true, cells.predicted, cells.weight, strict=True), key=lambda c: -c[2]
+        ):
+            if true != said:
+                yield str(labels[true]), str(labels[said]), weight
+
+
+def matrix(found: ErrorRecord, places: list[int] | None = None) -> list[list[float]]:
+    """The confusion matrix among some classes, or all."""
+    cells, places = found.cells or Cells((), (), ()), places or list(range(len(found.classes)))
+    weights = dict(zip(zip(cells.true, cells.predicted, strict=True), cells.weight, strict=True))
+    return [[weights.get((true, said), 0.0) for said in places] for true in places]
+
+
+def weakest_classes(found: ErrorRecord) -> list[ClassQuality]:
+    return sorted(found.classes, key=lambda each: (not each.rows, each.f1.value))
+
+
+def amount(weight: float) -> str:
+    return f"{weight:,.0f}" if weight == round(weight) else figure(weight)
+
+
+def threshold_rule(found: ErrorRecord, chosen: Threshold) -> str:
+    return f"Predict {str(found.positive)!r} above {chosen.value}, for {chosen.goal}."
+
+
+def threshold_quality(chosen: Threshold) -> str:
+    names = {"f1": "F1", "cost": "cost per row"}
+    told = ", ".join(f"{names.get(name, name)} {with_interval(each)}" for name, each in chosen.metrics.items())
+    return f"On rows that did not choose it: {told}."
+
+
+def decision_quality(decision: Decision) -> str:
+    return (
+        f"Predicting the class of least expected cost costs {with_interval(decision.cost)} per row. The likeliest "
+        f"class costs {with_interval(decision.likeliest_cost)}, so it saves {with_interval(decision.saving)}."
+    )
+
+
+def slice_ceiling(found: Slice) -> Estimate:
+    return Estimate(found.ceiling, *found.ceiling_interval)
+
+
+def slice_figures(found: ErrorRecord, each: Slice) -> str:
+    return (
+        f"{counted(each.rows, 'row')}, {error_name(found)} {figure(each.error.value)} against "
+        f"{figure(each.error_elsewhere.value)}; ceiling {with_interval(slice_ceiling(each))}"
+    )
+
+
+def no_slices(found: ErrorRecord) -> str:
+    return f"None confirmed. {found.slice_search}"
+
+
+def tag_figures(found: ErrorRecord, tag: Tag) -> str:
+    return (
+        f"{len(tag.positions):,} of {len(found.read):,} read ({tag.share.value:.0%}); "
+        f"ceiling {with_interval(tag.ceiling)}"
+    )
+
+
+def suspects(found: ErrorRecord) -> str:
+    if found.suspect_rows is None:
+        return "Finding wrong labels needs the probability of each class."
+    if not (count := found.suspect_rows.count):
+        return "No label looks wrong."
+    return f"{counted(count, 'label')} may be wrong."
+
+
+def row_names(index: StoredIndex) -> list[str]:
+    return [", ".join(map(str, labels)) for labels in zip(*(level.values for level in index), strict=True)]
+
+
+def cell(value: Cell, digits: int = 6) -> str:
+    if isinstance(value, float):
+        return f"{value:.{digits if abs(value) < 10**digits else 15}g}"
+    return "missing" if value is None else str(value)
