@@ -142,6 +142,8 @@ def _features(X: Any, part: str) -> Any:
         raise InputError(f"The rows of {part} differ in length. Give each the same columns.") from None
     if values.ndim == 0:
         raise InputError(f"{part} must be a data frame, an array or a sparse matrix, not {type(X).__name__}.")
+    if not values.flags.forc:  # workers get a compact copy, and sums over another layout differ in their last digits
+        values = np.ascontiguousarray(values)
     # numpy turns a list's numbers into text where any text stands beside them.
     return np.asarray(X, dtype=object) if values.dtype.kind == "U" else values
 

@@ -9,10 +9,11 @@ from contextlib import contextmanager, suppress
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+import cloudpickle
 from joblib import parallel_config
 
 from fitdoctor.core.errors import InputError
-from fitdoctor.measure.errand import CrewLostError, Died, Errand, Reply, Undelivered, perform, reply_from, undelivered
+from fitdoctor.measure.errand import CrewLostError, Died, Errand, Reply, Undelivered, perform, undelivered, unpacked
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 20
@@ -77,7 +78,7 @@ class ClusterCrew:
         try:
             for part in errand.shared:
                 if part not in held:
-                    (held[part],) = self._client.scatter([part], workers=[address], hash=False, timeout=CONNECT_SECONDS)
+                    held[part] = self._hand_over(part, address)
             shared = [held[part] for part in errand.shared]
             future = self._client.submit(_perform, errand.job, *shared, workers=[address], pure=False)
         except Exception as error:
@@ -105,14 +106,19 @@ class ClusterCrew:
         self._busy.clear()  # a future that nobody holds is cancelled
         self._returned.clear()
 
-    def close(self, for_good: bool) -> None:
+    def close(self) -> None:
         self.recall()
         self._held, self._demand = {address: {} for address in self._held}, None
+
+    def _hand_over(self, part: Any, address: str) -> Any:
+        """As plain bytes: Dask's own way leaves arrays misaligned, which changes the last digits of sums."""
+        packed = self._client.scatter(cloudpickle.dumps(part), workers=[address], hash=False, timeout=CONNECT_SECONDS)
+        return self._client.submit(unpacked, packed, workers=[address], pure=False)
 
     def _reply(self, address: str, future: Any) -> Reply:
         if address in self._held and future.status == "finished":
             with suppress(*UNREACHABLE):
-                return reply_from(future.result(timeout=CONNECT_SECONDS))
+                return unpacked(future.result(timeout=CONNECT_SECONDS))
         self._held.pop(address, None)  # if it lives, the next roll call finds it
         return Died()
 
@@ -150,4 +156,4 @@ class ClusterCrew:
 
 
 def _perform(job: bytes, *shared: Any) -> bytes | Undelivered:
-    return perform(job, shared.__getitem__)
+    return next((part for part in shared if isinstance(part, Undelivered)), None) or perform(job, shared.__getitem__)

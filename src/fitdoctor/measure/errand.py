@@ -58,8 +58,6 @@ class Crew(Protocol):
     def recall(self) -> None:
         """Give up the errands that are under way."""
 
-    def close(self, for_good: bool) -> None: ...
-
 
 def errand_for(job: Job, by_value: set[str]) -> Errand:
     """`by_value` names modules that the workers cannot import, so their code goes along."""
@@ -101,7 +99,7 @@ def perform(packed: bytes, shared: Callable[[int], Any]) -> bytes | Undelivered:
         return undelivered(error)
 
 
-def reply_from(answer: bytes | Undelivered) -> Reply:
+def unpacked(answer: bytes | Undelivered) -> Any:
     try:
         return pickle.loads(answer) if isinstance(answer, bytes) else answer
     except Exception as error:

@@ -61,7 +61,7 @@ def _check_polynomial(steps: list[Any], table: Table, rows: int) -> None:
 def _check_preset_forest(forest: Any, rows: int, classes: int) -> None:
     """Each node of each tree holds a share for every class."""
     settings = (forest.n_estimators, forest.min_samples_leaf, forest.max_depth or 64, forest.max_leaf_nodes or rows)
-    if classes > FEW_CLASSES and all(isinstance(value, Integral) and value > 0 for value in settings):
+    if classes > FEW_CLASSES and all(isinstance(value, int) and value > 0 for value in settings):
         trees, leaf_rows, depth, most_leaves = settings
         leaves = min(math.ceil(rows / leaf_rows), 2 ** min(depth, 64), most_leaves)
         cause = f"A forest on {rows:,} rows of {classes:,} classes holds about"

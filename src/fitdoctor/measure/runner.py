@@ -299,5 +299,6 @@ class Runner:
             self._venue, self.workers = replace(self._venue, can_start_workers=False), 1
 
     def _close(self) -> None:
-        for crew in filter(None, (self._local, self._cluster)):
-            crew.close(for_good=self.interrupted)
+        self._local.close(for_good=self.interrupted)
+        if self._cluster:
+            self._cluster.close()

@@ -16,7 +16,7 @@ from typing import Any
 import joblib
 from joblib.externals.loky import ProcessPoolExecutor
 
-from fitdoctor.measure.errand import CrewLostError, Died, Errand, Reply, Undelivered, perform, reply_from, undelivered
+from fitdoctor.measure.errand import CrewLostError, Died, Errand, Reply, Undelivered, perform, undelivered, unpacked
 
 IDLE_SECONDS = 300  # workers wait this long for the next run, since they take a second or two to start
 PARENT_CHECK_SECONDS = 0.5
@@ -52,6 +52,8 @@ class Worker:
         return self.errand is None and self.answer.done() and not self.answer.exception()
 
     def kill(self) -> None:
+        while not (self.answer.running() or self.answer.done()):  # loky trips over a call that it has yet to pick up
+            time.sleep(0.001)
         self._executor.shutdown(kill_workers=True)
 
 
@@ -98,7 +100,7 @@ class LocalCrew:
                 self._failed_starts += errand is None
             if errand:
                 self._failed_starts = 0
-                yield errand, Died() if worker.answer.exception() else reply_from(worker.answer.result())
+                yield errand, Died() if worker.answer.exception() else unpacked(worker.answer.result())
 
     def recall(self) -> None:
         self._returned.clear()
