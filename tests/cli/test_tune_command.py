@@ -49,8 +49,8 @@ def test_a_model_from_python_predicts_the_same_from_a_file(raw_rows, tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("Size,code\n1,X\n", "needs 'size'.*Did you mean 'Size'"),
-        ("size,code\nlarge,X\n", "'size' held numbers"),
+        ("sizes,code\n1,X\n", "needs 'size'.*Did you mean 'sizes'"),
+        ("size,code\nlarge,X\n", "'size'.*'large' on line 2, but held numbers"),
         ("size,code,prediction\n1,X,2\n", "already has a column 'prediction'"),
     ],
 )

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from fitdoctor import InputError, extrapolate
+from fitdoctor.data.file_options import FileOptions
 from fitdoctor.data.logs import Hints
+from fitdoctor.data.reading.table import read_written
 from fitdoctor.doctor.logs import judge_log
 
 TIME = np.linspace(0, 1, 20)
@@ -27,7 +29,7 @@ def judge(tmp_path):
                 writer = csv.DictWriter(file, sorted({name for row in rows for name in row}), restval=gap)
                 writer.writeheader()
                 writer.writerows(rows)
-        return judge_log(path, Hints(**hints), at)
+        return judge_log(read_written(path, FileOptions()), Hints(**hints), at)
 
     return write_and_judge
 

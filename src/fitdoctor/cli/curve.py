@@ -4,10 +4,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fitdoctor.cli import options
+from fitdoctor.data.file_options import FileOptions
 
 
+@options.reads_files
 def curve(
-    log: Annotated[Path, Argument(metavar="LOG", help="A CSV file of errors by training size or by epoch.")],
+    log: Annotated[Path, Argument(metavar="LOG", help="A table of errors by training size or by epoch.")],
     reference: Annotated[
         str | None, Option(metavar="E", help="The best possible error, or score where the log has scores.")
     ] = None,
@@ -22,6 +24,8 @@ def curve(
     at: Annotated[list[int] | None, Option(metavar="ROWS", help="Forecast at this size too; repeatable.")] = None,
     json: options.Json = None,
     fail_on: options.FailOn = None,
+    *,
+    reading: FileOptions,
 ) -> None:
     """Judge a learning curve or a training log of your own.
 
@@ -31,10 +35,12 @@ def curve(
       fitdoctor curve training.log --metric accuracy
       fitdoctor curve lightning_logs/version_0/metrics.csv --fail-on overfitting,diverged
     """
+    from fitdoctor.cli.inputs import say_notes
     from fitdoctor.cli.outputs import Outputs
     from fitdoctor.core.advice import Course, SizeAdvice
     from fitdoctor.core.results import Code, Verdict
     from fitdoctor.data.logs import Hints
+    from fitdoctor.data.reading.table import read_written
     from fitdoctor.doctor.logs import judge_log
     from fitdoctor.report.advice import epoch_summary, size_summary
 
@@ -49,5 +55,5 @@ def curve(
         higher_is_better=higher_is_better,
         reference=reference,
     )
-    found = judge_log(log, hints, at or ())
+    found = judge_log(say_notes(read_written(log, reading)), hints, at or ())
     outputs.deliver_advice(found, size_summary(found) if isinstance(found, SizeAdvice) else epoch_summary(found))

@@ -1,14 +1,11 @@
-from pathlib import Path
-from typing import Annotated
-
-from typer import Argument
-
 import fitdoctor
 from fitdoctor.cli import options
+from fitdoctor.data.file_options import FileOptions
 
 
+@options.reads_files
 def diagnose(
-    data: Annotated[Path, Argument(metavar="DATA", help="A CSV, gzipped CSV or Parquet file.")],
+    data: options.Data,
     target: options.Target,
     model: options.Model = "linear",
     settings: options.Settings = None,
@@ -20,7 +17,6 @@ def diagnose(
     time: options.Time = None,
     weight: options.Weight = None,
     drop: options.Drop = None,
-    missing: options.Missing = None,
     reference: options.Reference = None,
     budget: options.Budget = None,
     jobs: options.Jobs = None,
@@ -30,6 +26,8 @@ def diagnose(
     report: options.Report = None,
     json: options.Json = None,
     fail_on: options.FailOn = None,
+    *,
+    reading: FileOptions,
 ) -> None:
     """Diagnose a model on a table, and test each remedy.
 
@@ -39,25 +37,26 @@ def diagnose(
       fitdoctor diagnose churn.csv --target left --model forest --set max_depth=4
       fitdoctor diagnose churn.csv --target left --model my_models:pipeline
     """
-    from fitdoctor.cli.inputs import Layout, named_model
+    from fitdoctor.cli.inputs import TrainingFile, named_model
     from fitdoctor.cli.outputs import Outputs
     from fitdoctor.data.target import checked_task
     from fitdoctor.measure.cluster import on_cluster
 
     outputs = Outputs(report, json, fail_on or ())
     outputs.check(data, dev, test)
-    layout = Layout(target, (group, time, weight), drop or (), missing or ())
+    training = TrainingFile(data, reading, target, group=group, time=time, weight=weight, drop=drop or ())
     with on_cluster(scheduler):
         found = fitdoctor.diagnose(
-            *layout.training(data),
+            training.X,
+            training.y,
             named_model(model, settings or ()),
             task=checked_task(task),
             metric=metric,
-            dev=layout.other(dev),
-            test=layout.other(test),
-            groups=group,
-            time=time,
-            sample_weight=weight,
+            dev=training.other(dev),
+            test=training.other(test),
+            groups=training.group,
+            time=training.time,
+            sample_weight=training.weight,
             reference=reference,
             budget=budget,
             n_jobs=jobs,

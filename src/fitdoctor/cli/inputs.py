@@ -3,48 +3,74 @@
 import ast
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from msgspec.structs import replace
 
-from fitdoctor.core.errors import InputError, suggestion
-from fitdoctor.data.reading import read_table
-from fitdoctor.remedies.origins import NamedModel
+from fitdoctor.core.errors import InputError, harmless
+from fitdoctor.data.file_options import FileOptions
+from fitdoctor.data.reading.table import FileTable, read_file
+
+if TYPE_CHECKING:
+    from fitdoctor.remedies.origins import NamedModel
 
 WORDS = {"true": True, "false": False, "none": None}
 
 
-@dataclass(frozen=True)
-class Layout:
-    """What the columns of the user's files are for."""
+def read_aloud(path: Path, options: FileOptions, **wishes: Any) -> FileTable:
+    """`wishes` are the keywords of `read_file`."""
+    return say_notes(read_file(path, options, **wishes))
 
-    target: str
-    roles: Sequence[str | None]
-    drop: Sequence[str]
-    missing: Sequence[str]
 
-    def training(self, path: Path) -> tuple[pd.DataFrame, pd.Series]:
-        roles = [name for name in self.roles if name is not None]
-        if self.target in (*roles, *self.drop):
-            raise InputError(f"Column {self.target!r} is the target, so it can have no other role.")
-        if both := [name for name in roles if name in self.drop]:
+def say_notes(table: FileTable) -> FileTable:
+    for note in table.notes:
+        print(harmless(f"{table.name}: {note}"), file=sys.stderr)
+    return table
+
+
+class TrainingFile:
+    """The rows to learn from, with each role's column named as the file spells it."""
+
+    def __init__(
+        self,
+        path: Path,
+        options: FileOptions,
+        target: str,
+        *,
+        group: str | None,
+        time: str | None,
+        weight: str | None,
+        drop: Sequence[str],
+    ) -> None:
+        # Groups are only compared, so a word among their numbers does no harm.
+        self._options, self._unneeded = options, [*drop, *filter(None, [group])]
+        table = read_aloud(path, options, unneeded=self._unneeded)
+        self._target, self._drop = table.column(target), [table.column(name) for name in drop]
+        roles = [None if name is None else table.column(name) for name in (group, time, weight)]
+        if self._target in (*roles, *self._drop):
+            raise InputError(f"Column {self._target!r} is the target, so it can have no other role.")
+        if both := [name for name in roles if name in self._drop]:
             raise InputError(f"Column {both[0]!r} is both dropped and given a role. Choose one.")
-        return self._read(path, [*roles, *self.drop])
+        self.group, self.time, self.weight = roles
+        self.conventions = replace(table.conventions, target=self._target)
+        self.X, self.y = self._split(table)
 
     def other(self, path: Path | None) -> tuple[pd.DataFrame, pd.Series] | None:
-        return None if path is None else self._read(path, [])
+        """A dev or test file."""
+        if path is None:
+            return None
+        return self._split(read_aloud(path, self._options, like=self.conventions, unneeded=self._unneeded))
 
-    def _read(self, path: Path, required: list[str]) -> tuple[pd.DataFrame, pd.Series]:
-        frame = read_table(path, na=self.missing)
-        for name in (self.target, *required):
-            if name not in frame.columns:
-                raise InputError(f"Column {name!r} is not in {path.name}. {suggestion(name, frame.columns)}")
-        return frame.drop(columns=[self.target, *self.drop], errors="ignore"), frame[self.target]
+    def _split(self, table: FileTable) -> tuple[pd.DataFrame, pd.Series]:
+        y = table.frame[table.column(self._target)]
+        return table.frame.drop(columns=[self._target, *self._drop], errors="ignore"), y
 
 
-def named_model(name: str, settings: Sequence[str]) -> NamedModel:
+def named_model(name: str, settings: Sequence[str]) -> "NamedModel":
+    from fitdoctor.remedies.origins import NamedModel  # it loads scikit-learn, which reading does not need
+
     if ":" in name:
         sys.path.append(str(Path.cwd()))  # a command, unlike `python`, does not look in the current folder
     return NamedModel(name, dict(map(_setting, settings)))

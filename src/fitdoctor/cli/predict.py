@@ -6,22 +6,25 @@ from typer import Argument, Option
 
 from fitdoctor.cli import options
 from fitdoctor.core.errors import harmless
+from fitdoctor.data.file_options import FileOptions
 
 
+@options.reads_files
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL.skops", help="A file written by fitdoctor tune.")],
-    data: Annotated[Path, Argument(metavar="DATA", help="A CSV, gzipped CSV or Parquet file.")],
+    data: options.Data,
     out: Annotated[Path, Option(metavar="PREDICTIONS.csv", help="Gets the columns of DATA, then `prediction`.")],
     trust: Annotated[
         list[str] | None, Option(metavar="TYPE", help="A further type that the model file may hold; repeatable.")
     ] = None,
-    missing: options.Missing = None,
+    *,
+    reading: FileOptions,
 ) -> None:
     """Predict new rows with a saved model."""
     from fitdoctor.cli.destination import check_destination
+    from fitdoctor.cli.inputs import read_aloud
     from fitdoctor.core.figures import counted
     from fitdoctor.core.files import write_whole
-    from fitdoctor.data.reading import read_table
     from fitdoctor.data.writing import csv_of
     from fitdoctor.doctor.prediction import SavedModel
 
@@ -29,7 +32,8 @@ def predict(
     if trust:
         sys.path.append(str(Path.cwd()))  # where tune found the user's own classes
     saved = SavedModel(model, trust or ())
-    predicted = saved.with_predictions(read_table(data, na=missing or ()), data.name)
+    table = read_aloud(data, reading, like=saved.conventions, needed=saved.columns or None, keep_written=True)
+    predicted = saved.with_predictions(table)
     if saved.caveat:
         print(f"fitdoctor: {harmless(saved.caveat)}", file=sys.stderr)
     write_whole(out, csv_of(predicted))

@@ -3,15 +3,17 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import fitdoctor
 from fitdoctor.cli import options
 from fitdoctor.core.errors import InputError, harmless
+from fitdoctor.data.file_options import FileOptions
 
 
+@options.reads_files
 def tune(
-    data: Annotated[Path, Argument(metavar="DATA", help="A CSV, gzipped CSV or Parquet file.")],
+    data: options.Data,
     target: options.Target,
     out: Annotated[Path, Option(metavar="MODEL.skops", help="Where to save the model.")],
     model: Annotated[
@@ -27,13 +29,14 @@ def tune(
     time: options.Time = None,
     weight: options.Weight = None,
     drop: options.Drop = None,
-    missing: options.Missing = None,
     reference: options.Reference = None,
     budget: options.Budget = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     cache: options.Cache = None,
     scheduler: options.Scheduler = None,
+    *,
+    reading: FileOptions,
 ) -> None:
     """Tune a model step by step, test it once, and save it.
 
@@ -43,26 +46,28 @@ def tune(
       fitdoctor tune churn.csv --target left --model linear --out model.skops
     """
     from fitdoctor.cli.destination import check_destination
-    from fitdoctor.cli.inputs import Layout, named_model
+    from fitdoctor.cli.inputs import TrainingFile, named_model
     from fitdoctor.data.target import checked_task
     from fitdoctor.measure.cluster import on_cluster
+    from fitdoctor.models.saving import save_model
     from fitdoctor.report.tuning import print_tuning
 
     check_destination(out, data, dev, test)
     if settings and model is None:
         raise InputError("--set changes a model's settings, so name the model with --model.")
-    layout = Layout(target, (group, time, weight), drop or (), missing or ())
+    training = TrainingFile(data, reading, target, group=group, time=time, weight=weight, drop=drop or ())
     with on_cluster(scheduler):
         tuned = fitdoctor.tune(
-            *layout.training(data),
+            training.X,
+            training.y,
             None if model is None else named_model(model, settings or ()),
             task=checked_task(task),
             metric=metric,
-            dev=layout.other(dev),
-            test=layout.other(test),
-            groups=group,
-            time=time,
-            sample_weight=weight,
+            dev=training.other(dev),
+            test=training.other(test),
+            groups=training.group,
+            time=training.time,
+            sample_weight=training.weight,
             reference=reference,
             budget=budget,
             n_jobs=jobs,
@@ -70,6 +75,7 @@ def tune(
             cache=cache,
         )
     print_tuning(tuned)
-    trust = [word for name in tuned.save(out) for word in ("--trust", name)]
+    foreign = save_model(out, tuned.model, tuned.columns, tuned.text_columns, training.conventions)
+    trust = [word for name in foreign for word in ("--trust", name)]
     command = shlex.join(["fitdoctor", "predict", str(out), "NEW.csv", "--out", "predictions.csv", *trust])
     print(harmless(f"Wrote {out}. Use it with: {command}"), file=sys.stderr)

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fitdoctor.core.errors import InputError, listed, suggestion
+from fitdoctor.core.errors import InputError, listed
 from fitdoctor.core.logs import EpochLog, Floats, Series, SizeLog
 from fitdoctor.data import log_columns as columns
-from fitdoctor.data.log_cells import numbers, read_cells
+from fitdoctor.data.log_cells import log_cells, numbers
 from fitdoctor.data.log_columns import Axis, Pair
 from fitdoctor.data.log_epochs import EpochRows
 from fitdoctor.data.log_scores import LOSS_WORDS, SCORE_WORDS, find_reading
+from fitdoctor.data.reading.table import FileTable
 
 FEW_EPOCHS = 5  # a shorter run that is validated within its epochs is better read by step
-PANDAS_INDEX = "Unnamed: 0"
+SAVED_INDEX = ("column1", "Unnamed: 0")  # the reader's and pandas' names for a first column that has none
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,13 +33,15 @@ class Hints:
     reference: str | None = None
 
 
-def read_log(path: Path, hints: Hints) -> EpochLog | SizeLog:
-    cells = read_cells(path)
-    for name in filter(None, (hints.size, hints.epoch, hints.train, hints.dev)):
-        if name not in cells:
-            raise InputError(f"Column {name!r} is not in {path.name}. {suggestion(name, cells.columns)}")
-        if (cells[name] == "").all():
-            raise InputError(f"Column {name!r} of {path.name} is empty. Name one that holds figures.")
+def read_log(table: FileTable, hints: Hints) -> EpochLog | SizeLog:
+    """`table` has its cells as they are written."""
+    cells = log_cells(table)
+    for role in ("size", "epoch", "train", "dev"):
+        if given := getattr(hints, role):
+            name: Any = table.column(given)
+            if (cells[name] == "").all():
+                raise InputError(f"Column {name!r} of {table.name} is empty. Name one that holds figures.")
+            hints = replace(hints, **{role: name})
     cells = cells.loc[:, (cells != "").any()]
     axis = _axis(cells, hints)
     pair, notes = _pair(cells, axis, hints)
@@ -133,7 +136,7 @@ def _by_epoch(cells: pd.DataFrame, axis: Axis, pair: Pair, hints: Hints, notes: 
 
 
 def _epochs(cells: pd.DataFrame, axis: Axis) -> pd.Series:
-    column = axis.column or (PANDAS_INDEX if PANDAS_INDEX in cells else None)
+    column = axis.column or next((name for name in SAVED_INDEX if name in cells), None)
     if column is None:
         return pd.Series(np.arange(1.0, len(cells) + 1), cells.index)
     # Lightning leaves the epoch out of rows that are logged with a step of their own.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 FORMULA = r"[\t\r]|\s*[=+\-@]."  # what a spreadsheet would run
-NUMBER = r"\s*[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*"
+NUMBER = r"\s*[+-] ?[$€£¥]?[\d.,]+([eE][+-]?\d+)? ?[%$€£¥]?\s*"  # has a sign, but nothing to run
 LARGEST_EXACT = 2**53
 
 

@@ -1,19 +1,19 @@
 """Advice from a curve that was measured elsewhere."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from fitdoctor.core.advice import EpochAdvice, SizeAdvice
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.logs import SizeLog
 from fitdoctor.data.logs import Hints, read_log
+from fitdoctor.data.reading.table import FileTable
 from fitdoctor.judge.epoch_curve import judge_epochs
 from fitdoctor.judge.size_curve import judge_sizes
 
 
-def judge_log(path: Path, hints: Hints, at: Sequence[int] = ()) -> SizeAdvice | EpochAdvice:
+def judge_log(table: FileTable, hints: Hints, at: Sequence[int] = ()) -> SizeAdvice | EpochAdvice:
     """`at` lists further numbers of training rows to forecast."""
-    log = read_log(path, hints)
+    log = read_log(table, hints)
     if isinstance(log, SizeLog):
         return judge_sizes(log, at)
     if at:

@@ -1,14 +1,18 @@
 """A saved model's predictions for a table from a file."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 
 from fitdoctor.core.errors import InputError, listed, suggestion
-from fitdoctor.data.writing import as_written
+from fitdoctor.data.reading.conventions import Conventions, Kind
+from fitdoctor.data.reading.table import FileTable
+from fitdoctor.models.encoder import Encoder
+from fitdoctor.models.encodings import Category
 from fitdoctor.models.saving import Header, read_model
+from fitdoctor.models.trust import objects_in
 
 PREDICTION = "prediction"
 BOOLEANS = {"True": 1, "true": 1, "TRUE": 1, "False": 0, "false": 0, "FALSE": 0}
@@ -17,21 +21,40 @@ BOOLEANS = {"True": 1, "true": 1, "TRUE": 1, "False": 0, "false": 0, "FALSE": 0}
 class SavedModel:
     def __init__(self, path: str | os.PathLike[str], trust: Iterable[str] = ()) -> None:
         self._model, self._header = read_model(path, trust)
-        self.caveat = self._header.caveat
+        self.caveat, self.columns = self._header.caveat, self._header.columns
+        self.conventions = self._header.conventions or _conventions_of(self._model, self._header)
 
-    def with_predictions(self, frame: pd.DataFrame, source: str) -> pd.DataFrame:
-        """The table's columns, then the predictions."""
-        if PREDICTION in frame.columns:
-            raise InputError(f"{source} already has a column {PREDICTION!r}. Rename or remove it.")
-        features = _features(frame, self._header, source)
+    def with_predictions(self, table: FileTable) -> pd.DataFrame:
+        """The file's columns as they are written, then the predictions."""
+        assert table.written is not None
+        if PREDICTION in table.frame.columns:
+            raise InputError(f"{table.name} already has a column {PREDICTION!r}. Rename or remove it.")
+        features = _features(table.frame, self._header, table.name)
         try:
-            return frame.assign(**{PREDICTION: self._model.predict(features)})
+            return table.written.assign(**{PREDICTION: self._model.predict(features)})
         except InputError:
             raise
         except Exception as error:
             cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
             fix = self.caveat or "Give it columns like those that it was trained on."
-            raise InputError(f"The model cannot predict from {source}: {cause}. {fix}") from error
+            raise InputError(f"The model cannot predict from {table.name}: {cause}. {fix}") from error
+
+
+def _conventions_of(model: Any, header: Header) -> Conventions:
+    """For a model that was tuned in Python, on no file."""
+    kinds: dict[str, Kind | None] = {name: "text" if name in header.text_columns else None for name in header.columns}
+    labels = dict(_levels(model))
+    # Where the model's own spellings are unknown, merging could only move a value away from them.
+    unknown = tuple(name for name in header.text_columns if name not in labels)
+    return Conventions(kinds=kinds, labels=labels | {name: [] for name in unknown})
+
+
+def _levels(model: Any) -> Iterator[tuple[str, list[str]]]:
+    for held, _ in objects_in(model):
+        if isinstance(held, Encoder) and hasattr(held, "encodings_"):
+            for name, encoding in zip(held.columns_, held.encodings_, strict=True):
+                if isinstance(encoding, Category):
+                    yield name, list(filter(None, encoding.levels))
 
 
 def _features(frame: pd.DataFrame, header: Header, source: str) -> Any:
@@ -42,10 +65,6 @@ def _features(frame: pd.DataFrame, header: Header, source: str) -> Any:
         fix = hint if hint.startswith("Did you mean") else "Add what is missing; the order does not matter."
         raise InputError(f"The model needs {listed(absent)}, which {source} lacks. {fix}")
     features = frame[list(header.columns)].copy()
-    for name in header.text_columns:
-        # A column of codes such as 1, 2 and X is read as numbers from a file that happens to hold no X.
-        if (column := features[name]).dtype.kind in "iuf":
-            features[name] = as_written(column).astype(str).astype(object).where(column.notna())
     for name, column in features.items():
         # A model tuned in Python may have had booleans, which a CSV file holds as words.
         if column.dtype.kind == "O" and name not in header.text_columns and column.dropna().isin(BOOLEANS).all():

@@ -18,6 +18,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.files import check_writable, write_whole
 from fitdoctor.data.reading import existing_file
+from fitdoctor.data.reading.conventions import Conventions
 from fitdoctor.models.encodings import Category
 from fitdoctor.models.trust import TRUSTED, check_trees, objects_in
 
@@ -36,6 +37,7 @@ class Header(_Version):
     scikit_learn: str
     columns: tuple[str, ...]  # empty where the model was trained on an array
     text_columns: tuple[str, ...]
+    conventions: Conventions | None = None  # of the training file, where there was one
 
     @property
     def caveat(self) -> str:
@@ -47,10 +49,16 @@ class Header(_Version):
         )
 
 
-def save_model(path: Path, model: Any, columns: Sequence[str], text_columns: Sequence[str]) -> list[str]:
+def save_model(
+    path: Path, model: Any, columns: Sequence[str], text_columns: Sequence[str], conventions: Conventions | None = None
+) -> list[str]:
     """Returns the types in the file that loading does not trust unless it is told to."""
     check_writable(path)
-    header = Header(FORMAT_VERSION, version("fitdoctor"), version("scikit-learn"), tuple(columns), tuple(text_columns))
+    if conventions:  # the values of a column that was dropped, perhaps as private, stay out of the file
+        kept = {name: labels for name, labels in conventions.labels.items() if name in columns}
+        conventions = msgspec.structs.replace(conventions, labels=kept)
+    versions = version("fitdoctor"), version("scikit-learn")
+    header = Header(FORMAT_VERSION, *versions, tuple(columns), tuple(text_columns), conventions)
     try:
         content = skops.io.dumps(_storable(model), compression=zipfile.ZIP_DEFLATED, compresslevel=1)
         types = skops.io.get_untrusted_types(data=content)

@@ -1,0 +1,17 @@
+"""How a training file was read, so that dev, test and new rows are read alike. A model file stores this."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Kind = Literal["number", "date", "text"]
+
+
+class Conventions(Struct, frozen=True, kw_only=True):
+    kinds: dict[str, Kind | None] = {}  # of every column, in order; None where it was empty
+    labels: dict[str, list[str]] = {}  # as spelt, for the columns that hold labels
+    as_written: tuple[str, ...] = ()  # the columns named with --text
+    target: str | None = None  # new rows may lack it
+    na: tuple[str, ...] = ()
+    decimal: str | None = None  # where the file or the user settled it
+    day_first: bool | None = None
