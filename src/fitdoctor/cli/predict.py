@@ -14,13 +14,20 @@ def predict(
     model: Annotated[Path, Argument(metavar="MODEL.skops", help="A file written by fitdoctor tune.")],
     data: options.Data,
     out: Annotated[Path, Option(metavar="PREDICTIONS.csv", help="Gets the columns of DATA, then `prediction`.")],
+    proba: Annotated[bool, Option("--proba", help="Add each class's probability, as p_CLASS.")] = False,
     trust: Annotated[
         list[str] | None, Option(metavar="TYPE", help="A further type that the model file may hold; repeatable.")
     ] = None,
     *,
     reading: FileOptions,
 ) -> None:
-    """Predict new rows with a saved model."""
+    """Predict new rows with a saved model.
+
+    \b
+    Examples:
+      fitdoctor predict model.skops next_month.csv --out predictions.csv
+      fitdoctor predict model.skops next_month.csv --out predictions.csv --proba
+    """
     from fitdoctor.cli.destination import check_destination
     from fitdoctor.cli.inputs import read_aloud
     from fitdoctor.core.figures import counted
@@ -33,7 +40,7 @@ def predict(
         sys.path.append(str(Path.cwd()))  # where tune found the user's own classes
     saved = SavedModel(model, trust or ())
     table = read_aloud(data, reading, like=saved.conventions, needed=saved.columns or None, keep_written=True)
-    predicted = saved.with_predictions(table)
+    predicted = saved.with_predictions(table, proba)
     if saved.caveat:
         print(f"fitdoctor: {harmless(saved.caveat)}", file=sys.stderr)
     write_whole(out, csv_of(predicted))

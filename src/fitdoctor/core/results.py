@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from fitdoctor.core.error_analysis import ErrorRecord
 from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.forecast import Forecast
 from fitdoctor.core.training import TrainingTrace
@@ -168,6 +169,7 @@ class DiagnosisRecord(Struct, frozen=True, kw_only=True):
     validation_curves: tuple[CurveRecord, ...]
     outlook: Forecast
     training: TrainingTrace | None = None
+    errors: ErrorRecord | None = None  # None only where a note says why
     picture: Picture | None = None
     notes: tuple[str, ...]  # fallbacks and skipped steps
     run: Run

@@ -14,6 +14,8 @@ from fitdoctor.core.forecast import Forecast
 from fitdoctor.core.results import Code, Finding, Picture, Run, Task
 from fitdoctor.data.table import Roles
 from fitdoctor.doctor.checks import Checked, check_data
+from fitdoctor.doctor.dev_errors import dev_errors
+from fitdoctor.doctor.error_results import ErrorAnalysis
 from fitdoctor.doctor.examination import Examination, examine
 from fitdoctor.doctor.interruption import unless_interrupted
 from fitdoctor.doctor.provenance import as_python, versions
@@ -28,8 +30,11 @@ from fitdoctor.judge.verdict import Evidence, decide, lowest_error, out_of_reach
 from fitdoctor.measure.curves import point
 from fitdoctor.measure.fitting import Entry
 from fitdoctor.measure.picture import picture_of
+from fitdoctor.measure.predictions import pooled
 from fitdoctor.remedies.families import family_of
 from fitdoctor.report.words import action, next_steps
+
+NO_PREDICTIONS = "The model gave no usable predictions, so there are no errors to read."
 
 
 def diagnose(
@@ -87,11 +92,15 @@ def diagnose(
     with setup.study.runner as runner:
         seen = examine(setup, reference, time)
         checked = check_data(setup, roles, X, dev, seen.first.own.dev.estimate)
-        found = _judge(setup, seen, checked, reference, call)
+        said = pooled(setup.study.scenes, seen.first.own)
+        errors = dev_errors(setup, said, dev or (X, y), roles) if said else None
+        found = _judge(setup, seen, checked, errors, reference, call)
         return unless_interrupted(runner, replace(found, picture=_picture(setup, seen, found)), seen.cut_short)
 
 
-def _judge(setup: Setup, seen: Examination, checked: Checked, stated: float | None, call: str) -> Diagnosis:
+def _judge(
+    setup: Setup, seen: Examination, checked: Checked, errors: ErrorAnalysis | None, stated: float | None, call: str
+) -> Diagnosis:
     own, baseline, metric = seen.first.own, seen.first.baseline, setup.study.metric.name
     run, comparisons = _run(setup, call), compare(seen.trials, own)
     lowest, reached_by = lowest_error(own, baseline, seen.trials)
@@ -112,8 +121,8 @@ def _judge(setup: Setup, seen: Examination, checked: Checked, stated: float | No
     verdict, reason = decide(evidence)
     if lacks_features := out_of_reach(evidence):
         reason += f" The best model tried reaches only {figure(lowest.value)}, so new features are needed."
-    proposed = [more_data(outlook, own.dev.estimate, own.rows, metric, verdict), new_features(lacks_features)]
-    found = _findings(seen, checked, comparisons)
+    proposed = [more_data(outlook, own.dev.estimate, own.rows, metric, verdict), new_features(lacks_features, errors)]
+    found = _findings(setup, seen, checked, comparisons)
     return Diagnosis(
         verdict=verdict,
         reason=reason,
@@ -132,7 +141,8 @@ def _judge(setup: Setup, seen: Examination, checked: Checked, stated: float | No
         validation_curves=tuple(Curve(**asdict(curve)) for curve in seen.validation_curves),
         outlook=outlook,
         training=seen.first.divergence.trace if seen.first.divergence else own.fits[0].trace,
-        notes=_notes(setup, seen, lowest, stated),
+        errors=errors,
+        notes=(*_notes(setup, seen, lowest, stated), *[NO_PREDICTIONS] * (errors is None)),
         run=run,
     )
 
@@ -144,13 +154,14 @@ def _picture(setup: Setup, seen: Examination, found: Diagnosis) -> Picture | Non
     return None if seen.first.divergence else picture_of(setup.study, entries)
 
 
-def _findings(seen: Examination, checked: Checked, comparisons: list[Comparison]) -> tuple[Finding, ...]:
+def _findings(setup: Setup, seen: Examination, checked: Checked, comparisons: list[Comparison]) -> tuple[Finding, ...]:
     return findings.in_order(
         *seen.health,
         *findings.unscaled_features(seen.first.inputs, comparisons, bool(seen.health)),
         *shift_findings(seen.train_dev_shifts),
         *dev_test_findings(seen.dev_test_shifts),
         *checked.findings,
+        *setup.study.runner.findings,
         *findings.failed_fits(seen.failures),
     )
 

@@ -24,14 +24,18 @@ class SavedModel:
         self.caveat, self.columns = self._header.caveat, self._header.columns
         self.conventions = self._header.conventions or _conventions_of(self._model, self._header)
 
-    def with_predictions(self, table: FileTable) -> pd.DataFrame:
-        """The file's columns as they are written, then the predictions."""
+    def with_predictions(self, table: FileTable, proba: bool = False) -> pd.DataFrame:
+        """The file's columns as they are written, then the predictions, then if asked each class's probability."""
         assert table.written is not None
-        if PREDICTION in table.frame.columns:
-            raise InputError(f"{table.name} already has a column {PREDICTION!r}. Rename or remove it.")
+        if proba and not hasattr(self._model, "predict_proba"):
+            raise InputError("This model gives no probabilities. Leave out --proba.")
+        chances = [f"p_{label}" for label in self._model.classes_] if proba else []
+        if taken := [name for name in (PREDICTION, *chances) if name in table.frame.columns]:
+            raise InputError(f"{table.name} already has a column {taken[0]!r}. Rename or remove it.")
         features = _features(table.frame, self._header, table.name)
         try:
-            return table.written.assign(**{PREDICTION: self._model.predict(features)})
+            added = dict(zip(chances, self._model.predict_proba(features).T, strict=True)) if proba else {}
+            return table.written.assign(**{PREDICTION: self._model.predict(features)} | added)
         except InputError:
             raise
         except Exception as error:

@@ -15,5 +15,9 @@ def versions() -> dict[str, str]:
 def as_python(function: str, arguments: Mapping[str, Any]) -> str:
     """The call, with a variable of the argument's own name wherever its value is no plain text or number."""
     given = {name: value for name, value in arguments.items() if value is not None and name not in WITHOUT_EFFECT}
-    keywords = [f"{name}={repr(v) if type(v) in (str, int, float, bool) else name}" for name, v in given.items()]
+    keywords = [f"{name}={repr(v) if _is_plain(v) else name}" for name, v in given.items()]
     return f"fitdoctor.{function}({', '.join(['X', 'y', *keywords])})"
+
+
+def _is_plain(value: Any) -> bool:
+    return all(type(each) in (str, int, float, bool) for each in (value if type(value) is tuple else [value]))

@@ -9,6 +9,7 @@ from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.files import write_whole
 from fitdoctor.core.results import CurveRecord, DiagnosisRecord
 from fitdoctor.data.reading import existing_file
+from fitdoctor.doctor.error_results import ErrorAnalysis
 from fitdoctor.report import html, stored, terminal
 from fitdoctor.report.diagnosis_page import diagnosis_page
 
@@ -26,6 +27,7 @@ class Curve(CurveRecord, frozen=True, kw_only=True):
 class Diagnosis(DiagnosisRecord, frozen=True, kw_only=True):
     curve: Curve
     validation_curves: tuple[Curve, ...]
+    errors: ErrorAnalysis | None = None
 
     def forecast(self, n: float) -> Estimate:
         """The dev error of this model with n training rows."""

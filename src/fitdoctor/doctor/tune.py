@@ -11,31 +11,53 @@ from sklearn.pipeline import make_pipeline
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.figures import counted, figure
+from fitdoctor.core.files import write_whole
+from fitdoctor.core.measurements import Failure
 from fitdoctor.core.results import Task
 from fitdoctor.core.rows import as_frame, column_names
 from fitdoctor.core.tuning import TuningRecord
 from fitdoctor.data.columns import kind_of
 from fitdoctor.data.table import Roles
+from fitdoctor.doctor.checks import check_data
+from fitdoctor.doctor.dev_errors import dev_errors
+from fitdoctor.doctor.error_results import ErrorAnalysis
+from fitdoctor.doctor.provenance import as_python, versions
 from fitdoctor.doctor.setup import set_up
 from fitdoctor.doctor.tune_finish import finish
 from fitdoctor.doctor.tune_search import search_all_families, search_own_family
-from fitdoctor.measure.final_fits import plan_ending
+from fitdoctor.doctor.tune_threshold import Demand
+from fitdoctor.judge.findings import in_order
+from fitdoctor.judge.thresholds import Goal
+from fitdoctor.measure.final_fits import plan_ending, score_once
 from fitdoctor.models.steps import DropColumns
+from fitdoctor.remedies.blends import predictions_by
 from fitdoctor.remedies.contest import Contest
-from fitdoctor.report.tuning import plain_tuning
+from fitdoctor.report.html import framed
+from fitdoctor.report.tuning import plain_tuning, to_json, tuning_page
 
 
 class Tuning(TuningRecord, frozen=True, kw_only=True):
     """`model` is fitted and takes raw columns, `steps` led to it, and `test` is its error on the test rows."""
 
+    errors: ErrorAnalysis | None
+
     def save(self, path: str | os.PathLike[str]) -> list[str]:
-        """Write the model for `load_model` and `fitdoctor predict`. Returns the types that they will need to trust."""
+        """Write a `.html` report, the figures as `.json`, or under any other name the model, for `load_model` and
+        `fitdoctor predict`. Returns the types that they will need to trust.
+        """
+        file = Path(path)
+        if file.suffix.lower() in (".json", ".html", ".htm"):
+            write_whole(file, to_json(self) if file.suffix.lower() == ".json" else tuning_page(self).encode())
+            return []
         from fitdoctor.models.saving import save_model  # skops takes a second to import
 
-        return save_model(Path(path), self.model, self.columns, self.text_columns)
+        return save_model(file, self.model, self.columns, self.text_columns)
 
     def __repr__(self) -> str:
         return plain_tuning(self)
+
+    def _repr_html_(self) -> str:
+        return framed(tuning_page(self), "Tuning")
 
 
 def tune(
@@ -51,6 +73,10 @@ def tune(
     time: Any = None,
     sample_weight: Any = None,
     reference: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    costs: tuple[float, float] | None = None,
+    positive: Any = None,
     budget: float | None = None,
     n_jobs: int | None = None,
     seed: int = 0,
@@ -62,16 +88,20 @@ def tune(
     dev, test: your own (X, y) pairs, which are never trained on. Where tune splits off the test rows itself, it
         refits on all rows after scoring them.
     reference: the best possible error, where you know it. A note says if the model stays above it.
+    min_recall, min_precision, costs: a goal for the threshold on the `positive` class, of two. Costs are those of a
+        false positive and a false negative. The model then predicts by that threshold, and is not refitted.
     budget: wall-clock seconds, the final fits included. Without one, a seed gives the same result on any cores.
 
     The other arguments are those of `diagnose`.
     """
     if reference is not None and not (isinstance(reference, Real) and 0 <= float(reference) < math.inf):
         raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
+    call, goal = as_python("tune", locals()), Goal(min_recall, min_precision, costs)
     roles, start = Roles(groups, time, sample_weight), "linear" if model is None else model
     setup = set_up(X, y, start, task, metric, roles, dev, test, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache)
-    study = setup.study
-    ending = plan_ending(study, setup.test, setup.seed)
+    study, ending = setup.study, plan_ending(setup.study, setup.test, setup.seed)
+    if demand := goal != Goal() and Demand.checked(setup, goal, positive):
+        ending, positive = demand.ending(ending), demand.positive
 
     with study.runner as runner:
         search = search_all_families if model is None else search_own_family
@@ -79,17 +109,29 @@ def tune(
         runner.progress.stage("Final fits")
         final = finish(found.contest, found.choice, ending)
 
-    notes = [*final.notes, *ending.notes, *setup.notes, *found.notes, *_omissions(found.contest), *study.runner.notes]
-    if setup.unlabelled:
-        notes.append(f"Left out for a missing target: {counted(setup.unlabelled, 'row')}.")
-    if reference is not None and found.contest.steps[-1].dev.low > reference:
+    tested, fitted, threshold, notes = final.tested, final.model, None, [*final.notes, *ending.notes]
+    if roles.hidden:
+        fitted = make_pipeline(DropColumns(roles.hidden).fit(X), fitted)
+    if demand:
+        fitted, threshold, caveats = demand.met_by(fitted, ending.test)
+        tested, notes = fitted, [*caveats, *notes]
+    score = None if ending.test is None else score_once(study, tested, ending.test)
+    if isinstance(score, Failure):
+        notes.append(f"The test rows could not be scored: {score.message}.")
+    notes += [*setup.notes, *found.notes, *_omissions(found.contest), *runner.notes]
+    reached = found.contest.steps[-1].dev
+    if reference is not None and reached.low > reference:
         notes.append(f"Dev error stays above your reference of {figure(reference)}. That needs new features or rows.")
-    features = study.split.table.X
+    features, said = study.split.table.X, predictions_by(study, found.choice)
     names = column_names(features)
     return Tuning(
-        model=make_pipeline(DropColumns(roles.hidden).fit(X), final.model) if roles.hidden else final.model,
+        model=fitted,
         steps=tuple(found.contest.steps),
-        test=final.test,
+        test=None if isinstance(score, Failure) else score,
+        threshold=threshold,
+        findings=in_order(*check_data(setup, roles, X, dev, reached).findings, *runner.findings),
+        errors=dev_errors(setup, said, dev or (X, y), roles, positive) if said else None,
+        target=setup.target,
         task=study.task,
         metric=study.metric.name,
         columns=tuple(names) if all(isinstance(name, str) for name in names) else (),
@@ -98,6 +140,8 @@ def tune(
         trained_rows=final.rows,
         models_tried=len(found.contest.candidates) + len(found.contest.failures),
         notes=tuple(notes),
+        call=call,
+        versions=versions(),
     )
 
 

@@ -1,4 +1,4 @@
-"""From the search's choice to a tested, fitted model."""
+"""From the search's choice to fitted models: one to test, and one to keep."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from fitdoctor.core.errors import InputError
-from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.figures import counted
 from fitdoctor.core.measurements import Failure
-from fitdoctor.measure.final_fits import Ending, Order, fit_models, score_once
+from fitdoctor.measure.final_fits import Ending, Order, fit_models
 from fitdoctor.measure.first_fits import cannot_fit
 from fitdoctor.models.blend import blend_of
 from fitdoctor.models.kernel import MOST_ROWS, KernelModel
@@ -24,8 +23,8 @@ SIZES = 30  # tried from there up to all rows, where the budget cannot pay for a
 
 @dataclass(frozen=True)
 class Finished:
+    tested: Any  # trained without the test rows
     model: Any
-    test: Estimate | None
     rows: int
     notes: list[str]
 
@@ -57,11 +56,8 @@ def finish(contest: Contest, choice: Choice, ending: Ending) -> Finished:
         members = [by_member[k][training] for k in kept]
         return members[0] if len(kept) == 1 else blend_of(members, [choice.weights[k] for k in kept], choice.power)
 
-    test = None if ending.test is None else score_once(study, model(0), ending.test)
-    if isinstance(test, Failure):
-        notes.append(f"The test rows could not be scored: {test.message}.")
     notes += _notes_on_rows([recipes[k] for k in kept], [limits[k] for k in kept], ending)
-    return Finished(model(-1), None if isinstance(test, Failure) else test, max(limits[k] for k in kept), notes)
+    return Finished(model(0), model(-1), max(limits[k] for k in kept), notes)
 
 
 def _affordable_rows(contest: Contest, recipes: list[Recipe]) -> list[int]:

@@ -40,6 +40,9 @@ def search_own_family(setup: Setup, final_rows: Sequence[int]) -> Found:
         notes.append(f"To save time, the search used {most:,} of {study.full.rows:,} training rows.")
         study.keep(study.scenes, most)
 
+    if not study.metric.reads_columns and (study.task == "regression" or hasattr(recipe.estimator, "predict_proba")):
+        study.keep_answers()
+
     stage("Your model")
     first = first_fits(study, recipe.entry, recipe.origin.name, family.iterative)
     notes += [note.replace("the diagnosis uses", "the search used") for note in first.notes]

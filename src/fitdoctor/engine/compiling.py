@@ -12,9 +12,9 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# These let loops use vector instructions. NaN and infinity keep their meaning, because they reveal divergence.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
-KERNEL_SOURCES = ("architecture", "compiling", "layers", "losses", "sweep", "updates")
+# No fastmath: under it, freshly compiled and cached code round differently, and a seed gives two results.
+OPTIONS: dict[str, Any] = {"error_model": "numpy"}
+KERNEL_SOURCES = ("architecture", "compiling", "layers", "losses", "products", "sweep", "updates")
 
 
 def _fingerprint() -> str:

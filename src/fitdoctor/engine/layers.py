@@ -11,6 +11,7 @@ import numpy as np
 
 from fitdoctor.engine.architecture import Activation, Array
 from fitdoctor.engine.compiling import kernel, piece
+from fitdoctor.engine.products import SMALL_LAYER, product, product_with_transpose
 
 LEAK = 0.01  # the leaky ReLU's slope below 0
 
@@ -112,7 +113,7 @@ def forward(net: Net, X: Array, dropout: bool) -> Array:
     for layer in range(last + 1):
         fan_in, width, start, at = net.widths[layer], net.widths[layer + 1], net.starts[layer], net.unit_starts[layer]
         z = matrix(net.units, at, rows, width)
-        np.dot(inputs, matrix(net.theta, start, fan_in, width), z)
+        product(inputs, matrix(net.theta, start, fan_in, width), z, fan_in * width <= SMALL_LAYER)
         intercepts = net.theta[start + fan_in * width : net.starts[layer + 1]]
         for row in range(rows):
             for unit in range(width):
@@ -137,7 +138,11 @@ def backward(net: Net, X: Array, dropout: bool) -> None:
         below = net.unit_starts[layer - 1]
         inputs = matrix(net.units, below, rows, fan_in) if layer else X
         delta = matrix(net.deltas, net.unit_starts[layer], rows, width)
-        np.dot(inputs.T, delta, matrix(net.gradient, start, fan_in, width))
+        small = fan_in * width <= SMALL_LAYER
+        if layer:  # this layer's gradient is not yet written, so its place is spare
+            W, under = matrix(net.theta, start, fan_in, width), matrix(net.deltas, below, rows, fan_in)
+            product_with_transpose(delta, W, under, small, net.gradient[start:])
+        product(inputs.T, delta, matrix(net.gradient, start, fan_in, width), small)
         by_intercept = net.gradient[start + fan_in * width : net.starts[layer + 1]]
         for unit in range(width):
             by_intercept[unit] = 0
@@ -145,7 +150,6 @@ def backward(net: Net, X: Array, dropout: bool) -> None:
             for unit in range(width):
                 by_intercept[unit] += delta[row, unit]
         if layer:
-            np.dot(delta, matrix(net.theta, start, fan_in, width).T, matrix(net.deltas, below, rows, fan_in))
             carried = per_unit(net.deltas, below, rows, fan_in)
             keep = net.keep[layer - 1] if dropout else 1.0
             if keep < 1:

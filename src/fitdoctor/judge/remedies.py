@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from fitdoctor.core.error_analysis import ErrorRecord
 from fitdoctor.core.estimate import Estimate
-from fitdoctor.core.figures import counted, metric_label, with_interval
+from fitdoctor.core.figures import counted, metric_label, percent, with_interval
 from fitdoctor.core.forecast import Forecast
 from fitdoctor.core.measurements import Result, Topic
 from fitdoctor.core.results import Remedy, Status, Verdict
@@ -21,10 +22,16 @@ def list_remedies(
     return tuple(sorted(remedies, key=lambda remedy: ORDER.index(remedy.status)))
 
 
-def new_features(needed: bool) -> Remedy:
+def new_features(needed: bool, errors: ErrorRecord | None) -> Remedy:
     detail = "Error is unlikely to fall far below the reference without information that the table lacks."
     if needed:
         detail = "Nothing tried comes near your reference, so the table lacks information that it would take."
+    if errors and errors.slices:
+        first = errors.slices[0]
+        detail = f"{detail} " * needed + (
+            f"Look first at the rows where {first.rule}: {percent(first.rows, errors.rows)} of the rows, with "
+            f"{percent(first.ceiling, errors.error.value)} of the error."
+        )
     return Remedy(kind="new_features", status="untested", title="Find new features", detail=detail, cures="bias")
 
 

@@ -35,10 +35,10 @@ def pooled(scenes: Sequence[Scene], result: Result) -> Predictions | None:
     labels = [fit.labels for fit in fits if fit.labels is not None]
     if len(scenes) not in (len(answers), len(labels)):
         return None
-    return said(scenes, np.vstack(answers) if answers else None, np.concatenate(labels) if labels else None)
+    return from_answers(scenes, np.vstack(answers) if answers else None, np.concatenate(labels) if labels else None)
 
 
-def said(scenes: Sequence[Scene], answers: Any, labels: Rows | None = None) -> Predictions:
+def from_answers(scenes: Sequence[Scene], answers: Any, labels: Rows | None = None) -> Predictions:
     rows, classes = np.concatenate([scene.fold.dev for scene in scenes]), scenes[0].classes
     if classes is None:
         return Predictions(rows, answers[:, 0])

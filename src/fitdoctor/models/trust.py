@@ -14,7 +14,7 @@ OURS = (
     *(blend.BlendClassifier, blend.BlendRegressor, kernel.KernelClassifier, kernel.KernelRegressor),
     *(linear.LinearClassifier, linear.LinearRegressor, network.NeuralClassifier, network.NeuralRegressor),
     *(encoder.Encoder, encodings.Category, encodings.Date, encodings.Number, encodings.Text),
-    *(ranks.AddRanks, steps.AddTerms, steps.DropColumns, steps.KeepBest),
+    *(ranks.AddRanks, steps.AddTerms, steps.ClipToRange, steps.DropColumns, steps.KeepBest),
     *(optim.SGD, optim.Momentum, optim.RMSprop, optim.Adam),
     *(optim.ExponentialDecay, optim.InverseSqrtDecay, optim.InverseTimeDecay, optim.StepDecay),
 )

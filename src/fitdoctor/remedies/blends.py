@@ -15,6 +15,8 @@ from fitdoctor.core.rows import Rows
 from fitdoctor.judge.blending import Mix, best_mix
 from fitdoctor.measure.kept import KeptFit
 from fitdoctor.measure.ordering import bundles_of
+from fitdoctor.measure.predictions import Predictions, from_answers, pooled
+from fitdoctor.measure.study import Study
 from fitdoctor.models.blend import sharpened
 from fitdoctor.remedies.contest import Candidate, Contest
 
@@ -97,6 +99,14 @@ class Blender:
             bundles = bundles_of(dev, rows, scene.dev_bundles)
             fits.append(replace(fit, dev=scene.metric.losses(model, said, dev.y[rows], weights, bundles)))
         return Result(tuple(fits), like.rows)
+
+
+def predictions_by(study: Study, choice: Choice) -> Predictions | None:
+    """For the dev rows, where the members' fits kept theirs."""
+    if len(choice.members) == 1:
+        return pooled(study.scenes, choice.members[0].result)
+    answers = np.average([_answers_of(member) for member in choice.members], axis=0, weights=choice.weights)
+    return from_answers(study.scenes, sharpened(answers, choice.power))
 
 
 def _best_of_each_family(contest: Contest) -> Iterator[Candidate]:

@@ -4,6 +4,7 @@ from functools import partial
 
 from fitdoctor.core.results import DiagnosisRecord
 from fitdoctor.report import words
+from fitdoctor.report.error_page import error_section
 from fitdoctor.report.html import plot, render
 
 
@@ -18,14 +19,10 @@ def diagnosis_page(found: DiagnosisRecord) -> str:
     if trace and trace.first_gradient_norms:
         healthy = "Healthy: all layers lie within a factor of ten or so."
         training.append(plot("Gradient norms by layer", partial(plots.draw_gradients, trace=trace), healthy))
-    pictures = [
-        plot(
-            each.title,
-            partial(picture_plot.draw_picture, picture=found.picture, surface=each, target=found.run.target),
-            each.title,
-        )
-        for each in (found.picture.surfaces if found.picture else ())
-    ]
+    pictures = []
+    if picture := found.picture:
+        draw = partial(picture_plot.draw_picture, picture=picture, target=found.run.target)
+        pictures = [plot(each.title, partial(draw, surface=each), each.title) for each in picture.surfaces]
     return render(
         "diagnosis.html",
         found=found,
@@ -37,4 +34,5 @@ def diagnosis_page(found: DiagnosisRecord) -> str:
         ],
         training=training,
         pictures=pictures,
+        section=found.errors and error_section(found.errors),
     )

@@ -1,6 +1,6 @@
 """How every summary is laid out on the terminal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console, Group, RenderableType
 from rich.table import Table
@@ -12,6 +12,7 @@ from fitdoctor.core.results import Finding
 WIDTH = 80
 WIDEST = 100
 LABEL_WIDTH = 10
+SCREEN = 22  # lines: a terminal of 24 then still shows a file written, and the next prompt
 
 
 def show(content: RenderableType) -> None:
@@ -64,6 +65,14 @@ def figures(title: str, rows: Iterable[tuple[str, str, str]]) -> RenderableType:
 def finding_rows(findings: Iterable[Finding]) -> Iterator[tuple[str, Text]]:
     for finding in findings:
         yield "Finding", Text.assemble(text(f"{finding.code}: ", "yellow"), text(finding.message))
+
+
+def fix_first(findings: Sequence[Finding]) -> Table | None:
+    return labelled(("Fix first", message) for _, message in finding_rows(findings)) if findings else None
+
+
+def paragraphs(*parts: RenderableType | None) -> RenderableType:
+    return Group(*[each for part in parts if part is not None for each in ("", part)][1:])
 
 
 def note_rows(notes: Iterable[str]) -> Iterator[tuple[str, Text]]:

@@ -12,7 +12,6 @@ from fitdoctor.report.layout import finding_rows, labelled, note_rows, text
 
 MOST_ALSO = 3
 MOST_SKIPPED = 6
-SCREEN = 22  # lines: a terminal of 24 then still shows a file written, and the next prompt
 OPTIONAL = ("error ladder", "code", "other remedies", "split")  # each is shown if it still fits, in this order
 
 
@@ -24,7 +23,7 @@ def print_summary(found: DiagnosisRecord, verbose: bool = False) -> None:
     for part in present:
         fewer = [other for other in left_out if other != part]
         code_lines = len(code.splitlines()) + 2 if code and "code" not in fewer else 0
-        if layout.height(_summary(found, fewer)) + code_lines <= SCREEN:
+        if layout.height(_summary(found, fewer)) + code_lines <= layout.SCREEN:
             left_out = fewer
     layout.show(_summary(found, left_out))
     if code and "code" not in left_out:
@@ -40,14 +39,13 @@ def _summary(found: DiagnosisRecord, left_out: Collection[str]) -> RenderableTyp
     rest = [*finding_rows(f for f in found.findings if f not in first), *note_rows(found.notes)]
     closing = [f"{words.subject(found)}: {words.split(found)}."] * ("split" not in left_out)
     closing += [f"--verbose adds: {', '.join(left_out)}."] * bool(left_out)
-    parts = [
-        labelled(("Fix first", message) for _, message in finding_rows(first)) if first else None,
+    return layout.paragraphs(
+        layout.fix_first(first),
         Group(layout.headline(words.headline(found), good=_is_good(found)), text(found.reason)),
         labelled(_advice(found, "other remedies" not in left_out)),
         None if "error ladder" in left_out else _ladder(found),
         Group(labelled(rest) if rest else Group(), *(text(line, "dim") for line in closing)),
-    ]
-    return Group(*[each for part in parts if part for each in ("", part)][1:])
+    )
 
 
 def _is_good(found: DiagnosisRecord) -> bool:

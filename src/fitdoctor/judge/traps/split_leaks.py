@@ -85,7 +85,7 @@ def _recognisable(column: Column, sample: Sample) -> bool:
         share = by_level(column.codes, other.codes.astype(float) if ordered else other.codes + 1)
         # A town fixes its region, but a region does not single the town out.
         shares.append(min(share, ALIKE) if len(other.levels) < LEAST_NAMED_GROUPS or not ordered else share)
-    return bool(shares) and (max(shares) >= FIXED or np.median(shares) > ALIKE)
+    return bool(shares and (max(shares) >= FIXED or np.median(shares) > ALIKE))
 
 
 def time_leaks(sample: Sample, time: str | None) -> Iterator[Finding]:

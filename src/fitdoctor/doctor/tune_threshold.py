@@ -1,0 +1,76 @@
+"""A decision threshold for the very model that `tune` returns."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import FixedThresholdClassifier
+
+from fitdoctor.core.errors import InputError, listed, suggestion
+from fitdoctor.core.figures import counted
+from fitdoctor.core.tuning import TunedThreshold
+from fitdoctor.data.table import Table
+from fitdoctor.doctor.errors import analyze_errors
+from fitdoctor.doctor.setup import Setup
+from fitdoctor.judge.thresholds import Goal, choose_threshold
+from fitdoctor.measure.final_fits import Ending
+from fitdoctor.models.blend import answers_of
+
+QUALITIES = ("precision", "recall", "f1")
+
+
+@dataclass(frozen=True)
+class Demand:
+    """Another fit's probabilities can lie otherwise, so the model is never refitted once it has its threshold."""
+
+    setup: Setup
+    goal: Goal
+    positive: Any
+
+    @classmethod
+    def checked(cls, setup: Setup, goal: Goal, positive: Any) -> "Demand":
+        y = setup.study.split.table.y[setup.study.scenes[0].fold.train]
+        classes = np.unique(y).tolist()
+        if setup.study.task != "classification" or len(classes) != 2:
+            raise InputError("A required recall or precision, or costs, need a target with two classes.")
+        if not hasattr(setup.recipe.origin.estimator, "predict_proba"):
+            raise InputError("A threshold needs probabilities, and the model has no predict_proba. Use another.")
+        by_name = {str(label): label for label in classes}
+        if positive is not None and positive not in classes and str(positive) not in by_name:
+            raise InputError(f"There is no class {positive!r}. {suggestion(positive, classes)}")
+        return cls(setup, goal, analyze_errors(y, y, positive=by_name.get(str(positive), positive)).positive)
+
+    def ending(self, usual: Ending) -> Ending:
+        fold = self.setup.study.scenes[0].fold
+        note = (
+            f"The model was trained on {counted(len(fold.train), 'row')}, and its threshold was chosen on "
+            f"{len(fold.dev):,} others. It was not refitted, since that would move its probabilities."
+        )
+        return replace(usual, trainings=(np.sort(fold.train),), notes=(note, *usual.notes))
+
+    def met_by(self, model: Any, test: Table | None) -> tuple[Any, TunedThreshold, tuple[str, ...]]:
+        """The model with its threshold, that threshold's quality, and what must be said of it."""
+        study = self.setup.study
+        dev = study.split.dev_table.take(study.scenes[0].fold.dev)
+        scores = answers_of(model, dev.X, model.classes_)[:, list(model.classes_).index(self.positive)]
+        chosen = choose_threshold(
+            dev.y == self.positive, scores, self.goal, weights=dev.weights, groups=dev.groups, seed=self.setup.seed
+        )
+        # scikit-learn's rule includes the threshold, and ours does not.
+        above = float(np.nextafter(chosen.value, np.inf))
+        model = FixedThresholdClassifier(
+            model, threshold=above, pos_label=self.positive, response_method="predict_proba"
+        )
+        metrics, notes = chosen.metrics, chosen.notes
+        if test is not None and (test.y == self.positive).any():
+            said = model.predict(test.X)
+            metrics = analyze_errors(
+                test.y, said, positive=self.positive, task=study.task, sample_weight=test.weights, groups=test.groups
+            ).metrics
+        else:
+            notes += (f"No test row is {listed([self.positive])}, so precision and recall are those of the dev rows.",)
+        return (
+            model,
+            TunedThreshold(self.positive, chosen.value, chosen.goal, {k: metrics[k] for k in QUALITIES}),
+            notes,
+        )
