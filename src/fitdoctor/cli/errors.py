@@ -1,2 +1,80 @@
-def errors() -> None:
-    """Read the errors of predictions made by any framework."""
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import fitdoctor
+from fitdoctor.cli import options
+from fitdoctor.core.errors import InputError
+from fitdoctor.data.file_options import FileOptions
+
+
+@options.reads_files
+def errors(
+    data: Annotated[
+        Path, Argument(metavar="PREDICTIONS", help="A table of predictions, or a saved analysis or diagnosis.")
+    ],
+    target: Annotated[str | None, Option(metavar="COL", help="The true values.")] = None,
+    prediction: Annotated[str | None, Option(metavar="COL", help="The predicted classes or amounts.")] = None,
+    proba: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="The positive class's probability, or each class's: repeat it, or write 'p_*'."),
+    ] = None,
+    positive: Annotated[str | None, Option(metavar="CLASS", help="The class that precision and recall are of.")] = None,
+    min_recall: Annotated[str | None, Option(metavar="R", help="Choose a threshold that keeps this recall.")] = None,
+    min_precision: Annotated[
+        str | None, Option(metavar="P", help="Choose a threshold that keeps this precision.")
+    ] = None,
+    costs: Annotated[
+        str | None,
+        Option(metavar="FP,FN|FILE", help="Of a false positive and a false negative, or a table by true class."),
+    ] = None,
+    tags: Annotated[Path | None, Option(metavar="FILE", help="Tags that a report exported.")] = None,
+    images: Annotated[str | None, Option(metavar="COL", help="Paths of images, for the report to show.")] = None,
+    name: Annotated[str | None, Option("--id", metavar="COL", help="Names the rows; else they count from 0.")] = None,
+    task: options.Task = None,
+    group: Annotated[str | None, Option(metavar="COL", help="Rows with the same value depend on each other.")] = None,
+    weight: options.Weight = None,
+    drop: options.Drop = None,
+    keep: Annotated[int | None, Option(metavar="N", help="Worst rows in the report; 100 by default.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="Seeds which rows choose and which confirm.")] = 0,
+    report: options.Report = None,
+    json: Annotated[
+        Path | None, Option("--json", metavar="OUT.json|-", help="Write the analysis as JSON; - is stdout.")
+    ] = None,
+    *,
+    reading: FileOptions,
+) -> None:
+    """Read the errors of predictions made by any framework.
+
+    \b
+    Examples:
+      fitdoctor errors dev.csv --target price --prediction guess --report errors.html
+      fitdoctor errors dev.csv --target churn --proba p --min-recall 0.9
+      fitdoctor errors dev.csv --target animal --proba 'p_*' --images file --report errors.html
+      fitdoctor errors diagnosis.json --tags tags.csv
+    """
+    from fitdoctor.cli.error_inputs import PredictionFile, required_share, stated_costs
+    from fitdoctor.cli.error_outputs import ErrorOutputs
+    from fitdoctor.data.target import checked_task
+
+    outputs = ErrorOutputs(report, json)
+    outputs.check(data, tags, Path(costs) if costs else None)
+    goal = {
+        "min_recall": required_share(min_recall, "--min-recall"),
+        "min_precision": required_share(min_precision, "--min-precision"),
+        "costs": stated_costs(costs),
+    }
+    roles = {"--images": images, "--id": name, "--group": group, "--weight": weight}
+    if target is None:
+        if data.suffix.lower() != ".json" or any([prediction, proba, positive, task, drop, keep, *roles.values()]):
+            raise InputError("Name the column of true values with --target. Only a saved analysis needs no columns.")
+        found = fitdoctor.load_errors(data)
+    else:
+        given = PredictionFile(data, reading, target, prediction, proba or (), roles, drop or ())
+        found = fitdoctor.analyze_errors(
+            **given.arguments(), positive=positive, task=checked_task(task), keep=keep, seed=seed
+        )
+    if any(each is not None for each in goal.values()):
+        found = found.with_threshold(**goal)
+    outputs.deliver_errors(found.with_tags(tags) if tags else found)

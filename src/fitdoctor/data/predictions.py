@@ -17,6 +17,7 @@ from fitdoctor.data.target import MOST_CODED_CLASSES, checked_task
 
 LARGEST = 1e70  # the variance of a squared error must stay finite
 ROUNDING = 1e-6  # by which a probability may stray from 0 to 1
+MOST_SPARSE_CLASSES = 1000  # with more, and under two rows to each, the target is an ID or free text
 EXACT_SHARE = 1 / 3  # predictions of amounts seldom hit them exactly this often
 
 
@@ -173,7 +174,8 @@ def _task(task: str | None, true: pd.Series, said: Any, class_arguments: list[An
         return "classification", []
     numbers = f"The target's {values:,} whole numbers"
     exact = np.mean(true.to_numpy() == said.to_numpy())
-    if values <= max(MOST_CODED_CLASSES, len(true) / 2) and (exact >= EXACT_SHARE or said.isin(true).all()):
+    few = values <= MOST_CODED_CLASSES
+    if (few and said.isin(true).all()) or (exact >= EXACT_SHARE and (few or values <= len(true) / 2)):
         return "classification", [f"{numbers} are taken as classes. For amounts, set the task to regression."]
     return "regression", [f"{numbers} are taken as amounts. For classes, set the task to classification."]
 
@@ -230,6 +232,11 @@ def _seen_labels(rows: Predictions, given: Any) -> list[list[Any]]:
             "or set the task to regression."
         )
     seen = [list(column.unique()) for column in (rows.true, rows.predicted) if column is not None]
+    if len(seen[0]) > max(MOST_SPARSE_CLASSES, len(rows) / 2):
+        raise InputError(
+            f"The target has {len(seen[0]):,} classes in {len(rows):,} rows, so most have a single row. "
+            "Choose another target, or set the task to regression if these are amounts."
+        )
     apart = [Classes(labels) for labels in seen]
     if given is None and len(apart) == 2 and len(Classes(*seen)) == sum(map(len, apart)) > 2:
         raise InputError(

@@ -14,7 +14,8 @@ import pandas as pd
 
 from fitdoctor.core.errors import InputError, listed
 from fitdoctor.core.rows import Rows
-from fitdoctor.data.reading import read_table
+from fitdoctor.data.file_options import FileOptions
+from fitdoctor.data.reading.table import read_written
 
 TAGS_FORMAT_VERSION = 1
 TAG_PREFIX = "tag:"
@@ -28,8 +29,9 @@ class TagFile:
 
 
 def read_tags(path: str | os.PathLike[str], key: str) -> TagFile:
-    table = read_table(path).dropna(how="all")
-    versions = pd.to_numeric(table.get("format_version", pd.Series()), errors="coerce")
+    table = read_written(path, FileOptions(header=True)).frame.astype("string").fillna("")
+    table = table[(table != "").any(axis=1)]
+    versions = pd.to_numeric(table.get("format_version", pd.Series()), errors="coerce").astype(float)
     if (version := versions.max()) > TAGS_FORMAT_VERSION:
         raise InputError(
             f"'{path}' has format version {version:g}, and this fitdoctor reads up to {TAGS_FORMAT_VERSION}. "
@@ -37,12 +39,12 @@ def read_tags(path: str | os.PathLike[str], key: str) -> TagFile:
         )
     if absent := [name for name in ("format_version", "analysis", "row", "read") if name not in table.columns]:
         raise InputError(f"'{path}' is not a tag file: it lacks {listed(absent)}. Give one that a report exported.")
-    if set(table["analysis"].dropna()) != {key}:
+    if set(table["analysis"]) != {key}:
         raise InputError(
             f"The tags in '{path}' belong to other rows or predictions. Give the same table and columns as for the "
             "report that exported them, or the JSON that was saved with that report."
         )
-    rows = pd.to_numeric(table["row"], errors="coerce")
+    rows = pd.to_numeric(table["row"], errors="coerce").astype(float)
     if (bad := ~rows.between(0, np.iinfo(np.int32).max) | (rows % 1 != 0) | rows.duplicated()).any():
         raise InputError(f"In '{path}', the row {listed(table['row'][bad][:1])} is repeated or no number. Correct it.")
     positions = rows.to_numpy(dtype=np.intp)
@@ -57,4 +59,4 @@ def read_tags(path: str | os.PathLike[str], key: str) -> TagFile:
 
 
 def _marked(column: pd.Series) -> Any:
-    return ~column.astype("string").fillna("").str.strip().str.lower().isin(UNMARKED).to_numpy()
+    return ~column.str.strip().str.lower().isin(UNMARKED).to_numpy()

@@ -83,6 +83,9 @@ def analyze_errors(
         image_folder=Path(image_folder).absolute(),
     )
     kept, kept_notes = _rows_to_keep(held, keep)
+    worst = held.worst(held.order[:kept])
+    if lost := [path for path in worst.images if path and not os.path.isfile(path)]:  # noqa: PTH113 (it never raises)
+        kept_notes.append(f"No file was found for {counted(len(lost), 'image')} of the worst rows, such as {lost[0]}.")
     found = ErrorAnalysis(
         key=_key(rows),
         target=str(getattr(y, "name", None) or "y"),
@@ -91,7 +94,7 @@ def analyze_errors(
         **(_classification if rows.classes else _regression)(rows, sampling, rng),
         slices=slices,
         slice_search=slice_search,
-        worst_rows=held.worst(held.order[:kept]),
+        worst_rows=worst,
         suspect_rows=held.suspect_rows(),
         notes=(*rows.notes, *(class_quality.class_notes(rows) if rows.classes else ()), *kept_notes),
     )

@@ -91,11 +91,17 @@ def threshold_from(table: ScoreTable | None, goal: Goal) -> Threshold:
         raise InputError(_refusal(whole, place, goal))
     held_out = [fold[:, _Curve(table, *(by_fold.sum(axis=0) - fold)).choose(goal)[0]] for fold in by_fold]
     hits, alarms = np.sum(held_out, axis=0).tolist()
+    tested = _metrics(whole, hits, alarms, goal)
+    # The folds' thresholds differ from the one returned, so each interval also spans what that one scores.
+    own = _metrics(whole, float(whole.hits[place]), float(whole.alarms[place]), goal)
     one_class = list(_one_class(whole, place))
     return Threshold(
         value=table.cuts[place],
         goal=str(goal),
-        metrics=_metrics(whole, hits, alarms, goal),
+        metrics={
+            name: Estimate(each.value, min(each.low, own[name].low), max(each.high, own[name].high))
+            for name, each in tested.items()
+        },
         one_class=bool(one_class),
         notes=(*one_class, *_unproven(whole, place, goal)),
     )

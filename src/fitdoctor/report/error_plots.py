@@ -53,7 +53,8 @@ def draw_histogram(ax: Any, residuals: Residuals) -> None:
     ax.axvline(0, color=COLOURS["muted"], linewidth=1)
     ax.set(xlabel="true − predicted", ylabel="share of rows")
     ax.locator_params(axis="x", nbins=5)
-    ax.yaxis.set_major_formatter(ticker.PercentFormatter(1, 0))
+    ax.yaxis.set_major_formatter(ticker.FuncFormatter(lambda share, _: f"{100 * share:g}%"))
+    ax.set_axisbelow(True)
 
 
 def _curve(table: ScoreTable) -> tuple[Any, Any, Any]:

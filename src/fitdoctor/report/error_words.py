@@ -1,5 +1,6 @@
 """An error analysis in words, for the terminal and the page alike."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -111,10 +112,13 @@ def suspects(found: ErrorRecord) -> str:
 
 
 def row_names(index: StoredIndex) -> list[str]:
-    return [", ".join(map(str, labels)) for labels in zip(*(level.values for level in index), strict=True)]
+    return [
+        ", ".join(cell(label, 15) for label in labels)
+        for labels in zip(*(level.values for level in index), strict=True)
+    ]
 
 
 def cell(value: Cell, digits: int = 6) -> str:
     if isinstance(value, float):
         return f"{value:.{digits if abs(value) < 10**digits else 15}g}"
-    return "missing" if value is None else str(value)
+    return "missing" if value is None else re.sub(r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1", str(value))

@@ -1,0 +1,95 @@
+"""From the files and flags of the errors command to the library's arguments."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from os.path import isfile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fitdoctor.cli.inputs import read_aloud
+from fitdoctor.core.errors import InputError
+from fitdoctor.core.typed_figures import read_figure
+from fitdoctor.data.file_options import FileOptions
+from fitdoctor.data.reading.labels import respelled
+from fitdoctor.data.reading.table import FileTable, read_written
+
+IMAGES_TRIED = 20  # enough to tell which folder the paths start from
+
+
+class PredictionFile:
+    """`roles` has the column, or None, for each of --images, --id, --group and --weight."""
+
+    def __init__(
+        self,
+        path: Path,
+        options: FileOptions,
+        target: str,
+        prediction: str | None,
+        proba: Sequence[str],
+        roles: dict[str, str | None],
+        drop: Sequence[str],
+    ) -> None:
+        if prediction is None and not proba:
+            raise InputError(
+                "Name the predictions with --prediction COL, their probabilities with --proba COL, or both."
+            )
+        options = replace(options, text=(*options.text, *filter(None, [roles["--images"]])))
+        table = read_aloud(path, options, needed=[target, *proba, *filter(None, [prediction, roles["--weight"]])])
+        single = {"--target": target, "--prediction": prediction} | roles
+        self._frame, self._folder = table.frame, path.parent
+        self._named = {flag: table.column(name) for flag, name in single.items() if name is not None}
+        self._proba = [column for name in proba for column in _matching(name, table)]
+        self._drop = [table.column(name) for name in drop]
+        self._outcome = [self._named[flag] for flag in ("--target", "--prediction") if flag in self._named]
+        claimed = [*self._outcome, *self._proba, *self._drop]
+        others = {name for flag, name in self._named.items() if flag in roles}
+        if twice := [name for name in claimed if claimed.count(name) > 1 or name in others]:
+            raise InputError(f"Column {twice[0]!r} is given more than one role. Choose one.")
+
+    def arguments(self) -> dict[str, Any]:
+        """Of `analyze_errors`."""
+        frame, named = self._frame, self._named
+        if "--id" in named:
+            frame = frame.set_index(named["--id"], drop=list(named.values()).count(named["--id"]) == 1)
+        y = frame[named["--target"]]
+        return {
+            "y": y,
+            "predicted": respelled(frame[named["--prediction"]], like=y) if "--prediction" in named else None,
+            "proba": frame[self._proba] if self._proba else None,
+            "X": frame.drop(columns=[*self._outcome, *self._proba, *self._drop]),
+            "groups": named.get("--group"),
+            "sample_weight": named.get("--weight"),
+            "images": named.get("--images"),
+            "image_folder": self._image_folder(),
+        }
+
+    def _image_folder(self) -> Path:
+        """The table's own, unless the paths lead to files from the current one instead."""
+        paths = self._frame[self._named["--images"]].dropna()[:IMAGES_TRIED] if "--images" in self._named else []
+        return max((self._folder, Path()), key=lambda folder: sum(isfile(folder / path) for path in paths))  # noqa: PTH113
+
+
+def required_share(text: str | None, flag: str) -> float | None:
+    return None if text is None else read_figure(text, flag)
+
+
+def stated_costs(text: str | None) -> Any:
+    """A pair, or a table whose first column names the true classes and whose header names the predicted ones."""
+    if text is None:
+        return None
+    if re.fullmatch(r"[-+\d.e\s]+(,[-+\d.e\s]+)*", text):
+        return text.split(",")
+    table = read_written(text, FileOptions(header=True)).frame
+    return pd.DataFrame(table.iloc[:, 1:].to_numpy(), table.iloc[:, 0].tolist(), table.columns[1:])
+
+
+def _matching(name: str, table: FileTable) -> list[str]:
+    """A column, a pattern such as p_*, or a list with commas."""
+    if name in table.frame.columns:
+        return [name]
+    matched = [column for column in table.frame.columns if fnmatchcase(column, name)]
+    return matched or [table.column(part.strip()) for part in name.split(",")]
