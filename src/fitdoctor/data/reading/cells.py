@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -37,12 +38,15 @@ class Words:
     def joined(cls, parts: Sequence[Self]) -> Self:
         starts = np.cumsum([0, *(len(part.values) for part in parts)], dtype=np.int32)
         codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
-        return cls(codes, []).renamed([value for part in parts for value in part.values])
+        return cls(codes, []).renamed(list(chain.from_iterable(part.values for part in parts)))
 
     def renamed(self, values: list[str]) -> Self:
         """With a new spelling for each value. Those that now agree become one."""
         if values == self.values:
             return self
+        hashes = np.sort(np.fromiter(map(hash, values), np.int64, len(values)))
+        if (hashes[1:] != hashes[:-1]).all():  # for a column of IDs, far cheaper than a hash table
+            return replace(self, values=values)
         merged, distinct = pd.factorize(np.asarray(values, dtype=object))
         return replace(self, codes=merged.astype(np.int32)[self.codes], values=distinct.tolist())
 
@@ -61,7 +65,11 @@ class Words:
 
     def array(self) -> Any:
         """As pandas holds text, with NaN where it is empty."""
-        return pd.Series([value or np.nan for value in self.values], dtype=_TEXT).array.take(self.codes)
+        values = np.fromiter(self.values, object, len(self.values))
+        if not all(self.values):
+            values[self.values.index("")] = np.nan
+        held = pd.Series(values, dtype=_TEXT, copy=False).array
+        return held if len(values) == len(self) else held.take(self.codes)
 
 
 _TEXT = pd.Series([""]).dtype  # object before pandas 3
@@ -109,7 +117,7 @@ def words_of(column: Column) -> Words:
         return column
     codes, values = pd.factorize(pd.Series(column), use_na_sentinel=False)
     texts = ["" if pd.isna(value) else text_of(value) for value in values]
-    return Words(codes.astype(np.int32), texts, has_fractions=column.dtype.kind == "f")
+    return Words(codes.astype(np.int32), [], has_fractions=column.dtype.kind == "f").renamed(texts)
 
 
 def is_gap(cell: str) -> bool:

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from fitdoctor.core.errors import InputError
@@ -18,8 +19,8 @@ from fitdoctor.data.reading.source import Source
 
 SAMPLE_LINES, FEWEST_SAMPLE_LINES = 1000, 12
 SAMPLE_SIZE = limits.MB // 4
-PARALLEL_FROM = 2 * limits.MB  # a smaller file is read before DuckDB has started
-MOST_PARALLEL_COLUMNS = 1000  # past this, planning the query and its buffers cost more than they save
+PARALLEL_FROM = 4 * limits.MB  # a smaller file is read before polars has loaded
+SPARE_ROWS = 1.5  # times the estimate; memory that is never written to costs nothing
 
 
 def read_delimited(source: Source, options: FileOptions) -> Cells:
@@ -48,6 +49,7 @@ class _Text:
             self.first = layout.body[0]
             self._measure(layout.header, layout.body)
         self._guess_forms(layout.body, options.decimal)
+        self.room = int(SPARE_ROWS * source.size * len(layout.body) / max(1, sum(map(len, lines))))
 
     def _sample(self, lines: list[str]) -> list[Row]:
         try:
@@ -81,6 +83,7 @@ class _Text:
         whole = [row.cells for row in body if len(row.cells) >= self.reach]
         guesses = [plain.form_of(column, self.missing) for column in islice(zip(*whole, strict=False), self.reach)]
         guesses = guesses or [(Form.TEXT, True)] * self.reach
+        self.gaps = {k: cell for row in whole for k, cell in enumerate(row) if cell and cell in self.missing}
         self.sure_forms = {form for form, sure in guesses if sure}
         commas = any(re.search(r"\d,\d", cell) for row in whole for cell in row if "," in cell)
         # In a file with no sign of decimal commas, 1.234 is what it seems.
@@ -90,38 +93,36 @@ class _Text:
 
     def load(self, as_text: Collection[int]) -> list[Column]:
         forms = {index: Form.TEXT if index in as_text else form for index, form in enumerate(self.forms)}
-        whole = [index for index, form in forms.items() if form is Form.WHOLE]
+        whole = {index for index, form in forms.items() if form is Form.WHOLE}
         if self.fractions_may_follow:
             forms |= dict.fromkeys(whole, Form.POINT)
-        columns = self._scan(forms)
+        columns = self._scan(forms, whole)
         for index in whole:
             if (numbers := columns[index]) is not None and not isinstance(numbers, Words):
                 columns[index] = plain.as_whole(numbers)
         if others := [index for index, column in columns.items() if column is None]:
-            columns |= self._scan(dict.fromkeys(others, Form.TEXT))
+            columns |= self._scan(dict.fromkeys(others, Form.TEXT), set())
         return [column for column in columns.values() if column is not None]
 
-    def _scan(self, forms: dict[int, Form]) -> dict[int, Column | None]:
+    def _scan(self, forms: dict[int, Form], whole: set[int]) -> dict[int, Column | None]:
         if self._suits_parallel():
-            from fitdoctor.data.reading import parallel
+            from fitdoctor.data.reading.parallel import Irregular, Scan
 
-            try:
-                batches = parallel.scan(self.source, self.dialect.separator, self.first, forms, self.missing)
-                return dict(zip(forms, plain.gathered(batches, len(forms)), strict=True))
-            except parallel.Irregular:
-                pass
+            scan = Scan(self.dialect.separator, self.reach, forms, self.missing, whole, self.gaps)
+            with suppress(Irregular):
+                return plain.gathered(scan.batches(self.source, self.first.line), list(forms), self.room)
         try:
             batches = plain.scan((cells for _, cells in self._rows()), forms, self.missing)
-            return dict(zip(forms, plain.gathered(batches, len(forms)), strict=True))
+            return plain.gathered(batches, list(forms), self.room)
         except BadQuote as error:
             if not self._switch_quotes(error):
                 raise self._bad_quote(error) from None
-        return self._scan(forms)
+        return self._scan(forms, whole)
 
     def _suits_parallel(self) -> bool:
         return (
             self.source.size >= PARALLEL_FROM
-            and self.reach == len(self.first.cells) <= MOST_PARALLEL_COLUMNS
+            and self.reach == len(self.first.cells)
             and self.dialect in map(Dialect, SEPARATORS)
             and codecs.lookup(self.source.encoding).name in ("utf-8", "utf-8-sig")
         )

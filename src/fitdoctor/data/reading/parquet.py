@@ -1,5 +1,6 @@
-"""Parquet."""
+"""Parquet. No text of the user's is part of a query: the path is a parameter, and columns go by position."""
 
+import glob
 from typing import Any
 
 import duckdb
@@ -9,9 +10,10 @@ import pandas as pd
 from fitdoctor.core.errors import InputError
 from fitdoctor.data.reading import limits
 from fitdoctor.data.reading.cells import LARGEST_EXACT, Cells, Column, Words
-from fitdoctor.data.reading.database import connected, pattern_of
 from fitdoctor.data.reading.source import Source
 
+# It neither downloads extensions nor spills into the current folder.
+SELF_CONTAINED = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false", "temp_directory": ""}
 FILE = "read_parquet($path, hive_partitioning = false)"
 WHOLE = {f"{sign}{size}" for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER")}
 KEPT = {"DOUBLE", "FLOAT", "BOOLEAN", "INTERVAL"}
@@ -19,9 +21,10 @@ LONG = {"BIGINT", "UBIGINT"}
 
 
 def read_parquet(source: Source) -> Cells:
-    file = {"path": pattern_of(source)}
+    file = {"path": glob.escape(str(source.file.absolute()))}  # DuckDB takes every path for a pattern
     try:
-        with connected() as database:
+        with duckdb.connect(config=dict(SELF_CONTAINED)) as database:
+            database.execute("SET enable_progress_bar = false")
             _check_size(database, file, source)
             names, types = zip(
                 *(row[:2] for row in database.execute(f"DESCRIBE FROM {FILE}", file).fetchall()), strict=True

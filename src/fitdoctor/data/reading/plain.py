@@ -70,29 +70,36 @@ def _converted(cells: Sequence[str], form: Form, missing: Collection[str]) -> Co
         return None
 
 
-def gathered(batches: Iterator[Batch], count: int) -> list[Column | None]:
-    """Whole columns. Arrays grow in place, so that the table is never held twice."""
-    texts: list[list[Words]] = [[] for _ in range(count)]
+def gathered(batches: Iterator[Batch], keys: list[int], room: int) -> dict[int, Column | None]:
+    """Whole columns, in arrays that start with `room` rows and are resized in place, so that none is held twice."""
+    texts: dict[int, list[Words]] = {}
     arrays: dict[int, NDArray[Any]] = {}
     failed, rows = set(), 0
     for batch in batches:
         start, rows = rows, rows + max((len(part) for part in batch if part is not None), default=0)
-        for index, part in enumerate(batch):
-            if part is None or index in failed:
-                failed.add(index)
-                arrays.pop(index, None)
+        for key, part in zip(keys, batch, strict=True):
+            if part is None or key in failed:
+                failed.add(key)
+                arrays.pop(key, None)
             elif isinstance(part, Words):
-                texts[index].append(part)
+                texts.setdefault(key, []).append(part)
             else:
-                array = arrays.setdefault(index, np.empty(0, part.dtype))
-                array.resize(rows, refcheck=False)
-                array[start:] = part
-    texts.reverse()
-    return [Words.joined(parts) if (parts := texts.pop()) else arrays.get(index) for index in range(count)]
+                array = arrays[key] if key in arrays else np.empty(room, part.dtype)
+                if array.dtype.kind == "i" and part.dtype.kind == "f":  # the first gap or fraction
+                    array, earlier = np.empty(len(array)), array[:start]
+                    array[:start] = earlier
+                if rows > len(array):
+                    array.resize(rows + rows // 8, refcheck=False)
+                array[start:rows], arrays[key] = part, array
+    for array in arrays.values():
+        array.resize(rows, refcheck=False)
+    return {key: Words.joined(texts.pop(key)) if key in texts else arrays.get(key) for key in keys}
 
 
 def as_whole(numbers: NDArray[Any]) -> NDArray[Any] | None:
     """Integers where the numbers allow it. None where some are too long for a float to have kept their digits."""
+    if numbers.dtype.kind == "i":
+        return numbers
     if np.fmax.reduce(np.abs(numbers), initial=0) >= LARGEST_EXACT:
         return None
     return numbers.astype(np.int64) if (numbers == np.rint(numbers)).all() else numbers

@@ -22,7 +22,6 @@ from fitdoctor.data.reading.source import STDIN, Source, opened
 from fitdoctor.data.reading.tidying import Draft, Tidier, kind_held
 
 NO_CONVENTIONS = Conventions()
-MOST_LOOSE_COLUMNS = 64  # more are copied into blocks, or pandas is slow with them and warns of it
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,7 @@ class _Sheet:
             words = words_of(columns[name])
             columns[name] = words.renamed([in_plain_digits(text, ",") for text in words.values])
         own = [heading if self.cells.has_header else name for name, (_, heading) in self.headings.items()]
-        return _frame(columns).set_axis(own, axis=1)
+        return _frame(columns).set_axis(own, axis=1).copy()  # into blocks, or pandas warns of many columns
 
 
 @contextmanager
@@ -152,7 +151,7 @@ def _among(given: Collection[str], names: Collection[str]) -> set[str]:
 
 def _frame(columns: dict[str, Column]) -> pd.DataFrame:
     arrays = {name: column.array() if isinstance(column, Words) else column for name, column in columns.items()}
-    return pd.DataFrame(arrays, copy=len(arrays) > MOST_LOOSE_COLUMNS)
+    return pd.DataFrame(arrays, copy=False)
 
 
 def _short_name(path: str | os.PathLike[str]) -> str:

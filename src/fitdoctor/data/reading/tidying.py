@@ -53,7 +53,8 @@ class Tidier:
             return Draft(name, column)
         words = words_of(column)
         missing = self.missing.difference(self.like.labels.get(name, ()))  # a model from Python may know "NA"
-        words = words.renamed(["" if value in missing else value for value in words.values])
+        if not missing.isdisjoint(words.values):
+            words = words.renamed(["" if value in missing else value for value in words.values])
         if kind == "number":
             words = words.renamed([BOOLEANS.get(value.lower(), value) for value in words.values])
         draft = Draft(name, words, kind=kind)
