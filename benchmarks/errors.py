@@ -118,9 +118,7 @@ def suspects() -> None:
             doubted = analyze_errors(labels, proba=proba).suspects
             counts.append((len(doubted), flipped[doubted].sum(), flipped.sum()))
         doubted, right, flips = np.sum(counts[1:], axis=0)
-        print(
-            f"{name}: precision {right / doubted:.0%}, recall {right / flips:.0%}; {counts[0][0]} of {len(y):,} unflipped"
-        )
+        print(f"{name}: precision {right / doubted:.0%}, recall {right / flips:.0%}; {counts[0][0]} with no flips")
 
 
 def scored(rng: np.random.Generator, rows: int) -> tuple[np.ndarray, np.ndarray]:

@@ -104,6 +104,7 @@ def test_odd_columns_do_no_harm():
         "none": None,
         "never": pd.NaT,
         "same": 1,
+        "raw": b"\xff" * 200,
         "lists": [[k] for k in range(400)],
         "mixed": [1, "a", None, 2.5] * 100,
         "huge": [1e308, -1e308, np.inf, 5e-324] * 100,

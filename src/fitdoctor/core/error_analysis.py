@@ -45,7 +45,7 @@ class Slice(Struct, frozen=True, kw_only=True):
     columns: tuple[str, ...]
     rows: int
     error: Estimate
-    error_elsewhere: Estimate
+    error_elsewhere: Estimate  # of the rows in no slice
     ceiling: float  # how far overall error would fall if these rows were right
     ceiling_interval: tuple[float, float]
     p_value: float  # on rows that the search did not see, corrected for the number of rules

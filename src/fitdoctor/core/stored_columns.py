@@ -11,6 +11,7 @@ from msgspec import Struct
 
 Cell = bool | int | float | str | None
 Kind = Literal["plain", "float", "datetime", "date", "duration", "period", "uuid"]
+MOST_BYTES = 100  # a longer value is a file's content, which no one can read
 
 
 class StoredColumn(Struct, frozen=True, omit_defaults=True):
@@ -80,4 +81,6 @@ def _cell(value: Any) -> Cell:
         return None
     if isinstance(value, bool | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    return str(value)
+    if isinstance(value, bytes) and len(value) > MOST_BYTES:
+        return f"{len(value):,} bytes"
+    return str(value).encode(errors="backslashreplace").decode()  # JSON cannot hold half of a surrogate pair

@@ -64,7 +64,7 @@ def classes_of_columns(names: list[Any], width: int, seen: Classes) -> tuple[lis
     if all(label in range(width) for label in seen.labels):
         return list(range(width)), None
     raise InputError(
-        f"There are {width} columns of probabilities, but the rows hold {len(seen)} classes ({listed(seen.labels)}). "
+        f"There are {width} columns of probabilities, but the rows hold {listed(seen.labels)}. "
         "Name each column after its class, or pass classes=model.classes_."
     )
 

@@ -18,6 +18,7 @@ from fitdoctor.data.target import MOST_CODED_CLASSES, checked_task
 LARGEST = 1e70  # the variance of a squared error must stay finite
 ROUNDING = 1e-6  # by which a probability may stray from 0 to 1
 MOST_SPARSE_CLASSES = 1000  # with more, and under two rows to each, the target is an ID or free text
+SHAPE_HINTS = {"y": " For one-hot labels, pass y.argmax(axis=1).", "predicted": " Pass probabilities as proba=."}
 EXACT_SHARE = 1 / 3  # predictions of amounts seldom hit them exactly this often
 
 
@@ -86,7 +87,7 @@ def _column(values: Any, name: str, count: int | None) -> pd.Series:
     if not isinstance(values, pd.Series):
         array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
         if array.ndim == 0 or array.size != len(array):
-            hint = " Pass probabilities as proba=." if name == "predicted" and array.ndim else ""
+            hint = SHAPE_HINTS.get(name, "") if array.ndim else ""
             raise InputError(f"{name} has shape {array.shape}. Give one column, with a value for each row.{hint}")
         values = pd.Series(array.reshape(-1))
     if not len(values):
@@ -170,6 +171,8 @@ def _task(task: str | None, true: pd.Series, said: Any, class_arguments: list[An
         if true.nunique() == 2 and not _has_fractions(true) and said.between(0, 1).all():
             return "classification", []  # where the fractions are refused with advice
         return "regression", []
+    if true.dtype.kind in "mM":
+        return "regression", []
     if true.dtype.kind not in "iuf" or (values := true.nunique()) <= 2:
         return "classification", []
     numbers = f"The target's {values:,} whole numbers"
@@ -181,7 +184,7 @@ def _task(task: str | None, true: pd.Series, said: Any, class_arguments: list[An
 
 
 def _has_fractions(column: pd.Series | None) -> bool:
-    return column is not None and column.dtype.kind == "f" and bool((column != column.round()).any())
+    return column is not None and column.dtype.kind == "f" and bool((column % 1 != 0).any())
 
 
 def _amounts(column: Any, name: str) -> Floats:
@@ -197,6 +200,8 @@ def _amounts(column: Any, name: str) -> Floats:
 
 
 def _with_classes(rows: Predictions, matrix: pd.DataFrame | None, given: Any, positive: Any) -> Predictions:
+    if given is not None and not pd.api.types.is_list_like(given):
+        raise InputError(f"classes must list the classes, as a model's classes_ does, not be {given!r}.")
     seen = _seen_labels(rows, given)
     lone = matrix is not None and matrix.shape[1] == 1 and (given is None or len(given) > 1)
     notes, named = list(rows.notes), [] if given is None else list(given)
@@ -251,7 +256,7 @@ def _with_scores(rows: Predictions, scores: Floats) -> Predictions:
     if rows.positive is None or (len(rows.classes) != 2 and rows.predicted is None):
         raise InputError(
             f"One column of probabilities suits two classes, but the rows hold {listed(rows.classes)}. "
-            "Give a column for each class, or give predictions too and name the positive class."
+            "Give a column for each class, named after it, or give predictions too and name the positive class."
         )
     if len(rows.classes) == 2 and _are_probabilities(scores):
         pair = np.column_stack([1 - scores, scores])

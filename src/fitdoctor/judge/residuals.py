@@ -13,7 +13,7 @@ from fitdoctor.judge.sampling import Sampling
 
 PLOTTED = 250  # points; more would weigh on the report, and the bands speak for all rows
 MOST_BANDS = 12
-ROWS_PER_BAND = 60  # so that three rows lie beyond each edge
+ROWS_PER_BAND = 120  # so that six rows lie beyond each edge
 MOST_BARS = 31
 OUTER = 0.005  # of the rows at each end, which would squeeze the others into one bar
 

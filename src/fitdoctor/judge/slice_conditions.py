@@ -84,10 +84,11 @@ class Binning:
 
 def binning_of(name: str, column: pd.Series, least_rows: int) -> Binning:
     """Text is binned by its length. A level with fewer than `least_rows` has no bin, so IDs yield no conditions."""
-    kind = "category" if pd.api.types.is_bool_dtype(column.dtype) else kind_of(column)
+    held = pd.api.types.infer_dtype(column)
+    kind = "category" if held in ("boolean", "bytes") else kind_of(column)
     if kind == "category":
         counts = _words(column).value_counts(sort=False).sort_index().sort_values(ascending=False, kind="stable")
-        show = str if pd.api.types.is_bool_dtype(column.dtype) else _quoted
+        show = str if held == "boolean" else _quoted
         return Binning(name, _words, levels=counts.index[counts >= least_rows][:MOST_LEVELS], show=show)
     if kind == "date":
         days = _cuts(_days(column))[0]
@@ -113,6 +114,8 @@ def _cuts(values: Floats) -> tuple[Floats, bool]:
 
 
 def _words(column: pd.Series) -> pd.Series:
+    if column.dtype == object:  # bytes would be taken for UTF-8
+        column = column.map(str, na_action="ignore")
     return column.astype("string")
 
 

@@ -16,7 +16,7 @@ Rule = dict[int, Mask]  # for each of its columns, the bins that it takes
 Conditions = tuple[int, ...]
 
 LEAST_ROWS = 5  # of the searched rows; the other rows could not confirm a smaller slice
-LARGEST_SHARE = 0.6  # a rule that takes most rows points nowhere
+LARGEST_SHARE = 0.7  # a rule that takes more of the rows points nowhere
 MOST_CONDITIONS = 3
 MOST_RULES = 5
 BEAM = 4
@@ -61,7 +61,7 @@ class RuleSearch:
                 break
             beam = sorted(longer, key=lambda rule: -longer[rule])[:BEAM]
             rule, evidence = self._refined(beam[0], longer[beam[0]])
-            if evidence > to_beat and self._inside(rule).mean() <= LARGEST_SHARE:
+            if evidence > to_beat:
                 best, to_beat = rule, evidence
             to_beat += max(self._bar, LEAST_GAIN * to_beat)
         return best
@@ -93,7 +93,7 @@ class RuleSearch:
         """The log likelihood ratio of two means against one, where the slice's is the higher."""
         count, total = len(self._badness), self._badness.sum()
         mean, evidence = total / count, np.zeros(len(rows))
-        fit = (rows >= LEAST_ROWS) & (rows <= count - LEAST_ROWS) & (sums > rows * mean)
+        fit = (rows >= LEAST_ROWS) & (rows <= LARGEST_SHARE * count) & (sums > rows * mean)
         for size, part in ((rows[fit], sums[fit]), (count - rows[fit], total - sums[fit])):
             if self._binary:
                 evidence[fit] += rel_entr(part, size * mean) + rel_entr(size - part, size * (1 - mean))

@@ -1,7 +1,7 @@
 """Slices: rules found on one part of the rows, and confirmed on the other."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,21 @@ from fitdoctor.data.columns import as_numbers
 from fitdoctor.data.features import Features
 from fitdoctor.judge.sampling import Sampling
 from fitdoctor.judge.slice_conditions import binning_of
-from fitdoctor.judge.slice_search import LEAST_ROWS, Mask, RuleSearch
-from fitdoctor.judge.slice_trial import SliceTrial, badness_of
+from fitdoctor.judge.slice_search import LARGEST_SHARE, LEAST_ROWS, Mask, RuleSearch
+from fitdoctor.judge.slice_trial import LEAST_LIFT, SliceTrial, badness_of
 
 LEAST_TABLE = 40  # rows
 LEAST_GROUPS = 8  # under four groups on the confirming side can never reach the level
 MOST_SEARCHED = 60_000  # rows, unless errors are rare; more would only sharpen the cuts
 ENOUGH_ERRORS = 3_000
-MOST_COLUMNS = 100
+MOST_COLUMNS = 100  # of a wider table, a quick screen picks this many
+NEARLY_ALL = 0.9
+
+
+class _Confirmed(NamedTuple):
+    words: dict[str, str]  # by column
+    inside: Mask
+    p_value: float
 
 
 def find_slices(
@@ -45,42 +52,48 @@ def find_slices(
     binnings = [binning_of(features.name(place), part.column(place), LEAST_ROWS) for place in places]
     bins = [binning.bins(part.column(place)) for binning, place in zip(binnings, places, strict=True)]
     rules = list(RuleSearch(binnings, bins, badness, binary).rules())
-    slices, unexplained = [], others
+    confirmed, unexplained = [], others
     for rule in rules:
         meets = {k: taken[binnings[k].bins(features.column(places[k]))] for k, taken in rule.items()}
         trial = SliceTrial(losses[unexplained], sampling.take(unexplained), binary, len(rules))
         needed, p_value = trial.confirm({k: marks[unexplained] for k, marks in meets.items()})
-        if needed:
-            inside = np.all([meets[k] for k in needed], axis=0)
+        if needed and (inside := np.all([meets[k] for k in needed], axis=0))[searched].mean() <= LARGEST_SHARE:
             unexplained = unexplained[~inside[unexplained]]
             words = {binnings[k].name: binnings[k].describe(rule[k], features.column(places[k])) for k in needed}
-            slices.append(_measured(words, inside, losses, sampling, binary, p_value))
+            confirmed.append(_Confirmed(words, inside, p_value))
     columns = counted(features.width - len(hidden), "column")
     if len(places) < features.width - len(hidden):
         columns = f"the most promising {len(places)} of {columns}"
     apart = "" if sampling.groups is None else " from other groups"
-    return tuple(each for each in slices if each.error.value > each.error_elsewhere.value), (
+    return tuple(_measured(confirmed, losses, sampling, binary)), (
         f"Rules over {columns} were sought on {len(searched):,} rows and tested on {len(others):,} others{apart}."
     )
 
 
-def _measured(
-    words: dict[str, str], inside: Mask, losses: Floats, sampling: Sampling, binary: bool, p_value: float
-) -> Slice:
+def _measured(confirmed: list[_Confirmed], losses: Floats, sampling: Sampling, binary: bool) -> Iterator[Slice]:
+    """On all rows. A rule gives way to a later one that takes its rows and has much the same error."""
+
     def mean(rows: Sampling, values: Floats) -> Estimate:
         return rows.share(values > 0) if binary else rows.mean_loss(values)
 
-    ceiling = mean(sampling, losses * inside)
-    return Slice(
-        rule=" and ".join(words.values()),
-        columns=tuple(words),
-        rows=int(inside.sum()),
-        error=mean(sampling.take(inside), losses[inside]),
-        error_elsewhere=mean(sampling.take(~inside), losses[~inside]),
-        ceiling=ceiling.value,
-        ceiling_interval=(ceiling.low, ceiling.high),
-        p_value=p_value,
-    )
+    def covers(wide: Mask, narrow: Mask) -> bool:
+        return bool(wide[narrow].mean() > NEARLY_ALL and losses[narrow].mean() < LEAST_LIFT * losses[wide].mean())
+
+    outside = ~np.any([each.inside for each in confirmed], axis=0)
+    for place, (words, inside, p_value) in enumerate(confirmed):
+        error, elsewhere = (mean(sampling.take(rows), losses[rows]) for rows in (inside, outside))
+        if error.value > elsewhere.value and not any(covers(later.inside, inside) for later in confirmed[place + 1 :]):
+            ceiling = mean(sampling, losses * inside)
+            yield Slice(
+                rule=" and ".join(words.values()),
+                columns=tuple(words),
+                rows=int(inside.sum()),
+                error=error,
+                error_elsewhere=elsewhere,
+                ceiling=ceiling.value,
+                ceiling_interval=(ceiling.low, ceiling.high),
+                p_value=p_value,
+            )
 
 
 def _obstacle(losses: Floats, sampling: Sampling) -> str | None:

@@ -85,7 +85,7 @@ def _tagging(found: ErrorRecord) -> dict[str, Any]:
             "row": worst.positions[k],
             "name": name,
             "ceiling": worst.ceilings[k],
-            "outcome": [words.cell(column.values[k], 4) for column in worst.outcome],
+            "outcome": [words.cell(column.values[k]) for column in worst.outcome],
             "values": [None if column.values[k] is None else words.cell(column.values[k]) for column in worst.features],
             "image": thumbnail(worst.images[k]) if worst.images else None,
         }

@@ -76,8 +76,9 @@ def threshold_quality(chosen: Threshold) -> str:
 
 def decision_quality(decision: Decision) -> str:
     return (
-        f"Predicting the class of least expected cost costs {with_interval(decision.cost)} per row. The likeliest "
-        f"class costs {with_interval(decision.likeliest_cost)}, so it saves {with_interval(decision.saving)}."
+        f"Predict the class whose expected cost is least. A row then costs {with_interval(decision.cost)}, against "
+        f"{with_interval(decision.likeliest_cost)} with the likeliest class. "
+        f"That saves {with_interval(decision.saving)}."
     )
 
 
@@ -120,5 +121,5 @@ def row_names(index: StoredIndex) -> list[str]:
 
 def cell(value: Cell, digits: int = 6) -> str:
     if isinstance(value, float):
-        return f"{value:.{digits if abs(value) < 10**digits else 15}g}"
+        return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
     return "missing" if value is None else re.sub(r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1", str(value))
