@@ -18,11 +18,13 @@ from fitdoctor.remedies.origins import NamedModel
 from fitdoctor.report.stored import to_json
 
 STALLING = """
-import ctypes, os
+import ctypes, os, signal
 from sklearn.linear_model import Ridge
 class Stalling(Ridge):
     def fit(self, X, y):
         if self.alpha > 1 and "STALL" in os.environ:
+            if signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, []):
+                os.write(2, b"Ctrl-C could have reached this worker while it started\\n")
             open("stalled", "w").close()
             while True:
                 ctypes.CDLL(None).sleep(100)
@@ -130,7 +132,7 @@ def test_in_python_it_stops_the_caller_and_carries_what_was_finished(pressing, f
     if at < 6:  # a probe and five folds measure the model itself
         assert stop.value.partial is None
     else:
-        assert "Interrupted" in stop.value.partial.notes[0]
+        assert "interrupted" in stop.value.partial.reason
         assert "budget ran out" not in to_json(stop.value.partial).decode()
 
 

@@ -217,7 +217,7 @@ def test_imbalance_undermines_only_the_error_rate(rows):
 
 def test_a_small_dev_set_states_its_noise(rows):
     X, y = rows
-    assert "±30%" in checked(X, y, error=fitdoctor.Estimate(1, 0.7, 1.3))["small_dev_set"].message
+    assert "0.700 to 1.30" in checked(X, y, error=fitdoctor.Estimate(1, 0.7, 1.3))["small_dev_set"].message
     assert "40 rows" in checked(X[:50], y[:50])["small_dev_set"].message
 
 

@@ -17,9 +17,13 @@ from fitdoctor.report.stored import to_json
 X, y = make_regression(100, 3, noise=5, random_state=0)
 OWN_CODE = """
 from sklearn.linear_model import Ridge
+from functools import cache
 SHIFT = 0
+@cache
+def shift():
+    return SHIFT
 def shifted(values):
-    return values + SHIFT
+    return values + shift()
 class Own(Ridge):
     factor = 1
     def predict(self, X):

@@ -1,3 +1,4 @@
+import importlib
 import os
 import threading
 from pathlib import Path
@@ -87,6 +88,17 @@ def test_a_lone_small_fit_that_dies_by_chance_is_made_again_and_reported(moody, 
 def test_only_small_fits_of_known_models_may_run_in_this_process(model, rows, safe):
     setup = set_up(*make_regression(rows, 5), model, None, None, Roles(), None, n_jobs=2, seed=0)
     assert Placement(Job(setup.study.scenes[0], (setup.recipe.entry,), (setup.study.full.rows,))).safe is safe
+
+
+def test_workers_follow_a_module_that_was_edited_between_runs(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    errors = []
+    for said in (0, 1000):
+        code = "from sklearn.linear_model import Ridge\nclass Edited(Ridge):\n    def predict(self, X):\n"
+        (tmp_path / "edited.py").write_text(f"{code}        return 0 * X[:, 0] + {said}\n")
+        model = importlib.reload(importlib.import_module("edited")).Edited()
+        errors.append(fitdoctor.learning_curve(X, y, model, dev=(X, y), sizes=[10, 20], n_jobs=2).dev)
+    np.testing.assert_allclose(errors, [[np.mean((y - said) ** 2)] * 2 for said in (0, 1000)])
 
 
 def test_the_threading_backend_is_declined_aloud():

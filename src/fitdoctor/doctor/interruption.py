@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from fitdoctor.core.errors import Interrupted
-from fitdoctor.core.figures import figure, metric_label
+from fitdoctor.core.figures import counted, figure, metric_label
 from fitdoctor.core.results import Verdict
 from fitdoctor.doctor.results import Diagnosis
 from fitdoctor.measure.runner import Runner
@@ -14,10 +14,11 @@ def unless_interrupted(runner: Runner, found: Diagnosis, cut_short: bool) -> Dia
     """An interruption must stop the caller's program too, so the diagnosis then travels in the exception."""
     if not runner.interrupted:
         return found
-    if cut_short:
+    if cut_short and found.verdict == Verdict.INCONCLUSIVE:
         reason = "The run was interrupted before every remedy was tried."
-        found = replace(found, reason=reason if found.verdict == Verdict.INCONCLUSIVE else f"{found.reason} {reason}")
-    raise Interrupted(runner.account, replace(found, notes=(runner.account, *found.notes)))
+    else:
+        reason = f"{found.reason} The run was interrupted, so this rests on the {counted(runner.fits, 'fit')} so far."
+    raise Interrupted(runner.account, replace(found, reason=reason))
 
 
 def tell_steps_if_interrupted(contest: Contest) -> None:

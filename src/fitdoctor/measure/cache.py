@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -97,8 +98,13 @@ def _writable_folder(folder: Any) -> Path:
 
 
 def _versions() -> list[Any]:
-    """fitdoctor counts with its source, which a checkout changes without a new version."""
-    return [platform.python_version(), platform.machine(), *map(version, LIBRARIES), source_of(fitdoctor)]
+    return [platform.python_version(), platform.machine(), *map(version, LIBRARIES), _own_source()]
+
+
+@cache
+def _own_source() -> str:
+    """It stands for fitdoctor's version, which a checkout does not change."""
+    return Fingerprints().of(source_of(fitdoctor))
 
 
 def _encode(name: str, outcomes: Sequence[Outcome]) -> bytes:

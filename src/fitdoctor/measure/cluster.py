@@ -33,7 +33,8 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
         from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs Dask. Install it with: pip install 'fitdoctor[dask]'") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # its tracebacks become a message or a note
+    for name in ("distributed", "distributed.client"):  # what they would log becomes a message or a note
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:

@@ -73,11 +73,14 @@ class Fingerprints:
         return self._known[id(part)][1]
 
 
-WRAPPED_CODE = (staticmethod, classmethod, property, cached_property)
+MEMOISED = type(is_library)  # pickle knows such a function only by its name
+WRAPPED_CODE = (staticmethod, classmethod, property, cached_property, MEMOISED)
 DESCRIBED = (Table, Fold, type, FunctionType, CodeType, ModuleType, MappingProxyType, *WRAPPED_CODE)
 
 
 def _description(part: Any) -> Any:
+    if type(part) is MEMOISED:
+        return part.__wrapped__
     match part:
         case Table() if sparse.issparse(X := part.X):
             return vars(part) | {"X": (type(X), X.shape, X.data, X.indices, X.indptr)}

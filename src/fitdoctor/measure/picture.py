@@ -38,7 +38,9 @@ def picture_of(study: Study, entries: Mapping[str, Entry]) -> Picture | None:
     known = np.flatnonzero(np.isfinite(values).all(axis=1))
     if not len(known) or not np.ptp(values[known], axis=0).all():
         return None
-    axes = [_steps(column, STEPS[table.width]) for column in values[known].T]
+    dev = as_frame(study.split.dev_table.take(study.scenes[0].fold.dev).X).apply(pd.to_numeric, errors="coerce")
+    reached = np.vstack([values[known], dev.to_numpy(dtype=float, na_value=np.nan)])
+    axes = [_steps(column[np.isfinite(column)], STEPS[table.width]) for column in reached.T]
     cells = np.column_stack([each.ravel() for each in np.meshgrid(*axes, indexing="ij")])
     grid = Table(_like(table.X, cells), np.resize(table.y[rows], len(cells)))  # its targets mean nothing
     surfaces = [

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ import joblib
 from joblib.externals.loky import ProcessPoolExecutor
 
 from fitdoctor.measure.errand import CrewLostError, Died, Errand, Reply, Undelivered, perform, undelivered, unpacked
+from fitdoctor.measure.fingerprint import is_library
 
 IDLE_SECONDS = 300  # workers wait this long for the next run, since they take a second or two to start
 PARENT_CHECK_SECONDS = 0.5
@@ -26,6 +28,7 @@ THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "
 ENVIRONMENT = dict.fromkeys(THREAD_LIMITS, "1") | {"PYTHONFAULTHANDLER": ""}
 
 _resting: list["Worker"] = []  # between runs
+_STARTED = time.time()
 _loaded: dict[str, Any] = {}  # in a worker: this run's tables and folds, by their files
 
 
@@ -144,7 +147,7 @@ def _woken() -> Worker | None:
     with suppress(IndexError):
         while (worker := _resting.pop()).owner != os.getpid():
             pass  # a forked process must leave its parent's workers alone
-        worker.ask(_forget)  # one that died while resting fails here, and no fit gets the blame
+        worker.ask(_check_code)  # one that died while resting fails here too, and no fit gets the blame
         return worker
     return None
 
@@ -155,6 +158,7 @@ def _ctrl_c_blocked() -> Iterator[None]:
     if sys.platform == "win32":
         yield
         return
+    resource_tracker.ensure_running()  # loky would start it, and that lifts the block
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
@@ -192,3 +196,11 @@ def _perform(job: bytes, files: list[str], import_path: list[str]) -> bytes | Un
 
 def _forget() -> None:
     _loaded.clear()
+
+
+def _check_code() -> None:
+    """Between two runs the user may have edited and reloaded a module, which this worker would go on using."""
+    for name, module in list(sys.modules.items()):
+        file = None if is_library(name) else getattr(module, "__file__", None)
+        if file and Path(file).is_file() and Path(file).stat().st_mtime > _STARTED:
+            raise ImportError(f"{name} has changed")

@@ -20,6 +20,7 @@ def draw_picture(ax: Any, picture: Picture, surface: Surface, target: str) -> No
     ax.set_xlabel(picture.columns[0])
     ax.set_ylabel(target if values.ndim == 1 else picture.columns[1])
     ax.grid(False)
+    ax.locator_params(nbins=5)
     if values.ndim == 1:
         _curve(ax, picture, values)
     elif picture.classes:

@@ -17,6 +17,7 @@ HEADLINES = {
 }
 WORTH_SWITCHING = 0.03  # of dev error, beyond what the model's own family gains
 WORTH_COLLECTING = 0.04  # of dev error, from twice the rows
+SLIGHT = 0.002  # of a rung: a smaller rise does not show in three digits
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,7 @@ def ladder(found: DiagnosisRecord) -> list[Rung]:
 
     def rung(name: str, error: Estimate, below: Estimate, cause: str) -> Rung:
         rise = error.value - below.value
-        return Rung(name, error, f"+{figure(rise)}: {cause}" if rise > 0 else "no higher than the rung before")
+        return Rung(name, error, f"+{figure(rise)}: {cause}" if rise > SLIGHT * error.value else f"no {cause} seen")
 
     rungs = [Rung("Reference", found.reference, source), rung("Train", found.train, found.reference, "avoidable bias")]
     if found.train_dev:

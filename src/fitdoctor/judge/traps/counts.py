@@ -7,7 +7,7 @@ import pandas as pd
 
 from fitdoctor.core.errors import listed
 from fitdoctor.core.estimate import Estimate
-from fitdoctor.core.figures import counted, metric_label
+from fitdoctor.core.figures import counted, figure, metric_label
 from fitdoctor.core.results import Code, Finding
 
 DOMINANT = 0.9  # of the rows: from here, always naming one class looks like skill
@@ -53,6 +53,8 @@ def small_dev_set(rows: int, groups: int | None, dev: Estimate) -> Iterator[Find
     few_groups = groups is not None and groups < FEW_DEV_GROUPS
     if few_groups or rows < FEW_DEV_ROWS or (rows < SOME_DEV_ROWS and reach > WIDE):
         size = counted(groups, "group") if groups and few_groups else counted(rows, "row")
-        known = f"its error is known only to ±{reach:.0%}" if reach else "its error says little"
-        message = f"Dev has {size}, so {known}, and smaller gains go unseen. Four times as many would halve that."
+        message = (
+            f"Dev has only {size}, so small gains go unseen. Four times as many would halve the range of its error, "
+            f"now {figure(dev.low)} to {figure(dev.high)}."
+        )
         yield Finding(Code.SMALL_DEV_SET.value, message)
