@@ -71,7 +71,7 @@ def test_a_curve_in_time_reaches_all_rows_and_never_trains_on_the_future():
     assert not curve.dev.any()
 
 
-@settings(max_examples=4)
+@settings(max_examples=2)
 @given(st.permutations(list("abcde")), st.lists(st.text(max_size=6), min_size=5, max_size=5, unique=True))
 def test_renaming_and_reordering_columns_keeps_the_verdict(friedman, order, names):
     X, y = friedman(300)

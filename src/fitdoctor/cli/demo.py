@@ -13,6 +13,7 @@ def demo(
     report: options.Report = None,
     json: options.Json = None,
     jobs: options.Jobs = None,
+    verbose: options.Verbose = False,
 ) -> None:
     """Diagnose a model on real data that ships with fitdoctor.
 
@@ -31,7 +32,7 @@ def demo(
     from fitdoctor.cli.outputs import Outputs
     from fitdoctor.remedies.origins import NamedModel
 
-    chosen, outputs = demo_named(name or "concrete"), Outputs(report, json)
+    chosen, outputs = demo_named(name or "concrete"), Outputs(report, json, verbose=verbose)
     outputs.check()
     print(f"{chosen.story}\nData: {chosen.credit}\n", file=sys.stderr)
     train, dev = chosen.arguments()

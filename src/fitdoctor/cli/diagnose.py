@@ -26,6 +26,7 @@ def diagnose(
     report: options.Report = None,
     json: options.Json = None,
     fail_on: options.FailOn = None,
+    verbose: options.Verbose = False,
     *,
     reading: FileOptions,
 ) -> None:
@@ -36,13 +37,14 @@ def diagnose(
       fitdoctor diagnose houses.csv --target price --report report.html
       fitdoctor diagnose churn.csv --target left --model forest --set max_depth=4
       fitdoctor diagnose churn.csv --target left --model my_models:pipeline
+      fitdoctor diagnose churn.csv --target left --fail-on target_leak,high_variance
     """
     from fitdoctor.cli.inputs import TrainingFile, named_model
     from fitdoctor.cli.outputs import Outputs
     from fitdoctor.data.target import checked_task
     from fitdoctor.measure.cluster import on_cluster
 
-    outputs = Outputs(report, json, fail_on or ())
+    outputs = Outputs(report, json, fail_on or (), verbose=verbose)
     outputs.check(data, dev, test)
     training = TrainingFile(data, reading, target, group=group, time=time, weight=weight, drop=drop or ())
     with on_cluster(scheduler):

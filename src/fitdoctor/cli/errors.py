@@ -20,11 +20,9 @@ def errors(
         list[str] | None,
         Option(metavar="COL", help="The positive class's probability, or each class's: repeat it, or write 'p_*'."),
     ] = None,
-    positive: Annotated[str | None, Option(metavar="CLASS", help="The class that precision and recall are of.")] = None,
-    min_recall: Annotated[str | None, Option(metavar="R", help="Choose a threshold that keeps this recall.")] = None,
-    min_precision: Annotated[
-        str | None, Option(metavar="P", help="Choose a threshold that keeps this precision.")
-    ] = None,
+    positive: options.Positive = None,
+    min_recall: options.MinRecall = None,
+    min_precision: options.MinPrecision = None,
     costs: Annotated[
         str | None,
         Option(metavar="FP,FN|FILE", help="Of a false positive and a false negative, or a table by true class."),
@@ -39,9 +37,7 @@ def errors(
     keep: Annotated[int | None, Option(metavar="N", help="Worst rows in the report; 100 by default.")] = None,
     seed: Annotated[int, Option(metavar="N", help="Seeds which rows choose and which confirm.")] = 0,
     report: options.Report = None,
-    json: Annotated[
-        Path | None, Option("--json", metavar="OUT.json|-", help="Write the analysis as JSON; - is stdout.")
-    ] = None,
+    json: options.Json = None,
     *,
     reading: FileOptions,
 ) -> None:
@@ -55,10 +51,10 @@ def errors(
       fitdoctor errors diagnosis.json --tags tags.csv
     """
     from fitdoctor.cli.error_inputs import PredictionFile, required_share, stated_costs
-    from fitdoctor.cli.error_outputs import ErrorOutputs
+    from fitdoctor.cli.outputs import Outputs
     from fitdoctor.data.target import checked_task
 
-    outputs = ErrorOutputs(report, json)
+    outputs = Outputs(report, json)
     outputs.check(data, tags, Path(costs) if costs else None)
     goal = {
         "min_recall": required_share(min_recall, "--min-recall"),

@@ -24,7 +24,9 @@ def interruptible(command: Callable[..., None]) -> Callable[..., None]:
             from fitdoctor.core.results import DiagnosisRecord
 
             if isinstance(stop.partial, DiagnosisRecord):
-                Outputs(options.get("report"), options.get("json")).deliver(stop.partial)
+                Outputs(options.get("report"), options.get("json"), verbose=options.get("verbose", False)).deliver(
+                    stop.partial
+                )
             _leave(str(stop))
         except BaseException as error:
             if not _comes_of_ctrl_c(error):

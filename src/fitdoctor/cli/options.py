@@ -15,7 +15,7 @@ Data = Annotated[
     Path, Argument(metavar="DATA", help="CSV, a workbook, Parquet, JSON Lines or ARFF; - is standard input.")
 ]
 Report = Annotated[Path | None, Option(metavar="OUT.html", help="Write the HTML report.")]
-Json = Annotated[Path | None, Option("--json", metavar="OUT.json|-", help="Write the diagnosis as JSON; - is stdout.")]
+Json = Annotated[Path | None, Option("--json", metavar="OUT.json|-", help="Write the result as JSON; - is stdout.")]
 Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
 Model = Annotated[
     str, Option(metavar="PRESET|module:name", help="linear, network, forest, boosting, knn, or your own estimator.")
@@ -41,6 +41,10 @@ Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use; all by defa
 Cache = Annotated[Path | None, Option(metavar="DIR", help="Keep finished fits here, so that a stopped run resumes.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Send the fits to this Dask scheduler.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds the split and the models.")]
+Verbose = Annotated[bool, Option("--verbose", help="Show everything, even past one screen.")]
+Positive = Annotated[str | None, Option(metavar="CLASS", help="The class that precision and recall are of.")]
+MinRecall = Annotated[str | None, Option(metavar="R", help="Choose a threshold that keeps this recall.")]
+MinPrecision = Annotated[str | None, Option(metavar="P", help="Choose a threshold that keeps this precision.")]
 FailOn = Annotated[
     list[str] | None, Option(metavar="VERDICT|CODE", help="Exit with 3 on this verdict or finding; repeatable.")
 ]

@@ -21,4 +21,4 @@ def report(
 
     outputs = Outputs(report, verbose=True)
     outputs.check(diagnosis)
-    outputs.deliver(fitdoctor.load(diagnosis))
+    outputs.deliver_saved(fitdoctor.load(diagnosis))

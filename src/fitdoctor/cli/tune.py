@@ -30,11 +30,24 @@ def tune(
     weight: options.Weight = None,
     drop: options.Drop = None,
     reference: options.Reference = None,
+    positive: options.Positive = None,
+    min_recall: options.MinRecall = None,
+    min_precision: options.MinPrecision = None,
+    costs: Annotated[
+        str | None,
+        Option(metavar="FP,FN", help="Choose the threshold for these costs of a false positive and negative."),
+    ] = None,
     budget: options.Budget = None,
     jobs: options.Jobs = None,
     seed: options.Seed = 0,
     cache: options.Cache = None,
     scheduler: options.Scheduler = None,
+    report: options.Report = None,
+    json: options.Json = None,
+    fail_on: Annotated[
+        list[str] | None, Option(metavar="CODE", help="Exit with 3 on this finding; repeatable.")
+    ] = None,
+    verbose: options.Verbose = False,
     *,
     reading: FileOptions,
 ) -> None:
@@ -44,15 +57,20 @@ def tune(
     Examples:
       fitdoctor tune houses.csv --target price --budget 60 --out model.skops
       fitdoctor tune churn.csv --target left --model linear --out model.skops
+      fitdoctor tune churn.csv --target left --min-recall 0.8 --out model.skops
     """
     from fitdoctor.cli.destination import check_destination
+    from fitdoctor.cli.error_inputs import required_share, stated_costs
     from fitdoctor.cli.inputs import TrainingFile, named_model
+    from fitdoctor.cli.outputs import Outputs
+    from fitdoctor.core.results import Code
     from fitdoctor.data.target import checked_task
     from fitdoctor.measure.cluster import on_cluster
     from fitdoctor.models.saving import save_model
-    from fitdoctor.report.tuning import print_tuning
 
+    outputs = Outputs(report, json, fail_on or (), [*Code], verbose)
     check_destination(out, data, dev, test)
+    outputs.check(out, data, dev, test)
     if settings and model is None:
         raise InputError("--set changes a model's settings, so name the model with --model.")
     training = TrainingFile(data, reading, target, group=group, time=time, weight=weight, drop=drop or ())
@@ -69,13 +87,19 @@ def tune(
             time=training.time,
             sample_weight=training.weight,
             reference=reference,
+            min_recall=required_share(min_recall, "--min-recall"),
+            min_precision=required_share(min_precision, "--min-precision"),
+            costs=stated_costs(costs),
+            positive=positive,
             budget=budget,
             n_jobs=jobs,
             seed=seed,
             cache=cache,
         )
-    print_tuning(tuned)
-    foreign = save_model(out, tuned.model, tuned.columns, tuned.text_columns, training.conventions)
-    trust = [word for name in foreign for word in ("--trust", name)]
-    command = shlex.join(["fitdoctor", "predict", str(out), "NEW.csv", "--out", "predictions.csv", *trust])
-    print(harmless(f"Wrote {out}. Use it with: {command}"), file=sys.stderr)
+    try:  # a closed pipe must not cost the model, nor a model that cannot be saved its figures
+        outputs.deliver_tuning(tuned)
+    finally:
+        foreign = save_model(out, tuned.model, tuned.columns, tuned.text_columns, training.conventions)
+        trust = [word for name in foreign for word in ("--trust", name)]
+        command = shlex.join(["fitdoctor", "predict", str(out), "NEW.csv", "--out", "predictions.csv", *trust])
+        print(harmless(f"Wrote {out}. Use it with: {command}"), file=sys.stderr)

@@ -68,8 +68,9 @@ class Roles:
 
 @dataclass(frozen=True)
 class LeftOut:
-    no_target: int = 0
-    no_weight: int = 0
+    no_target: int
+    no_weight: int
+    rest: pd.Index  # the user's own name for each usable row, or else its place
 
 
 def checked_table(X: Any, y: Any, roles: Roles, part: str = "X") -> tuple[Table, LeftOut]:
@@ -77,6 +78,7 @@ def checked_table(X: Any, y: Any, roles: Roles, part: str = "X") -> tuple[Table,
     _check_width(X, part)
     X = _features(X, part)
     count = X.shape[0]
+    index = next((each.index for each in (X, y) if isinstance(each, pd.DataFrame | pd.Series)), pd.RangeIndex(count))
     target = _column(y, f"The target of {part}" if part != "X" else "y", count, part)
     table = Table(
         without_columns(X, roles.hidden),
@@ -91,8 +93,8 @@ def checked_table(X: Any, y: Any, roles: Roles, part: str = "X") -> tuple[Table,
     weightless = np.zeros(count, bool) if table.weights is None else (table.weights == 0) & ~unlabelled
     if (unusable := unlabelled | weightless).any():
         table = table.take(np.flatnonzero(~unusable))
-        target = target[~unusable]
-    return replace(table, y=_plain(target)), LeftOut(int(unlabelled.sum()), int(weightless.sum()))
+        target, index = target[~unusable], index[~unusable]
+    return replace(table, y=_plain(target)), LeftOut(int(unlabelled.sum()), int(weightless.sum()), index)
 
 
 def checked_other(pair: Any, part: str, like: Table, roles: Roles) -> tuple[Table, LeftOut]:

@@ -5,18 +5,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fitdoctor.data.table import Roles, checked_table
-from fitdoctor.doctor.error_results import ErrorAnalysis
+from fitdoctor.doctor.error_results import ErrorAnalysis, changed
 from fitdoctor.doctor.errors import analyze_errors
 from fitdoctor.doctor.setup import Setup
 from fitdoctor.measure.predictions import Predictions
 
+OTHER_FITS = (
+    "A threshold here belongs to the fits that predicted the dev rows, and a refit can move it. "
+    "To get a model with its own, give tune a required recall or precision, or costs."
+)
 
-def dev_errors(setup: Setup, said: Predictions, given: Any, roles: Roles, positive: Any = None) -> ErrorAnalysis:
-    """`given` is the user's (X, y) that the dev rows come from."""
+
+def dev_errors(setup: Setup, said: Predictions, positive: Any = None) -> ErrorAnalysis:
     source, order = setup.study.split.dev_table, np.argsort(said.rows)
-    dev, index = source.take(said.rows[order]), _index(given[0], given[1], roles, len(source))[said.rows[order]]
-    return analyze_errors(
+    dev, index = source.take(said.rows[order]), setup.dev_index[said.rows[order]]
+    found = analyze_errors(
         pd.Series(dev.y, index, name=setup.target),
         said.predicted[order],
         proba=None if said.proba is None else said.proba[order],
@@ -28,15 +31,4 @@ def dev_errors(setup: Setup, said: Predictions, given: Any, roles: Roles, positi
         groups=dev.groups,
         seed=setup.seed,
     )
-
-
-def _index(X: Any, y: Any, roles: Roles, usable: int) -> pd.Index:
-    """The user's own name for each usable row, or else its place."""
-    index = next((part.index for part in (X, y) if isinstance(part, pd.DataFrame | pd.Series)), pd.RangeIndex(len(y)))
-    if len(index) == usable:
-        return index
-    weights = roles.within(X).weights
-    weights = roles.weights if weights is None and np.shape(roles.weights) == index.shape else weights
-    return index[
-        checked_table(np.arange(len(index)), y, Roles(weights=X[weights] if np.isscalar(weights) else weights))[0].X
-    ]
+    return changed(found, notes=(*found.notes, OTHER_FITS)) if found.scores else found

@@ -1,13 +1,11 @@
 """From a table and a first model to a verdict and tested remedies."""
 
-import math
 import os
-from numbers import Real
 from typing import Any
 
+import numpy as np
 from msgspec.structs import asdict, replace
 
-from fitdoctor.core.errors import InputError
 from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.figures import counted, figure
 from fitdoctor.core.forecast import Forecast
@@ -20,7 +18,7 @@ from fitdoctor.doctor.examination import Examination, examine
 from fitdoctor.doctor.interruption import unless_interrupted
 from fitdoctor.doctor.provenance import as_python, versions
 from fitdoctor.doctor.results import Curve, Diagnosis
-from fitdoctor.doctor.setup import Setup, set_up
+from fitdoctor.doctor.setup import Setup, check_reference, set_up
 from fitdoctor.judge import findings
 from fitdoctor.judge.forecast import forecast_from
 from fitdoctor.judge.gains import Comparison, compare
@@ -31,6 +29,7 @@ from fitdoctor.measure.curves import point
 from fitdoctor.measure.fitting import Entry
 from fitdoctor.measure.picture import picture_of
 from fitdoctor.measure.predictions import pooled
+from fitdoctor.measure.splits import outside_commonest
 from fitdoctor.remedies.families import family_of
 from fitdoctor.report.words import action, next_steps
 
@@ -70,8 +69,7 @@ def diagnose(
 
     Ctrl-C raises `Interrupted`, a KeyboardInterrupt whose `partial` is the diagnosis so far.
     """
-    if reference is not None and not (isinstance(reference, Real) and 0 <= reference < math.inf):
-        raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
+    check_reference(reference)
     call = as_python("diagnose", locals())
     roles = Roles(groups, time, sample_weight)
     setup = set_up(
@@ -93,7 +91,7 @@ def diagnose(
         seen = examine(setup, reference, time)
         checked = check_data(setup, roles, X, dev, seen.first.own.dev.estimate)
         said = pooled(setup.study.scenes, seen.first.own)
-        errors = dev_errors(setup, said, dev or (X, y), roles) if said else None
+        errors = dev_errors(setup, said) if said else None
         found = _judge(setup, seen, checked, errors, reference, call)
         return unless_interrupted(runner, replace(found, picture=_picture(setup, seen, found)), seen.cut_short)
 
@@ -115,6 +113,7 @@ def _judge(
         comparisons=comparisons,
         dev_rows=run.dev_rows,
         rows=run.rows,
+        outside_commonest=_outside_commonest(setup),
         cut_short=seen.cut_short,
         rows_gain=1 - outlook.at(4 * own.rows).value / own.dev.value if own.dev.value > 0 else 0.0,
     )
@@ -145,6 +144,11 @@ def _judge(
         notes=(*_notes(setup, seen, lowest, stated), *[NO_PREDICTIONS] * (errors is None)),
         run=run,
     )
+
+
+def _outside_commonest(setup: Setup) -> float:
+    y = setup.study.split.dev_table.y[np.concatenate([scene.fold.dev for scene in setup.study.scenes])]
+    return outside_commonest(y, setup.study.task)
 
 
 def _picture(setup: Setup, seen: Examination, found: Diagnosis) -> Picture | None:

@@ -2,8 +2,7 @@
 
 import os
 from numbers import Integral
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ from msgspec.structs import replace
 from fitdoctor.core.error_analysis import ErrorRecord
 from fitdoctor.core.errors import InputError, listed
 from fitdoctor.core.figures import counted
-from fitdoctor.core.files import write_whole
 from fitdoctor.core.stored_columns import restored_index
 from fitdoctor.core.thresholds import Decision, Threshold
 from fitdoctor.data.tag_file import read_tags
@@ -20,7 +18,9 @@ from fitdoctor.doctor.error_rows import ErrorRows, side_by_side
 from fitdoctor.judge.costs import as_pair, checked_costs, least_cost, unpacked
 from fitdoctor.judge.tags import weigh_tags
 from fitdoctor.judge.thresholds import Goal, threshold_from
-from fitdoctor.report import error_files, error_page, error_summary, html, layout
+from fitdoctor.report import error_page, error_summary, html, layout, stored
+
+Analysis = TypeVar("Analysis", bound="ErrorAnalysis")
 
 
 class ErrorAnalysis(ErrorRecord, frozen=True, kw_only=True, dict=True):
@@ -50,17 +50,17 @@ class ErrorAnalysis(ErrorRecord, frozen=True, kw_only=True, dict=True):
             raise InputError(f"k must be a count of rows, not {k!r}.")
         if held := self._all_rows:
             return held.frame(held.order[:k])
-        stored = self.worst_rows
-        if min(k, self.rows) > len(stored.positions):
+        kept = self.worst_rows
+        if min(k, self.rows) > len(kept.positions):
             raise InputError(
-                f"A saved analysis holds only its worst {counted(len(stored.positions), 'row')}. "
+                f"A saved analysis holds only its worst {counted(len(kept.positions), 'row')}. "
                 f"Ask for fewer, or analyse the predictions again with keep={k}."
             )
         outcome, features = (
             [(str(column.name), pd.Series(column.restored())) for column in part]
-            for part in (stored.outcome, stored.features)
+            for part in (kept.outcome, kept.features)
         )
-        return side_by_side(outcome, features, restored_index(stored.index)).iloc[:k]
+        return side_by_side(outcome, features, restored_index(kept.index)).iloc[:k]
 
     def threshold(
         self, *, min_recall: float | None = None, min_precision: float | None = None, costs: Any = None
@@ -93,7 +93,7 @@ class ErrorAnalysis(ErrorRecord, frozen=True, kw_only=True, dict=True):
     ) -> Self:
         """A copy whose summary and report show the threshold for this goal."""
         rule = self.threshold(min_recall=min_recall, min_precision=min_precision, costs=costs)
-        return self._changed(**{"chosen" if isinstance(rule, Threshold) else "decision": rule})
+        return changed(self, **{"chosen" if isinstance(rule, Threshold) else "decision": rule})
 
     def with_tags(self, path: str | os.PathLike[str]) -> Self:
         """A copy with the tags that a report exported, each with its share and ceiling."""
@@ -104,17 +104,11 @@ class ErrorAnalysis(ErrorRecord, frozen=True, kw_only=True, dict=True):
         if len(stray := np.setdiff1d(given.read, np.compress(np.array(worst.ceilings) > 0, worst.positions))):
             raise InputError(f"'{path}' has the rows {listed(stray)}, which are not among these errors. Remove them.")
         tags = weigh_tags(given, worst, self.error.value)
-        return self._changed(worst_rows=worst, read=tuple(sorted(given.read.tolist())), tags=tags)
+        return changed(self, worst_rows=worst, read=tuple(sorted(given.read.tolist())), tags=tags)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.json` file that `load_errors` opens, or a `.html` report."""
-        file = Path(path)
-        if file.suffix.lower() == ".json":
-            write_whole(file, error_files.to_json(self))
-        elif file.suffix.lower() in (".html", ".htm"):
-            write_whole(file, error_page.page(self).encode())
-        else:
-            raise InputError(f"Cannot tell what to write to '{file}'. End its name with .json or .html.")
+        stored.save(path, self, error_page.page)
 
     def __repr__(self) -> str:
         return layout.plain(error_summary.summary(self))
@@ -125,11 +119,6 @@ class ErrorAnalysis(ErrorRecord, frozen=True, kw_only=True, dict=True):
     @property
     def _all_rows(self) -> ErrorRows | None:
         return vars(self).get("all_rows")
-
-    def _changed(self, **fields: Any) -> Self:
-        changed = replace(self, **fields)
-        vars(changed).update(vars(self))
-        return changed
 
     def _least_cost(self, costs: Any) -> Decision:
         if (held := self._all_rows) and held.rows.proba is not None:
@@ -145,6 +134,13 @@ class ErrorAnalysis(ErrorRecord, frozen=True, kw_only=True, dict=True):
         return replace(decision, notes=(*decision.notes, *sampled))
 
 
+def changed(found: Analysis, **fields: Any) -> Analysis:
+    """A copy that still holds all rows."""
+    copy = replace(found, **fields)
+    vars(copy).update(vars(found))
+    return copy
+
+
 def load_errors(path: str | os.PathLike[str]) -> ErrorAnalysis:
     """Open an error analysis that was saved as JSON, alone or within a diagnosis."""
-    return error_files.from_json(path, ErrorAnalysis)
+    return stored.from_json(path, ErrorAnalysis)

@@ -1,14 +1,10 @@
 """The results that users hold: the stored records, and what can be done with them."""
 
 import os
-from pathlib import Path
 from typing import Any
 
-from fitdoctor.core.errors import InputError
 from fitdoctor.core.estimate import Estimate
-from fitdoctor.core.files import write_whole
 from fitdoctor.core.results import CurveRecord, DiagnosisRecord
-from fitdoctor.data.reading import existing_file
 from fitdoctor.doctor.error_results import ErrorAnalysis
 from fitdoctor.report import html, stored, terminal
 from fitdoctor.report.diagnosis_page import diagnosis_page
@@ -39,13 +35,7 @@ class Diagnosis(DiagnosisRecord, frozen=True, kw_only=True):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.json` file that `load` opens, or a `.html` report."""
-        file = Path(path)
-        if file.suffix.lower() == ".json":
-            write_whole(file, stored.to_json(self))
-        elif file.suffix.lower() in (".html", ".htm"):
-            write_whole(file, diagnosis_page(self).encode())
-        else:
-            raise InputError(f"Cannot tell what to write to '{file}'. End its name with .json or .html.")
+        stored.save(path, self, diagnosis_page)
 
     def __repr__(self) -> str:
         return terminal.plain_summary(self)
@@ -56,4 +46,4 @@ class Diagnosis(DiagnosisRecord, frozen=True, kw_only=True):
 
 def load(path: str | os.PathLike[str]) -> Diagnosis:
     """Open a diagnosis that was saved as JSON. Its remedies have their code, but no estimators."""
-    return stored.from_json(existing_file(path), Diagnosis)
+    return stored.from_json(path, Diagnosis)

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+import pandas as pd
+
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.figures import counted
 from fitdoctor.core.results import Task
 from fitdoctor.data.columns import numbers_held_as_text
 from fitdoctor.data.table import Roles, Table, checked_other, checked_table
 from fitdoctor.data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
-from fitdoctor.measure.metric_choice import choose_metric, task_of_metric
+from fitdoctor.measure.metric_choice import check_scorable, choose_metric, task_of_metric
 from fitdoctor.measure.runner import Runner
 from fitdoctor.measure.splits import check_enough_rows, split_rows, with_train_dev
 from fitdoctor.measure.study import Study
@@ -29,6 +31,7 @@ class Setup:
     target: str
     test: Table | None  # the user's own, sealed
     unlabelled: int
+    dev_index: pd.Index  # the user's names for the rows of the table that dev comes from
     notes: list[str]
     seed: int
 
@@ -61,10 +64,10 @@ def set_up(
     task, notes = _task(checked_task(task), start, metric, table)
     table = for_task(table, task)
     check_learnable(table.y, task)
-    dev_table, test_table, unlabelled = None, None, left_out.no_target
+    dev_table, test_table, unlabelled, index = None, None, left_out.no_target, left_out.rest
     if dev is not None:
         dev_table, dev_left_out = checked_other(dev, "dev", table, roles)
-        dev_table, unlabelled = for_task(dev_table, task), unlabelled + dev_left_out.no_target
+        dev_table, unlabelled, index = for_task(dev_table, task), unlabelled + dev_left_out.no_target, dev_left_out.rest
         if task == "classification":
             check_same_labels(table.y, dev_table.y, "dev")
     if test is not None:
@@ -72,6 +75,8 @@ def set_up(
     origin = start.origin(task, seed, tuple(roles.hidden))
     chosen, metric_notes = choose_metric(metric, task, origin.estimator, table)
     split = split_rows(table, task, dev=dev_table, seal_test=test is None, seed=seed, shuffle=shuffle)
+    if task == "classification":
+        check_scorable(chosen, split)
     if train_dev:
         split = with_train_dev(split, task, seed)
     notes += [*numbers_held_as_text(table.X), *metric_notes, *split.notes]
@@ -85,10 +90,13 @@ def set_up(
                 f"The dev set has no {role}, so its rows are treated alike. Name a column that both sets have."
             )
     study = Study(split, task, chosen, runner, score_every_row)
-    name = getattr(y, "name", None)
-    return Setup(
-        study, Recipe(origin), "y" if name in (None, "") else str(name), test_table, unlabelled, notes, int(seed)
-    )
+    target = "y" if (name := getattr(y, "name", None)) in (None, "") else str(name)
+    return Setup(study, Recipe(origin), target, test_table, unlabelled, index, notes, int(seed))
+
+
+def check_reference(reference: Any) -> None:
+    if reference is not None and not (isinstance(reference, Real) and 0 <= float(reference) < math.inf):
+        raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
 
 
 def _task(stated: Task | None, start: Start, metric: Any, table: Table) -> tuple[Task, list[str]]:

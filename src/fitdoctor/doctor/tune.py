@@ -1,17 +1,13 @@
 """The method's loop, from a table to a fitted model."""
 
-import math
 import os
 from collections.abc import Iterator
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from sklearn.pipeline import make_pipeline
 
-from fitdoctor.core.errors import InputError
 from fitdoctor.core.figures import counted, figure
-from fitdoctor.core.files import write_whole
 from fitdoctor.core.measurements import Failure
 from fitdoctor.core.results import Task
 from fitdoctor.core.rows import as_frame, column_names
@@ -22,18 +18,19 @@ from fitdoctor.doctor.checks import check_data
 from fitdoctor.doctor.dev_errors import dev_errors
 from fitdoctor.doctor.error_results import ErrorAnalysis
 from fitdoctor.doctor.provenance import as_python, versions
-from fitdoctor.doctor.setup import set_up
+from fitdoctor.doctor.setup import check_reference, set_up
 from fitdoctor.doctor.tune_finish import finish
 from fitdoctor.doctor.tune_search import search_all_families, search_own_family
-from fitdoctor.doctor.tune_threshold import Demand
+from fitdoctor.doctor.tune_threshold import Demand, positive_class
 from fitdoctor.judge.findings import in_order
 from fitdoctor.judge.thresholds import Goal
 from fitdoctor.measure.final_fits import plan_ending, score_once
 from fitdoctor.models.steps import DropColumns
 from fitdoctor.remedies.blends import predictions_by
 from fitdoctor.remedies.contest import Contest
+from fitdoctor.report import stored
 from fitdoctor.report.html import framed
-from fitdoctor.report.tuning import plain_tuning, to_json, tuning_page
+from fitdoctor.report.tuning import plain_tuning, tuning_page
 
 
 class Tuning(TuningRecord, frozen=True, kw_only=True):
@@ -46,8 +43,8 @@ class Tuning(TuningRecord, frozen=True, kw_only=True):
         `fitdoctor predict`. Returns the types that they will need to trust.
         """
         file = Path(path)
-        if file.suffix.lower() in (".json", ".html", ".htm"):
-            write_whole(file, to_json(self) if file.suffix.lower() == ".json" else tuning_page(self).encode())
+        if file.suffix.lower() in stored.SUFFIXES:
+            stored.save(file, self, tuning_page)
             return []
         from fitdoctor.models.saving import save_model  # skops takes a second to import
 
@@ -94,14 +91,15 @@ def tune(
 
     The other arguments are those of `diagnose`.
     """
-    if reference is not None and not (isinstance(reference, Real) and 0 <= float(reference) < math.inf):
-        raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
-    call, goal = as_python("tune", locals()), Goal(min_recall, min_precision, costs)
+    check_reference(reference)
+    call, shares = as_python("tune", locals()), Goal(min_recall, min_precision)
     roles, start = Roles(groups, time, sample_weight), "linear" if model is None else model
     setup = set_up(X, y, start, task, metric, roles, dev, test, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache)
     study, ending = setup.study, plan_ending(setup.study, setup.test, setup.seed)
-    if demand := goal != Goal() and Demand.checked(setup, goal, positive):
-        ending, positive = demand.ending(ending), demand.positive
+    positive, demand = positive_class(setup, positive), None
+    if shares.required or costs is not None:
+        demand = Demand.checked(setup, shares, costs, positive)
+        ending = demand.ending(ending)
 
     with study.runner as runner:
         search = search_all_families if model is None else search_own_family
@@ -130,7 +128,7 @@ def tune(
         test=None if isinstance(score, Failure) else score,
         threshold=threshold,
         findings=in_order(*check_data(setup, roles, X, dev, reached).findings, *runner.findings),
-        errors=dev_errors(setup, said, dev or (X, y), roles, positive) if said else None,
+        errors=dev_errors(setup, said, positive) if said else None,
         target=setup.target,
         task=study.task,
         metric=study.metric.name,

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import FixedThresholdClassifier
 
-from fitdoctor.core.errors import InputError, listed, suggestion
+from fitdoctor.core.errors import InputError, listed
 from fitdoctor.core.figures import counted
 from fitdoctor.core.tuning import TunedThreshold
 from fitdoctor.data.table import Table
 from fitdoctor.doctor.errors import analyze_errors
 from fitdoctor.doctor.setup import Setup
+from fitdoctor.judge.costs import as_pair, checked_costs
 from fitdoctor.judge.thresholds import Goal, choose_threshold
 from fitdoctor.measure.final_fits import Ending
 from fitdoctor.models.blend import answers_of
@@ -28,17 +29,13 @@ class Demand:
     positive: Any
 
     @classmethod
-    def checked(cls, setup: Setup, goal: Goal, positive: Any) -> "Demand":
-        y = setup.study.split.table.y[setup.study.scenes[0].fold.train]
-        classes = np.unique(y).tolist()
-        if setup.study.task != "classification" or len(classes) != 2:
+    def checked(cls, setup: Setup, shares: Goal, costs: Any, positive: Any) -> "Demand":
+        if setup.study.task != "classification" or len(classes := np.unique(_train_y(setup)).tolist()) != 2:
             raise InputError("A required recall or precision, or costs, need a target with two classes.")
         if not hasattr(setup.recipe.origin.estimator, "predict_proba"):
             raise InputError("A threshold needs probabilities, and the model has no predict_proba. Use another.")
-        by_name = {str(label): label for label in classes}
-        if positive is not None and positive not in classes and str(positive) not in by_name:
-            raise InputError(f"There is no class {positive!r}. {suggestion(positive, classes)}")
-        return cls(setup, goal, analyze_errors(y, y, positive=by_name.get(str(positive), positive)).positive)
+        pair = None if costs is None else as_pair(checked_costs(costs, classes), classes.index(positive))
+        return cls(setup, replace(shares, costs=pair), positive)
 
     def ending(self, usual: Ending) -> Ending:
         fold = self.setup.study.scenes[0].fold
@@ -74,3 +71,17 @@ class Demand:
             TunedThreshold(self.positive, chosen.value, chosen.goal, {k: metrics[k] for k in QUALITIES}),
             notes,
         )
+
+
+def positive_class(setup: Setup, named: Any) -> Any:
+    """As the error analysis will settle it, but before the work, so that a slip does not waste it."""
+    if setup.study.task == "regression":
+        if named is not None:
+            raise InputError("A positive class needs a target of classes. Leave it out, or set the task.")
+        return None
+    y = _train_y(setup)
+    return analyze_errors(y, y, positive=named, task="classification").positive
+
+
+def _train_y(setup: Setup) -> Any:
+    return setup.study.split.table.y[setup.study.scenes[0].fold.train]

@@ -17,6 +17,7 @@ STEEP = 0.25  # of dev error, from four times the rows
 ROUNDING = 1e-12  # of the constant's error
 LEAST_SIGNAL = 0.01  # of the constant's error
 FEW_DEV_ROWS = 300  # with more, a wide interval comes of a few wild rows, and waiting for rows would not narrow it
+FEW_RARE_ROWS = 100  # among dev rows; under it, failing to beat a constant shows little
 TOO_FEW_DEV_ROWS = 30  # a bootstrap over fewer cannot show that nothing helps
 OPEN_QUESTION = 0.15  # a gain this large must be ruled out before a model is called good
 
@@ -32,6 +33,7 @@ class Evidence:
     comparisons: Sequence[Comparison]
     dev_rows: int
     rows: int
+    outside_commonest: float  # the share of dev rows outside the commonest class; 1 in regression
     cut_short: bool
     rows_gain: float  # the share of dev error that four times the rows are forecast to remove
 
@@ -122,6 +124,12 @@ def _without_signal(evidence: Evidence) -> tuple[Verdict, str] | None:
         return Verdict.INCONCLUSIVE, f"The budget ran out before any model beat {constant}. Give it more time."
     if evidence.dev_rows < FEW_DEV_ROWS and signal.high > OPEN_QUESTION:
         return Verdict.INCONCLUSIVE, f"No model surely beats {constant}. {_rows_to_settle(evidence, signal)}"
+    rare = round(evidence.outside_commonest * evidence.dev_rows)
+    if rare < min(FEW_RARE_ROWS, evidence.dev_rows / 10) and signal.high > MATTERS:
+        return Verdict.INCONCLUSIVE, (
+            f"No model surely beats {constant}, but only {rare} dev rows lie outside the commonest class. "
+            f"About {2 * FEW_RARE_ROWS} would settle it."
+        )
     return Verdict.NO_SIGNAL, f"None of the {len(tried)} models tried beats {constant}."
 
 

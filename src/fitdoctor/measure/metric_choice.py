@@ -1,6 +1,7 @@
 """From the user's `metric` to a Metric that suits the task and the model."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from fitdoctor.core.metrics import METRICS, Metric, binary_brier
 from fitdoctor.core.results import Task
 from fitdoctor.core.scorers import ScorerMetric
 from fitdoctor.data.table import Table
+from fitdoctor.measure.splits import Split
 
 # Scorers that are one of our own metrics, which give exact per-row losses.
 ALIASES = {
@@ -69,6 +71,24 @@ def choose_metric(metric: Any, task: Task, model: Any, table: Table) -> tuple[Me
     return _from_scorer(name, scorer, task, table), notes
 
 
+def check_scorable(metric: Metric, split: Split) -> None:
+    """A score such as ROC AUC needs every class among the dev rows, and a rare class may be in no fold."""
+    if not isinstance(metric, ScorerMetric):
+        return
+    y, classes = split.dev_table.y, np.unique(split.table.y[split.folds[0].train])
+    fullest = max((fold.dev for fold in split.folds), key=lambda rows: len(pd.unique(y[rows])))
+    if not len(absent := np.setdiff1d(classes, y[fullest])):
+        return
+    dev = split.dev_table.take(fullest)
+    with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        if np.isfinite(metric.scorer(_KnowsClasses(dev.y, np.union1d(classes, dev.y)), dev.X, dev.y)):
+            return
+    raise InputError(
+        f"{metric.name.removeprefix('1 − ')} needs dev rows of every class, and there are none of {listed(absent)}. "
+        "Collect more of those, merge or drop them, or use a metric such as 'log_loss'."
+    )
+
+
 def _own_metric(name: str, task: Task, model: Any, classes: int) -> Metric:
     metric = METRICS[name]
     if metric.task != task:
@@ -88,9 +108,9 @@ class _KnowsAmounts(RegressorMixin, BaseEstimator):
 
 
 class _KnowsClasses(ClassifierMixin, BaseEstimator):
-    def __init__(self, y: Any) -> None:
+    def __init__(self, y: Any, classes: Any) -> None:
         self.y = y
-        self.classes_ = np.unique(y)
+        self.classes = self.classes_ = classes
 
     def predict(self, X: Any) -> Any:
         return self.y
@@ -107,7 +127,7 @@ def _from_scorer(name: str, scorer: Any, task: Task, table: Table) -> Metric:
     """Scores a perfect model, which shows whether the scorer suits the task and where its scale ends."""
     one_of_each = np.flatnonzero(~pd.Series(table.y).duplicated()) if task == "classification" else np.arange(0)
     rows = table.take(np.union1d(one_of_each, np.arange(min(len(table), TRIAL_ROWS))))
-    oracle = _KnowsAmounts(rows.y) if task == "regression" else _KnowsClasses(rows.y)
+    oracle = _KnowsAmounts(rows.y) if task == "regression" else _KnowsClasses(rows.y, np.unique(rows.y))
     weighted = {} if rows.weights is None else {"sample_weight": rows.weights}
     from_sklearn = type(scorer).__module__.startswith("sklearn")
     if getattr(scorer, "__module__", "").startswith("sklearn.metrics") and not from_sklearn:

@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.figures import counted
@@ -18,6 +20,7 @@ MOST_HELD_ROWS = 10_000  # enough for a tight estimate: 98:1:1 at a million rows
 FOLDS = 5
 LEAST_FIXED_DEV_ROWS = 2000  # a smaller dev set is too noisy, so dev rotates
 LEAST_FIXED_DEV_GROUPS = 50  # and so is one of few groups, however many rows they hold
+LEAST_FIXED_RARE_ROWS = 100  # and one with few rows outside the commonest class
 LEAST_ROWS = 10  # fewer leave a fold under two rows to score
 LEAST_ROWS_BESIDE_DEV = 4
 LEAST_GROUPS = 3
@@ -50,7 +53,7 @@ def split_rows(
     if dev is not None:
         order = curve_order(table, everything, task, rng) if shuffle else everything
         return Split(table, dev, (Fold(order, np.arange(len(dev))),), everything[:0], "your dev set")
-    held = min(round(HELD_SHARE * len(table)), MOST_HELD_ROWS)
+    held = _rows_to_hold(table, task)
     notes: tuple[str, ...] = ()
     if table.time is not None:
         train, dev_rows, test = _by_time(table, table.time, held, held * seal_test, rng)
@@ -69,7 +72,7 @@ def with_train_dev(split: Split, task: Task, seed: int) -> Split:
     table, (fold, *_) = split.table, split.folds
     if split.dev_table is table:
         return split
-    rng, held = np.random.default_rng(seed), min(round(HELD_SHARE * len(table)), MOST_HELD_ROWS)
+    rng, held = np.random.default_rng(seed), _rows_to_hold(table, task)
     train, train_dev = fold.train, fold.train[:0]
     if len(table) >= LEAST_ROWS_FOR_TRAIN_DEV and (table.groups is None or np.ptp(table.groups) > 0):
         if table.time is None:
@@ -94,6 +97,16 @@ def check_enough_rows(table: Table, has_dev: bool) -> None:
         )
 
 
+def outside_commonest(y: NDArray[Any], task: Task) -> float:
+    """The share of rows that a constant gets wrong. They decide how much a dev set can tell."""
+    return 1.0 if task == "regression" else 1 - float(pd.Series(y).value_counts(normalize=True).max())
+
+
+def _rows_to_hold(table: Table, task: Task) -> int:
+    for_rare = 2 * LEAST_FIXED_RARE_ROWS / max(outside_commonest(table.y, task), 1 / len(table))
+    return round(min(HELD_SHARE * len(table), max(MOST_HELD_ROWS, for_rare)))
+
+
 def _at_random(
     table: Table, task: Task, dev_size: int, test_size: int, rng: np.random.Generator
 ) -> tuple[list[tuple[Rows, Rows]], Rows]:
@@ -102,7 +115,8 @@ def _at_random(
     order, test = _cut_end(order, sizes, test_size, keep=2)
     train, dev = _cut_end(order, sizes, dev_size, keep=1)
     pairs = [(train, dev)]
-    if dev_size < LEAST_FIXED_DEV_ROWS or len(dev) < LEAST_FIXED_DEV_GROUPS:
+    few_rare = dev_size * outside_commonest(table.y, task) < LEAST_FIXED_RARE_ROWS
+    if dev_size < LEAST_FIXED_DEV_ROWS or len(dev) < LEAST_FIXED_DEV_GROUPS or few_rare:
         dealt = order[np.argsort(strata[order], kind="stable")]
         count = min(FOLDS, len(dealt))
         fold = np.arange(len(dealt)) % count

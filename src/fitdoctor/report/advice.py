@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-import msgspec
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -25,10 +24,6 @@ COURSE_HEADLINES = {
     Course.FLAT: "Flat: training changed next to nothing.",
     Course.HEALTHY: "Healthy: training has levelled off.",
 }
-
-
-def to_json(found: Advice) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(found), indent=1) + b"\n"
 
 
 def triage_summary(found: TriageRecord, show: Callable[[float], str] = figure) -> RenderableType:

@@ -56,9 +56,3 @@ def _templates() -> Environment:
     script_hash = f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}"
     environment.globals.update(figures=figures, tagging_script=Markup(script), script_hash=script_hash)
     return environment
-
-
-def page(found: Any) -> str:
-    from fitdoctor.report.diagnosis_page import diagnosis_page
-
-    return diagnosis_page(found)

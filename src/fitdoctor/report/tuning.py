@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import msgspec
-from msgspec.structs import replace
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -30,10 +28,6 @@ def tuning_page(tuned: TuningRecord) -> str:
     return render(
         "tuning.html", tuned=tuned, headline=_headline(tuned), rule=_rule(tuned), work=_work(tuned), section=section
     )
-
-
-def to_json(tuned: TuningRecord) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(replace(tuned, model=None)), indent=1) + b"\n"
 
 
 def _headline(tuned: TuningRecord) -> str:
