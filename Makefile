@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/fitdoctor demo --report demo.html
 
 test: lint
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ def run(*arguments):
 def tuned(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("tuned"), np.random.default_rng(0)
     rows = pd.DataFrame({"size": rng.normal(size=100), "code": rng.choice(["1", "2", "X"], 100)})
-    rows.assign(price=rows["size"] + 10 * (rows.code == "2")).to_csv(folder / "known.csv", index=False)
+    rows.assign(price=3 * rows["size"] + 10 * (rows.code == "2")).to_csv(folder / "known.csv", index=False)
     known, model = folder / "known.csv", folder / "model.skops"
     done = run("tune", known, "--target", "price", "--model", "linear", "--dev", known, "--jobs", 1, "--out", model)
     return model, done.stdout
@@ -33,8 +33,8 @@ def test_predict_takes_any_order_and_keeps_the_inputs_columns(tuned, command, tm
     said = pd.read_csv(tmp_path / "said.csv")
     assert list(said) == ["remark", "code", "size", "prediction"]
     assert said.remark[0] == "'=1+1"
-    assert said.prediction[:2].tolist() == pytest.approx([10.5, 0.5], abs=0.1)
-    assert said.prediction[2:].between(0, 11).all()
+    assert said.prediction[:2].tolist() == pytest.approx([11.5, 1.5], abs=0.1)
+    assert said.prediction[2:].between(0, 12).all()
 
 
 def test_a_model_from_python_predicts_the_same_from_a_file(raw_rows, tmp_path):

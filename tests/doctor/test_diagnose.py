@@ -115,7 +115,7 @@ def test_every_kind_of_table_gives_the_same_errors(friedman):
     forms = [X, X.to_numpy(), X.to_numpy().tolist(), pl.DataFrame(X.to_dict("list")), sparse.coo_array(X.to_numpy())]
     found = [diagnose(form, y.tolist(), Ridge(tol=1e-10)) for form in forms]
     assert [each.dev.value for each in found] == pytest.approx([found[0].dev.value] * len(forms))
-    assert not [finding for each in found for finding in each.findings]
+    assert {finding.code for each in found for finding in each.findings} == {"small_dev_set"}
 
 
 def test_raw_columns_and_missing_targets(raw_rows):

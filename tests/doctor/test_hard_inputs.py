@@ -44,7 +44,7 @@ def test_a_class_with_one_row_is_named(metric):
     X, y = load_iris(return_X_y=True)
     y[0] = 3
     if metric == "roc_auc_ovr":
-        with pytest.raises(fitdoctor.InputError, match="'3'"):
+        with pytest.raises(fitdoctor.InputError, match=r"and .?3.? cannot be"):
             fitdoctor.diagnose(X, y, metric=metric, n_jobs=1)
         return
     found = fitdoctor.diagnose(X, y, metric=metric, budget=1, n_jobs=1)

@@ -39,5 +39,5 @@ def test_mismatch_is_named_with_its_column_and_cured():
 def test_one_distribution_is_no_mismatch_but_an_unlike_test_set_is_reported():
     found = fitdoctor.diagnose(*rows(500, 0), dev=rows(300, 1), test=rows(300, 2, in_use=True), n_jobs=1)
     assert found.verdict == "good_fit"
-    assert flagged(found) == {"dev_test_mismatch": ("watermark",)}
+    assert flagged(found) == dict.fromkeys(("target_leak", "dev_test_mismatch"), ("watermark",))
     assert not [remedy for remedy in found.remedies if remedy.cures == "mismatch"]

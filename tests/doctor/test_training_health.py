@@ -29,7 +29,8 @@ def test_a_training_fault_is_named_before_the_verdict_and_cured(friedman, model,
     found = fitdoctor.diagnose(*friedman(300), model, dev=friedman(200, seed=1), n_jobs=1)
     assert code in {finding.code for finding in found.findings}
     assert cures(found)
-    assert repr(found).startswith("Training is at fault")
+    assert repr(found).startswith("Fix first")
+    assert "\nTraining is at fault" in repr(found)
     assert "Loss by epoch" in found._repr_html_() or not found.training.epochs
 
 

@@ -6,6 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fitdoctor
+from fitdoctor.models.anatomy import core_of
 from fitdoctor.remedies import rungs
 
 
@@ -17,7 +18,7 @@ def test_terms_are_paired_with_a_penalty_of_their_own(friedman):
     found = fitdoctor.diagnose(*friedman(400), make_pipeline(StandardScaler(), Ridge(1e5)), n_jobs=1)
     remedy = best_kin(found)
     assert remedy.kind == "polynomial_features"
-    assert remedy.estimator[-1].alpha <= 10
+    assert core_of(remedy.estimator).estimator.alpha <= 10
     assert found.dev.value - remedy.gain.value < 2  # the noise alone is 1
 
 

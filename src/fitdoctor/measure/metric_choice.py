@@ -72,20 +72,22 @@ def choose_metric(metric: Any, task: Task, model: Any, table: Table) -> tuple[Me
 
 
 def check_scorable(metric: Metric, split: Split) -> None:
-    """A score such as ROC AUC needs every class among the dev rows, and a rare class may be in no fold."""
+    """A score such as ROC AUC needs every class on both sides, which a rare class may be in no fold."""
     if not isinstance(metric, ScorerMetric):
         return
-    y, classes = split.dev_table.y, np.unique(split.table.y[split.folds[0].train])
-    fullest = max((fold.dev for fold in split.folds), key=lambda rows: len(pd.unique(y[rows])))
-    if not len(absent := np.setdiff1d(classes, y[fullest])):
+    y, dev_y = split.table.y, split.dev_table.y
+    classes = np.unique(np.concatenate([y[split.folds[0].train], dev_y[split.folds[0].dev]]))
+    on_both_sides = [(np.intersect1d(y[fold.train], dev_y[fold.dev]), fold.dev) for fold in split.folds]
+    shared, rows = max(on_both_sides, key=lambda pair: len(pair[0]))
+    if not len(absent := np.setdiff1d(classes, shared)):
         return
-    dev = split.dev_table.take(fullest)
+    dev = split.dev_table.take(rows[np.isin(dev_y[rows], shared)])
     with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-        if np.isfinite(metric.scorer(_KnowsClasses(dev.y, np.union1d(classes, dev.y)), dev.X, dev.y)):
+        if np.isfinite(metric.scorer(_KnowsClasses(dev.y, classes), dev.X, dev.y)):
             return
     raise InputError(
-        f"{metric.name.removeprefix('1 − ')} needs dev rows of every class, and there are none of {listed(absent)}. "
-        "Collect more of those, merge or drop them, or use a metric such as 'log_loss'."
+        f"{metric.name.removeprefix('1 − ')} needs every class in both train and dev, and {listed(absent)} cannot be. "
+        "Collect more such rows, merge or drop them, or use a metric such as 'log_loss'."
     )
 
 

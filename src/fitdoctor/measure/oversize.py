@@ -24,6 +24,7 @@ from fitdoctor.models.terms import FEWER_TERMS, check_cells, check_terms, term_c
 
 KEEP_WIDTH = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler, SimpleImputer, ClipToRange, Encoder)
 SAMPLE = 100  # rows that show which columns vary
+FEW_TERMS = 1000  # so few are not worth a closer count
 FEW_CLASSES = 20  # with more, their shares are most of a forest's size
 
 
@@ -46,7 +47,7 @@ def _check_polynomial(steps: list[Any], table: Table, rows: int) -> None:
     if not isinstance(step, LinearModel | PolynomialFeatures) or not isinstance(degree, Integral) or degree < 2:
         return
     columns, degree, dense = table.width, int(degree), not sparse.issparse(table.X)
-    if dense and Encoder in map(type, steps):  # it drops what never varies
+    if dense and Encoder in map(type, steps) and term_count(columns, degree) > FEW_TERMS:  # it drops what never varies
         columns = int((as_frame(table.take(np.arange(min(SAMPLE, len(table)))).X).astype(str).nunique() > 1).sum())
     if isinstance(step, LinearModel):
         check_terms(rows * dense, columns, degree)
