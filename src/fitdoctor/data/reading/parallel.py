@@ -114,7 +114,7 @@ def _converted(column: pl.Series, form: Form) -> pl.Series:
     """Null for each cell of another form."""
     if form is Form.DATE:
         lengths = column.str.len_bytes()
-        longest = column[lengths.arg_max()] if len(column) else ""
+        longest = column[lengths.arg_max() or 0] if len(column) else ""
         shape, length = ISO_SHAPES.get(longest[10:11], ISO_SHAPES[""])
         fits, values = lengths == length, column.str.to_datetime(shape, time_unit="us", strict=False, cache=False)
     else:
