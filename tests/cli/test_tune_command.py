@@ -18,7 +18,7 @@ def tuned(tmp_path_factory):
     rows = pd.DataFrame({"size": rng.normal(size=100), "code": rng.choice(["1", "2", "X"], 100)})
     rows.assign(price=3 * rows["size"] + 10 * (rows.code == "2")).to_csv(folder / "known.csv", index=False)
     known, model = folder / "known.csv", folder / "model.skops"
-    done = run("tune", known, "--target", "price", "--model", "linear", "--dev", known, "--jobs", 1, "--out", model)
+    done = run("tune", known, "--target", "price", "--model", "linear", "--jobs", 1, "--out", model)
     return model, done.stdout
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType, SimpleNamespace
 from typing import Any
 
+import pandas as pd
 from scipy import sparse
 
 from fitdoctor.data.table import Table
@@ -84,6 +85,9 @@ def _description(part: Any) -> Any:
     match part:
         case Table() if sparse.issparse(X := part.X):
             return vars(part) | {"X": (type(X), X.shape, X.data, X.indices, X.indptr)}
+        case Table(X=pd.DataFrame() as X):  # whatever its blocks and its `attrs`
+            columns = [Fingerprints().of(column.array.copy()) for _, column in X.items()]
+            return vars(part) | {"X": (X.index, X.columns, columns)}
         case Table() | Fold():
             return vars(part)
         case ModuleType():
