@@ -32,7 +32,7 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'fitdoctor[dask]'") from None
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from None
     for name in ("distributed", "distributed.client"):  # what they would log becomes a message or a note
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:

@@ -1,0 +1,91 @@
+"""The manual's examples run, and it names what the product has."""
+
+import inspect
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import typer
+from sklearn.linear_model import Ridge
+
+import fitdoctor
+from fitdoctor.cli.app import app
+from fitdoctor.core.results import Code
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+def blocks(page, language):
+    return [
+        body for marked, body in re.findall(r"^```(\w*)\n(.*?)^```", PAGES[page], re.M | re.S) if marked == language
+    ]
+
+
+@pytest.fixture
+def run_page(friedman, tmp_path, monkeypatch):
+    """Runs a page's Python in order, with the variables that examples take as given, and returns them all."""
+    (tmp_path / "src").symlink_to(ROOT / "src")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sales.csv").write_text("Sales\n\nzip;day;price\n01234;03.04.2024;1.250,5\n")
+
+    def run(page):
+        X, y = friedman(120)
+        names = {"fitdoctor": fitdoctor, "X": X, "y": y, "X_new": X.head(), "model": Ridge()}
+        for block in blocks(page, "python"):
+            if "tcp://HOST" not in block:  # tests/measure/test_cluster.py has a real cluster
+                exec(re.sub(r"budget=\d+", "budget=3", block), names)
+        return names
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "python") and p.stem != "tutorial"], ids=lambda p: p.stem
+)
+def test_the_python_examples_run_and_yield_a_result(run_page, page):
+    assert set(run_page(page)) - {"__builtins__", "fitdoctor", "X", "y", "X_new", "model"}
+
+
+def test_the_tutorial_goes_as_it_says(run_page):
+    names = run_page(ROOT / "docs" / "tutorial.md")
+    first, second, tuned = names["first"], names["second"], names["tuned"]
+    assert (first.verdict, second.verdict) == ("high_bias", "high_variance")
+    assert [first.dev.value, second.dev.value, tuned.dev.value] == pytest.approx([112, 26.3, 21.2], rel=0.15)
+    assert second.rows_needed(5) is None
+
+
+def test_the_commands_in_examples_parse():
+    commands = typer.main.get_command(app).commands
+    texts = [block for page in PAGES for block in blocks(page, "")] + [each.help for each in commands.values()]
+    lines = [line for text in texts for line in re.findall(r"^ *fitdoctor (.*)", text, re.M)]
+    assert len(lines) > 30
+    for line in lines:
+        name, *arguments = shlex.split(line, comments=True)
+        commands[name].make_context(name, arguments)
+
+
+@pytest.mark.parametrize("name", ["diagnose", "analyze_errors"])
+def test_a_printed_signature_is_the_real_one(name):
+    (printed,) = [block for page in PAGES for block in blocks(page, "") if block.startswith(f"{name}(")]
+    names = {}
+    exec(f"def {printed.strip()}: ...", names)
+    real, shown = (inspect.signature(each).parameters.values() for each in (getattr(fitdoctor, name), names[name]))
+    assert [(p.name, p.kind, p.default) for p in shown] == [(p.name, p.kind, p.default) for p in real]
+
+
+def test_every_verdict_finding_and_public_name_is_documented():
+    guide, reference = (PAGES[ROOT / "docs" / name] for name in ("diagnosis.md", "reference.md"))
+    assert [name for name in (*fitdoctor.Verdict, *Code) if f"`{name}`" not in guide] == []
+    assert [name for name in fitdoctor.__all__ if not re.search(rf"\b{name}\b", reference)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        text = (page.parent / (path or page.name)).read_text(encoding="utf-8")
+        headings = [
+            re.sub(r"[^\w -]", "", line).strip().replace(" ", "-") for line in re.findall(r"^#+(.*)", text, re.M)
+        ]
+        assert not anchor or anchor in map(str.lower, headings)
