@@ -28,7 +28,7 @@ def run_page(friedman, tmp_path, monkeypatch):
     """Runs a page's Python in order, with the variables that examples take as given, and returns them all."""
     (tmp_path / "src").symlink_to(ROOT / "src")
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "sales.csv").write_text("Sales\n\nzip;day;price\n01234;03.04.2024;1.250,5\n")
+    (tmp_path / "sales.csv").write_text("Sales\n\npostcode;day;price\n01234;23.04.2024;1.250,5\n")
 
     def run(page):
         X, y = friedman(120)
