@@ -1,11 +1,16 @@
 import json
+import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import fitdoctor
-from fitdoctor.cli.app import main
+from fitdoctor.cli.app import app, main
+from fitdoctor.data.demos import DEMOS
 
 
 @pytest.fixture
@@ -18,8 +23,29 @@ def houses(friedman, tmp_path):
 def test_demo(command, tmp_path):
     done = command("demo", "--report", "demo.html", "--jobs", 1)
     assert done.stdout.startswith("High bias")
+    assert len(done.stdout.splitlines()) <= 22
+    assert max(map(len, done.stdout.splitlines())) <= 80
+    assert "\x1b" not in done.stdout
     assert "Yeh" in done.stderr
     assert "<svg" in (tmp_path / "demo.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", [name for name in DEMOS if name != "concrete"])
+def test_each_demo_shows_its_verdict(name):
+    done = CliRunner().invoke(app, ["demo", name, "--json", "-", "--jobs", "1"], catch_exceptions=False)
+    assert json.loads(done.stdout)["verdict"] == DEMOS[name].shows
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
+@pytest.mark.parametrize(("variables", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_terminal_gets_colour_unless_it_is_declined(variables, coloured):
+    ours, theirs = os.openpty()
+    line = [Path(sys.executable).with_name("fitdoctor"), "triage", "--train=2", "--dev=13", "--reference=1"]
+    subprocess.run(line, stdout=theirs, env={"TERM": "xterm", **variables}, check=True)
+    shown = os.read(ours, 10_000).decode()
+    os.close(ours), os.close(theirs)
+    assert "High variance" in shown
+    assert bool(re.search(r"\x1b\[(\d+;)?3\dm", shown)) == coloured
 
 
 def test_json_on_stdout_stays_clean_and_fail_on_sets_the_status(command, houses, tmp_path):
@@ -28,6 +54,7 @@ def test_json_on_stdout_stays_clean_and_fail_on_sets_the_status(command, houses,
     done = command("diagnose", houses, "--target", "price", *flags, "--json", "-", "--fail-on", "high_bias", status=3)
     found = json.loads(done.stdout)
     assert (found["run"]["columns"], found["run"]["split"]) == (6, "5 folds, by group")
+    assert found["run"]["call"].endswith("--set n_estimators=2 --group street --drop g")
     assert any("from mine import model" in remedy["code"] for remedy in found["remedies"])
 
 

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,3 +68,21 @@ def test_a_failed_prediction_names_its_cause_and_spares_the_output(tuned, tmp_pa
 def test_the_output_is_checked_before_the_data_is_read(tmp_path, out, cause):
     with pytest.raises(InputError, match=cause):
         run("tune", tmp_path / "absent.csv", "--target", "y", "--out", tmp_path / out)
+
+
+def test_a_required_recall_holds_for_the_saved_model_on_new_rows(command, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"use": rng.normal(size=6000), "shop": rng.integers(500, size=6000), "site": "A"})
+    left = np.where(rows.use + rng.logistic(size=6000) > 1.5, "left", "stayed")
+    rows.assign(fate=left)[:3000].to_csv(tmp_path / "known.csv", index=False)
+    rows[3000:].to_csv(tmp_path / "new.csv", index=False)
+    flags = "--model linear --group shop --min-recall 80% --jobs 1 --report tuned.html --json tuned.json"
+    done = command(
+        "tune", "known.csv", "--target=fate", "--out=model.skops", *flags.split(), "--fail-on=constant_column", status=3
+    )
+    assert "It predicts 'left' above" in done.stdout
+    assert "recall of at least 0.8" in (tmp_path / "tuned.html").read_text(encoding="utf-8")
+    command("predict", "model.skops", "new.csv", "--out", "said.csv", "--proba")
+    said, threshold = pd.read_csv(tmp_path / "said.csv"), json.loads((tmp_path / "tuned.json").read_text())["threshold"]
+    assert (said.prediction == "left").equals(said.p_left > threshold["value"])
+    assert 0.8 <= (said.prediction[left[3000:] == "left"] == "left").mean() < 0.92

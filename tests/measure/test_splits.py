@@ -88,3 +88,11 @@ def test_train_dev_is_held_out_of_train_unless_rows_are_few(rows, held):
     (fold,) = made.folds
     assert sorted([*fold.train, *(fold.train_dev if held else ())]) == list(range(rows))
     assert (len(fold.train), bool(made.notes)) == (rows - held, not held)
+
+
+@pytest.mark.parametrize(("rare", "folds", "test_rows"), [(5000, 1, 10_000), (1000, 1, 20_000), (300, 5, 20_000)])
+def test_dev_grows_and_then_rotates_to_hold_enough_of_a_rare_class(rare, folds, test_rows):
+    y = np.arange(100_000) < rare
+    made = split(table_of(y), "classification")
+    assert (len(made.folds), len(made.test)) == (folds, test_rows)
+    assert sum(y[fold.dev].sum() for fold in made.folds) >= 200

@@ -26,14 +26,8 @@ from fitdoctor.report.diagnosis_page import diagnosis_page
 from fitdoctor.report.tuning import print_tuning, tuning_page
 
 FAIL_ON_MATCHED = 3
-WITHOUT_EFFECT = (
-    "--report",
-    "--json",
-    "--fail-on",
-    "--jobs",
-    "--cache",
-    "--scheduler",
-)  # on the result; each takes a value
+# These do not change the result, and each takes a value.
+WITHOUT_EFFECT = ("--report", "--json", "--fail-on", "--jobs", "--cache", "--scheduler")
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,7 @@ class TunedThreshold(Struct, frozen=True):
     positive: Label
     value: float
     goal: str
-    metrics: dict[
-        str, Estimate
-    ]  # precision, recall and F1 on the test rows, or cross-fitted on dev where there are none
+    metrics: dict[str, Estimate]  # precision, recall and F1 on the test rows, or else cross-fitted on dev
 
 
 class TuningRecord(Struct, frozen=True, kw_only=True):

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.special import entr
 
 from fitdoctor.core.errors import InputError
@@ -21,7 +20,6 @@ from fitdoctor.measure.curves import default_sizes, measure_sizes
 from fitdoctor.measure.first_fits import FirstFits, first_fits
 from fitdoctor.measure.predictions import watch
 from fitdoctor.measure.study import Study
-from fitdoctor.remedies.directions import Problem
 from fitdoctor.remedies.families import family_of
 from fitdoctor.remedies.mismatch import ADD_ROWS, toward_dev, with_dev_rows
 from fitdoctor.remedies.search import Search
@@ -50,7 +48,6 @@ class Examination:
 
 def examine(setup: Setup, reference: float | None, time_column: Any) -> Examination:
     study, recipe = setup.study, setup.recipe
-    train_y = study.split.table.y[study.scenes[0].fold.train]
     progress = study.runner.progress
     progress.stage("Your model")
     iterative = family_of(recipe.origin.core.estimator).iterative
@@ -58,14 +55,14 @@ def examine(setup: Setup, reference: float | None, time_column: Any) -> Examinat
     first = first_fits(study, recipe.entry, recipe.origin.name, iterative)
     study.runner.winds_down = True  # from here on, Ctrl-C leaves enough for a diagnosis
     _check_scale(reference, first.baseline, study.metric.name)
-    health = training_health(first.own, first.divergence, _constant_loss(train_y, study))
+    health = training_health(first.own, first.divergence, _constant_loss(setup.train_y, study))
 
     progress.stage("Learning curve")
     by_size, curve_failures = _learning_curve(study, first)
 
     progress.stage("Remedies")
     train_dev_shifts, dev_test_shifts = _shifts(setup, time_column)
-    search = Search(study, first.entry, recipe, _problem(setup, first, train_y, unconverged=bool(health)))
+    search = Search(study, first.entry, recipe, setup.problem(first.inputs, unconverged=bool(health)))
     shifted = study.scenes[0].fold.train_dev is not None and (train_dev_shifts or mismatch_is_real(first.own))
     added = [with_dev_rows(study, recipe)] if shifted and not first.divergence else []
     flawless = is_flawless(first.own, first.baseline)
@@ -124,22 +121,6 @@ def _shifts(setup: Setup, time_column: Any) -> tuple[list[Shift], list[Shift]]:
         return train_dev, []
     dev = split.dev_table.take(np.concatenate([fold.dev for fold in split.folds]))
     return train_dev, shifted_columns(dev, setup.test, ignore)
-
-
-def _problem(setup: Setup, first: FirstFits, y: Any, unconverged: bool) -> Problem:
-    study, X = setup.study, setup.study.split.table.X
-    regression = study.task == "regression"
-    return Problem(
-        task=study.task,
-        rows=study.full.rows,
-        columns=study.split.table.width,
-        inputs=first.inputs,
-        classes=0 if regression else len(pd.unique(y)),
-        target_scale=float(np.sqrt(np.mean(y**2))) if regression else 1.0,
-        unconverged=unconverged,
-        seed=setup.seed,
-        plain_columns=len(X.shape) == 2 and not sparse.issparse(X),
-    )
 
 
 def _reasons(failed: Sequence[tuple[Topic, str, Failure]], unreached: Sequence[Topic], stop: str) -> dict[Topic, str]:

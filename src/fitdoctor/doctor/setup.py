@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.figures import counted
+from fitdoctor.core.measurements import Inputs
 from fitdoctor.core.results import Task
 from fitdoctor.data.columns import numbers_held_as_text
 from fitdoctor.data.table import Roles, Table, checked_other, checked_table
@@ -20,6 +23,7 @@ from fitdoctor.measure.runner import Runner
 from fitdoctor.measure.splits import check_enough_rows, split_rows, with_train_dev
 from fitdoctor.measure.study import Study
 from fitdoctor.models.anatomy import declared_task, weights_keyword
+from fitdoctor.remedies.directions import Problem
 from fitdoctor.remedies.origins import NamedModel, Start, start_from
 from fitdoctor.remedies.recipe import Recipe
 
@@ -34,6 +38,25 @@ class Setup:
     dev_index: pd.Index  # the user's names for the rows of the table that dev comes from
     notes: list[str]
     seed: int
+
+    @property
+    def train_y(self) -> Any:
+        return self.study.split.table.y[self.study.scenes[0].fold.train]
+
+    def problem(self, inputs: Inputs, unconverged: bool) -> Problem:
+        study, table, y = self.study, self.study.split.table, self.train_y
+        regression = study.task == "regression"
+        return Problem(
+            task=study.task,
+            rows=study.full.rows,
+            columns=table.width,
+            inputs=inputs,
+            classes=0 if regression else len(pd.unique(y)),
+            target_scale=float(np.sqrt(np.mean(y**2))) if regression else 1.0,
+            unconverged=unconverged,
+            seed=self.seed,
+            plain_columns=len(table.X.shape) == 2 and not sparse.issparse(table.X),
+        )
 
 
 def set_up(

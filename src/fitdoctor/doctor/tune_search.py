@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
-
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.measurements import Failure, Inputs, Result
 from fitdoctor.doctor.interruption import tell_steps_if_interrupted
@@ -16,7 +13,6 @@ from fitdoctor.models.network_code import Compilation
 from fitdoctor.remedies.blends import Choice
 from fitdoctor.remedies.climb import Climb
 from fitdoctor.remedies.contest import Candidate, Contest
-from fitdoctor.remedies.directions import Problem
 from fitdoctor.remedies.families import family_of
 from fitdoctor.remedies.tournament import PENALTY_SHARE, Tournament
 
@@ -48,7 +44,7 @@ def search_own_family(setup: Setup, final_rows: Sequence[int]) -> Found:
     notes += [note.replace("the diagnosis uses", "the search used") for note in first.notes]
     fits = first.own.fits
     unconverged = bool(first.divergence) or any(f.hit_iteration_limit or _ran_to_its_end(f.trace) for f in fits)
-    contest = Contest(study, _problem(setup, first.inputs, unconverged), final_rows)
+    contest = Contest(study, setup.problem(first.inputs, unconverged), final_rows)
     tell_steps_if_interrupted(contest)
     start = Candidate(recipe, first.own)
     contest.begin(start, "The model as it was given." if not first.divergence else "It diverged.")
@@ -89,7 +85,7 @@ def search_all_families(setup: Setup, final_rows: Sequence[int]) -> Found:
         study.runner.progress.stage("Each family")
         (probe,) = study.measure([(start.entry, Rung(1, min(PROBE_ROWS, study.full.rows)))], required=True)
         inputs = probe.fits[0].inputs if isinstance(probe, Result) else Inputs(study.split.table.width)
-        contest = Contest(study, _problem(setup, inputs, unconverged=False), final_rows)
+        contest = Contest(study, setup.problem(inputs, unconverged=False), final_rows)
         tell_steps_if_interrupted(contest)
         tournament = Tournament(contest, start, lambda: compilation.done)
         if isinstance(first := tournament.open(), Failure):
@@ -99,18 +95,3 @@ def search_all_families(setup: Setup, final_rows: Sequence[int]) -> Found:
 
 def _ran_to_its_end(trace: object) -> bool:
     return not getattr(trace, "stopped_early", True)
-
-
-def _problem(setup: Setup, inputs: Inputs, unconverged: bool) -> Problem:
-    study = setup.study
-    y, regression = study.split.table.y[study.scenes[0].fold.train], study.task == "regression"
-    return Problem(
-        task=study.task,
-        rows=study.full.rows,
-        columns=study.split.table.width,
-        inputs=inputs,
-        classes=0 if regression else len(pd.unique(y)),
-        target_scale=float(np.sqrt(np.mean(y**2))) if regression else 1.0,
-        unconverged=unconverged,
-        seed=setup.seed,
-    )

@@ -30,7 +30,7 @@ class Demand:
 
     @classmethod
     def checked(cls, setup: Setup, shares: Goal, costs: Any, positive: Any) -> "Demand":
-        if setup.study.task != "classification" or len(classes := np.unique(_train_y(setup)).tolist()) != 2:
+        if setup.study.task != "classification" or len(classes := np.unique(setup.train_y).tolist()) != 2:
             raise InputError("A required recall or precision, or costs, need a target with two classes.")
         if not hasattr(setup.recipe.origin.estimator, "predict_proba"):
             raise InputError("A threshold needs probabilities, and the model has no predict_proba. Use another.")
@@ -79,9 +79,5 @@ def positive_class(setup: Setup, named: Any) -> Any:
         if named is not None:
             raise InputError("A positive class needs a target of classes. Leave it out, or set the task.")
         return None
-    y = _train_y(setup)
+    y = setup.train_y
     return analyze_errors(y, y, positive=named, task="classification").positive
-
-
-def _train_y(setup: Setup) -> Any:
-    return setup.study.split.table.y[setup.study.scenes[0].fold.train]

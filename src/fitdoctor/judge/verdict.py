@@ -153,8 +153,9 @@ def _by_refit(evidence: Evidence, fault: Fault) -> tuple[float, str] | None:
     best = next((c for c in evidence.cures if _fault_cured(c.trial) == fault), None)
     if best is None:
         return None
-    kind = "A richer or better trained model" if fault == "bias" else "A simpler or more regularised model"
-    return best.share.value, f"{kind} lowers dev {metric_label(evidence.metric)} by {percent(best.share.value, 1)}."
+    kind = "richer or better trained" if fault == "bias" else "simpler or more regularised"
+    gain = f"lowers dev {metric_label(evidence.metric)} by {percent(best.share.value, 1)}"
+    return best.share.value, f"A {kind} version of it {gain}."
 
 
 def _fault_cured(trial: Trial) -> Fault | None:
