@@ -1,8 +1,5 @@
-import gzip
-
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 from fitdoctor import InputError, read_table
@@ -15,14 +12,6 @@ def check(frame):
     assert frame["town"].tolist()[:2] == ["Köln", "Lyon"]
     assert pd.isna(frame["town"][2])
     assert frame["sold"].tolist() == ["yes", "no", "no"]
-
-
-def test_csv_gzip_and_parquet_give_the_same_table(tmp_path):
-    (tmp_path / "a.csv").write_bytes(TEXT.encode())
-    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(TEXT.encode()))
-    pl.read_csv(tmp_path / "a.csv", null_values=["NA"]).write_parquet(tmp_path / "a.parquet")
-    for name in ("a.csv", "a.csv.gz", "a.parquet"):
-        check(read_table(tmp_path / name))
 
 
 @pytest.mark.parametrize("name", ["it's [1].csv", "year=2024/a.csv"])

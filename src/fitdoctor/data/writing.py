@@ -5,20 +5,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fitdoctor.data.reading.cells import LARGEST_EXACT
+
 FORMULA = r"[\t\r]|\s*[=+\-@]."  # what a spreadsheet would run
 NUMBER = r"\s*[+-] ?[$€£¥]?[\d.,]+([eE][+-]?\d+)? ?[%$€£¥]?\s*"  # has a sign, but nothing to run
-LARGEST_EXACT = 2**53
 
 
 def csv_of(frame: pd.DataFrame) -> bytes:
     """Text that could be taken for a formula gets an apostrophe before it."""
-    safe = pd.DataFrame({k: _inert(as_written(column)) for k, (_, column) in enumerate(frame.items())})
+    safe = pd.DataFrame({k: _inert(_as_written(column)) for k, (_, column) in enumerate(frame.items())})
     header = _inert(pd.Series([str(name) for name in frame.columns], dtype=object)).tolist()
     # With both characters as the line's end, text that holds either is quoted, and so cannot start a row.
     return safe.to_csv(index=False, header=header, lineterminator="\r\n").encode()
 
 
-def as_written(column: pd.Series) -> pd.Series:
+def _as_written(column: pd.Series) -> pd.Series:
     """Whole numbers that only their gaps made floats, as whole numbers again."""
     if column.dtype.kind != "f" or not column.hasnans:
         return column

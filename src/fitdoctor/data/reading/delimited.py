@@ -11,7 +11,7 @@ from fitdoctor.core.figures import counted
 from fitdoctor.data.file_options import FileOptions
 from fitdoctor.data.reading import limits, plain
 from fitdoctor.data.reading.cells import MISSING, Cells, Column, Words
-from fitdoctor.data.reading.dialect import GAPS, HINT, SEPARATORS, SPACES, BadQuote, Dialect, find_dialect
+from fitdoctor.data.reading.dialect import HINT, SEPARATORS, SPACES, WIDE_SPACES, BadQuote, Dialect, find_dialect
 from fitdoctor.data.reading.footers import is_remark
 from fitdoctor.data.reading.layout import Row, find_layout, usual_width
 from fitdoctor.data.reading.plain import Form
@@ -77,7 +77,7 @@ class _Text:
     def _has_row_names(self, body: list[Row]) -> bool:
         """R and pandas write aligned text with no name above the rows' own."""
         distinct = len({row.cells[0] for row in body}) == len(body) > 1
-        return distinct and self.dialect.separator in (SPACES, GAPS, "\t")
+        return distinct and self.dialect.separator in (SPACES, WIDE_SPACES, "\t")
 
     def _guess_forms(self, body: list[Row], decimal: str | None) -> None:
         whole = [row.cells for row in body if len(row.cells) >= self.reach]

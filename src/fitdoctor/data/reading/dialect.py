@@ -13,7 +13,7 @@ from fitdoctor.data.reading.numbers import is_number
 # In a tie the earlier wins: a comma may be a decimal mark, and the others are seldom anything but separators.
 SEPARATORS = ("\t", ";", "|", ",")
 SPACES = " "  # any run of spaces and tabs
-GAPS = "  "  # two spaces or more, so that a cell may hold single ones
+WIDE_SPACES = "  "  # two spaces or more, so that a cell may hold single ones
 TELLING_LINES = 200
 LEAST_AGREEMENT = 0.4  # of the lines; titles and ragged rows may be the rest
 HINT = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)  # Excel's
@@ -32,7 +32,7 @@ class Dialect:
     def rows(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not empty, with the line where it starts."""
         csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
-        delimiter = "\t" if self.separator == GAPS else self.separator
+        delimiter = "\t" if self.separator == WIDE_SPACES else self.separator
         reader = csv.reader(
             self._prepared(lines, delimiter),
             delimiter=delimiter,
@@ -54,7 +54,7 @@ class Dialect:
     def _prepared(self, lines: Iterable[str], delimiter: str) -> Iterator[str]:
         if self.separator == SPACES:
             return (line.replace("\t", " ").strip() + "\n" for line in lines)
-        if self.separator == GAPS:
+        if self.separator == WIDE_SPACES:
             return (re.sub(r"\s{2,}", "\t", line.strip()) + "\n" for line in lines)
         padding = re.compile(rf'(?<!")((?:"")*") +(?={re.escape(delimiter)}|\r|$)')  # after a closing quote
         return (padding.sub(r"\1", line) if '" ' in line else line for line in lines)
@@ -106,7 +106,7 @@ def find_dialect(lines: list[str]) -> Dialect:
     best = max(trials, key=lambda trial: trial.agreement * trial.lines / furthest)
     if best.agreement >= LEAST_AGREEMENT and not _may_be_aligned(best):
         return ONE_COLUMN if _is_one_column(best) else best.dialect
-    aligned = max((_Trial(separator, lines) for separator in (SPACES, GAPS)), key=lambda trial: trial.agreement)
+    aligned = max((_Trial(separator, lines) for separator in (SPACES, WIDE_SPACES)), key=lambda trial: trial.agreement)
     if aligned.agreement >= max(LEAST_AGREEMENT, best.agreement) and _is_aligned(aligned, best.dialect.separator):
         return aligned.dialect
     # Where the first line splits, the file is ragged, and reading it will say where.

@@ -1,9 +1,10 @@
-"""JSON Lines, or one JSON array of records. A nested object gives columns such as "address.town"."""
+"""JSON Lines, or one JSON document that holds a table. A nested object gives columns such as "address.town"."""
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, TypeGuard
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.data.reading import limits
@@ -13,6 +14,7 @@ from fitdoctor.data.reading.source import HEAD, Source
 
 BETWEEN = re.compile(r"[\s,\x1e]*")  # what may stand between records
 FENCE = "```"
+WRAPPERS = {"data", "records", "rows", "results"}  # the usual keys of a document's records
 DECODER = json.JSONDecoder()
 
 
@@ -20,7 +22,7 @@ def read_json(source: Source) -> Cells:
     columns: dict[str, dict[int, Any]] = {}  # by row, since records may have few of the keys
     lines: list[int] = []
     size = source.size
-    for line, record in _records(source):
+    for line, record in _rows(_records(source)):
         where = f"The record on line {line} of {source.name}"
         if not isinstance(record, dict):
             raise InputError(f'{where} is no object. Write each row as in {{"size": 3, "town": "Lyon"}}.')
@@ -31,7 +33,38 @@ def read_json(source: Source) -> Cells:
         limits.check_cells(len(lines), len(columns), size, source.name)
     columns = _merged(columns)
     loaded = [column_of(list(map(column.get, range(len(lines))))) for column in columns.values()]
-    return Cells([name.strip() for name in columns], lambda _: loaded, lambda row: f"line {lines[row]}")
+    return Cells(
+        [_encodable(name).strip() for name in columns],
+        lambda _: loaded,
+        lambda row: f"line {lines[row]}" if lines[0] < lines[-1] else f"row {row + 1}",
+    )
+
+
+def _rows(records: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    first = list(islice(records, 2))
+    if len(first) == 1 and isinstance(document := first[0][1], dict):
+        return ((first[0][0], row) for row in _table_in(document))
+    return chain(first, records)
+
+
+def _table_in(document: dict[str, Any]) -> Iterable[Any]:
+    """The rows of a file's only object: records under a key, or columns as pandas and Keras save them."""
+    values, names, rows = list(document.values()), document.get("columns"), document.get("data")
+    if _all_are(names, str | int) and _all_are(rows, list) and set(map(len, rows)) == {len(names)}:
+        return (dict(zip(map(str, names), row, strict=True)) for row in rows)
+    for key, value in document.items():
+        if (key in WRAPPERS or len(document) == 1) and _all_are(value, dict):
+            return value
+    if _all_are(values, list) and len(set(map(len, values))) == 1:
+        return (dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
+    alike = _all_are(values, dict) and all(each.keys() == values[0].keys() for each in values)
+    if alike and all(map(str.isdecimal, values[0])):
+        return ({name: column[row] for name, column in document.items()} for row in values[0])
+    return values if alike and all(map(str.isdecimal, document)) else [document]
+
+
+def _all_are(values: Any, kind: Any) -> TypeGuard[list[Any]]:
+    return isinstance(values, list) and bool(values) and all(isinstance(value, kind) for value in values)
 
 
 def _records(source: Source) -> Iterator[tuple[int, Any]]:
@@ -73,11 +106,16 @@ def _flat(record: dict[str, Any], where: str, depth: int) -> Iterator[tuple[str,
             yield from ((f"{name}.{inner}", each) for inner, each in _flat(value, where, depth + 1))
         elif isinstance(value, list):
             _check_depth(value, where, depth)
-            yield name, json.dumps(value, ensure_ascii=False)
+            yield name, _encodable(json.dumps(value, ensure_ascii=False))
         elif isinstance(value, str):
-            yield name, value if value.isascii() else value.encode(errors="replace").decode()  # half of a pair, \ud83d
+            yield name, _encodable(value)
         else:
             yield name, str(value).lower() if isinstance(value, bool) else value
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half of an emoji, where a text was cut short."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _check_depth(values: list[Any], where: str, depth: int) -> None:

@@ -202,6 +202,5 @@ class _Shape:
         values, words = self._split(row)
         if values or not words or len(row.cells) != self.width:
             return False
-        return (
-            len(set(words)) > 1 or all(map(UNIT.fullmatch, words)) or (len(self.used) > 2 and row.filled == len(words))
-        )
+        alone = len(self.used) > 2 and sum(not self._is_gap(cell) for cell in row.cells) == len(words)
+        return len(set(words)) > 1 or all(map(UNIT.fullmatch, words)) or alone

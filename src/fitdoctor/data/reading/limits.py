@@ -36,12 +36,9 @@ def deep_json(where: str) -> InputError:
     return InputError(f"{where} nests deeper than the limit of {DEEPEST_JSON} levels. Flatten its records.")
 
 
-def check_unpacked(size: int, source: str, most: int = LARGEST_UNPACKED) -> None:
+def check_unpacked(size: int, source: str, *, packed: int, most: int = LARGEST_UNPACKED) -> None:
     if size > most:
         raise InputError(f"{source} unpacks to more than the limit of {most // GB} GB. Give a sample of its rows.")
-
-
-def check_growth(size: int, packed: int, source: str) -> None:
     if size > max(SMALL_UNPACKED, MOST_GROWTH * packed):
         raise InputError(
             f"{source} unpacks to more than the limit of {MOST_GROWTH} times its size. "

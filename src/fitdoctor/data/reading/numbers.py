@@ -44,11 +44,6 @@ class Amount(NamedTuple):
     def has_word(self) -> bool:
         return self.unit not in ("", "%") and not CURRENCY.fullmatch(self.unit)
 
-    @property
-    def is_code(self) -> bool:
-        """As in 007, whose zeros a number would lose."""
-        return self.digits.isdigit() and self.digits[0] == "0" and self.digits != "0" and not self.unit
-
     def plain(self, mark: str) -> str:
         return "-" * self.negative + self.digits.translate(TO_PLAIN[mark]) + self.exponent
 
@@ -125,7 +120,8 @@ class Amounts:
 
     @property
     def are_codes(self) -> bool:
-        return not self.has_fractions and any(amount.is_code for amount in self.by_text.values())
+        """As 007 is, whose zeros a number would lose."""
+        return not self.has_fractions and any(text[0] == "0" and text[1:].isdigit() for text in self.by_text)
 
     @property
     def proven_mark(self) -> str | None:

@@ -116,7 +116,8 @@ def _converted(column: pl.Series, form: Form) -> pl.Series:
         lengths = column.str.len_bytes()
         longest = column[lengths.arg_max() or 0] if len(column) else ""
         shape, length = ISO_SHAPES.get(longest[10:11], ISO_SHAPES[""])
-        fits, values = lengths == length, column.str.to_datetime(shape, time_unit="us", strict=False, cache=False)
+        values = column.str.to_datetime(shape, time_unit="us", strict=False, cache=False)
+        fits = (lengths == length) & (column >= "0001") & ~column.str.ends_with(":60")  # polars allows more than Python
     else:
         fits = column.str.contains(f"^(?-u:{form.value})$")
         values = (column.str.replace(",", ".", literal=True) if form is Form.COMMA else column).cast(
@@ -132,9 +133,10 @@ def _words(column: pl.Series) -> Words:
             distinct, codes = column, pl.int_range(len(column), eager=True)
         else:
             codes = _places(column, distinct := column.unique(maintain_order=True))
-    if distinct.str.contains(r"^\s|\s$").any():
-        if distinct.str.contains('^ +"').any():
-            raise Irregular  # polars sees no quoting after a space
+    if distinct.str.contains(r"^[\s\x1c-\x1f\ufeff]|[\s\x1c-\x1f]$").any():
+        # polars sees no quoting after a space, and strips less than Python, or the mark of a file that was joined on.
+        if distinct.str.contains(r'^ +"|^\ufeff|[\x1c-\x1f]').any():
+            raise Irregular
         return _words(column.str.strip_chars())
     return Words(codes.to_numpy().astype(np.int32), distinct.to_list())
 
@@ -186,7 +188,7 @@ def _check_line_ends(block: bytes) -> None:
 def _has_leading_zero(block: bytes, separator: str) -> bool:
     """Whether a cell may start as 007 does, which the parser would take for 7, or hide such a start behind a space."""
     chars = np.frombuffer(block, np.uint8)
-    if block[:1] == b" " or (block[:1] == b"0" and block[1:2].isdigit()):
+    if block[:1] == b" " or (block[:1] == b"0" and block[1:2].isdigit()) or (separator != "\t" and b"\t" in block):
         return True
     for start in range(0, len(chars), CACHED):
         part = chars[start : start + CACHED + 2]

@@ -33,7 +33,7 @@ def read_parquet(source: Source) -> Cells:
             if lengths := [f"coalesce(sum(strlen({value})), 0)" for value in values if "VARCHAR" in value]:
                 # A dictionary lets a small file repeat a long text on every row.
                 sizes = database.execute(f"SELECT {', '.join(lengths)} FROM {FILE}", file).fetchall()[0]
-                limits.check_unpacked(sum(sizes), source.name)
+                limits.check_unpacked(sum(sizes), source.name, packed=source.size)
             chosen = ", ".join(f"{value} AS v{index}" for index, value in enumerate(values))
             arrays = database.execute(f"SELECT {chosen} FROM {FILE}", file).fetchnumpy()
     except duckdb.OutOfMemoryException:
@@ -53,7 +53,7 @@ def _check_size(database: duckdb.DuckDBPyConnection, file: dict[str, str], sourc
         "SELECT coalesce(sum(total_uncompressed_size), 0), coalesce(sum(num_values), 0) FROM parquet_metadata($path)"
     )
     [(size, values)] = database.execute(sizes, file).fetchall()
-    limits.check_unpacked(size, source.name)
+    limits.check_unpacked(size, source.name, packed=source.size)
     limits.check_cells(values // max(1, columns), columns, source.size, source.name)  # lists hold many to a row
 
 
@@ -63,9 +63,11 @@ def _value(column: str, held: str) -> str:
     if held in KEPT | LONG:
         return column
     if held == "TIMESTAMP WITH TIME ZONE":
-        return f"make_timestamp(epoch_us({column}))"  # in UTC, whatever this machine's zone
+        return (
+            f"if(isfinite({column}), make_timestamp(epoch_us({column})), NULL)"  # in UTC, whatever this machine's zone
+        )
     if held in ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"):
-        return f"{column}::TIMESTAMP"
+        return f"if(isfinite({column}::TIMESTAMP), {column}::TIMESTAMP, NULL)"  # databases have an infinite date
     if held.startswith("DECIMAL") and held.endswith(")") and not held.endswith(",0)"):
         return f"{column}::DOUBLE"
     return f"coalesce({column}::VARCHAR, '')"

@@ -23,7 +23,7 @@ class Form(Enum):
     WHOLE = r"-?(?:0|[1-9]\d*)"
     POINT = r"-?(?:0|[1-9]\d*)(?:\.\d*)?(?:[eE][+-]?\d+)?"
     COMMA = r"-?(?:0|[1-9]\d*)(?:,\d+)?"
-    DATE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d)?"
+    DATE = r"(?!0000)\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d)?"
     TEXT = ""
 
 

@@ -131,8 +131,7 @@ def _archived(source: Source, stack: ExitStack) -> tuple[IO[bytes], Callable[[],
     entry = archive.getinfo(_only_file([entry.filename for entry in archive.infolist() if not entry.is_dir()], source))
     if entry.flag_bits & 1:
         raise InputError(f"{source.name} has a password. Unpack it first.")
-    limits.check_unpacked(entry.file_size, source.name)
-    limits.check_growth(entry.file_size, source.size, source.name)
+    limits.check_unpacked(entry.file_size, source.name, packed=source.size)
     return stack.enter_context(archive.open(entry)), lambda: source.size
 
 
@@ -148,9 +147,7 @@ def _copy(stream: IO[bytes], file: Path, packed: Callable[[], int] | None, name:
     with file.open("wb") as copy:
         while block := stream.read(limits.MB):
             copy.write(block)
-            limits.check_unpacked(copy.tell(), name)
-            if packed:
-                limits.check_growth(copy.tell(), packed(), name)
+            limits.check_unpacked(copy.tell(), name, packed=(packed or copy.tell)())
             unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
             if unbroken > limits.SMALL_UNPACKED:  # an endless stream; a JSON array may be one long line
                 raise limits.long_line(f"A line of {name}")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.data.file_options import FileOptions
@@ -18,6 +19,7 @@ from fitdoctor.data.reading.formats import read_cells
 from fitdoctor.data.reading.labels import matches
 from fitdoctor.data.reading.names import column_named, is_blank, is_saved_index, names_for
 from fitdoctor.data.reading.numbers import in_plain_digits
+from fitdoctor.data.reading.plain import as_whole
 from fitdoctor.data.reading.source import STDIN, Source, opened
 from fitdoctor.data.reading.tidying import Draft, Tidier, kind_held
 
@@ -97,7 +99,7 @@ class _Sheet:
     """The named columns of a file's rows of values."""
 
     def __init__(self, source: Source, options: FileOptions, like: Conventions, as_text: bool) -> None:
-        self.source, self.cells = source, read_cells(source, options)
+        self.source, self.cells = source, read_cells(source, replace(options, decimal=options.decimal or like.decimal))
         names, name_notes = names_for(self.cells, like, source.name)
         # Beside a training file, --text may name a column that only that one has.
         asked = options.text if like.kinds else [column_named(name, names, source.name) for name in options.text]
@@ -112,7 +114,7 @@ class _Sheet:
         self.columns: dict[str, Column] = {}
         self.headings: dict[str, tuple[int, str]] = {}
         for index, (name, heading, column) in enumerate(zip(names, headings, loaded, strict=False)):
-            column = column if self.rows is None else column[self.rows]
+            column = column if self.rows is None else _rows_of(column, kept)
             inner = not self.cells.has_header and index < len(loaded) - 1  # its place is all that names it
             if name in like.kinds or inner or not is_blank(heading, column):
                 self.columns[name], self.headings[name] = column, (index, heading)
@@ -142,6 +144,13 @@ class _Sheet:
 def _sheet(path: str | os.PathLike[str], options: FileOptions, like: Conventions, as_text: bool) -> Iterator[_Sheet]:
     with opened(path, options.encoding) as source:
         yield _Sheet(source, options, like, as_text)
+
+
+def _rows_of(column: Column, kept: NDArray[np.bool_]) -> Column:
+    """The gap in a row of totals must not leave whole numbers as floats."""
+    if isinstance(column, Words) or column.dtype.kind != "f" or not np.isnan(column[~kept]).any():
+        return column[kept]
+    return column[kept] if (whole := as_whole(column[kept])) is None else whole
 
 
 def _among(given: Collection[str], names: Collection[str]) -> set[str]:

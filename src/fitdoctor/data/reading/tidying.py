@@ -155,13 +155,12 @@ class Tidier:
             return amounts.proven_mark or "."
         if mark := self.options.decimal or amounts.proven_mark:
             return mark
-        mark = _only(self.marks)
+        mark = _only(self.marks) if self.marks else self.like.decimal
         has_commas = any("," in amount.digits for amount in amounts.by_text.values())
-        if not has_commas and self.separator in (",", None) and mark != ",":
-            return "."
-        mark = mark or (None if self.marks else self.like.decimal)
-        if not has_commas and (mark == "." or (not self.marks and not mark and self.separator != ";")):
-            return "."
+        if not has_commas and mark != ",":
+            unremarkable = self.separator in (",", None) or (not self.marks and self.separator != ";")
+            if mark or unremarkable:
+                return "."
         if mark is None:
             either = " or ".join(amounts.by_text[doubtful].plain(mark) for mark in ".,")
             raise BadValue(doubtful, f"which could mean {either}. Name the decimal mark: --decimal . or --decimal ,")

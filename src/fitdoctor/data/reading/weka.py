@@ -26,21 +26,19 @@ def read_arff(source: Source) -> Cells:
                 text = f"@attribute {attribute[1]} {_type(attribute[2])}"
             yield text.replace("\t", " ", 1) if text.startswith("@") else text
 
-    rows, places, size = [], [], source.size
+    rows, places = [], []
+    count = sum(text.lstrip()[:1] not in ("", "%", "@") for text in source.lines())
     try:
         table = arff.load(lines(), return_type=arff.DENSE_GEN)
+        limits.check_cells(count, len(table["attributes"]), source.size, source.name)  # a sparse row is a few bytes
         for row in table["data"]:
             rows.append(row)
             places.append(line)
-            limits.check_cells(len(rows), len(row), size, source.name)  # a sparse row is a few characters
     except InputError:
         raise
     except (arff.ArffException, ValueError, IndexError) as error:
-        cause = (
-            re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(error).__name__).lower()
-            if type(error) is not ValueError
-            else "bad row"
-        )
+        fault = type(error).__name__ if isinstance(error, arff.ArffException) else "BadRow"
+        cause = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", fault).lower()
         raise InputError(
             f"Cannot read line {line} of {source.name} as ARFF ({cause}). Each row needs a declared value, or ?, for "
             "each attribute."
@@ -53,11 +51,6 @@ def read_arff(source: Source) -> Cells:
 
 def _type(declared: str) -> str:
     """liac-arff has no dates, and would cut 1.5 to 1 in an attribute that is declared as an integer."""
-    word = declared.lower()
-    return (
-        "string"
-        if word.startswith("date")
-        else "numeric"
-        if word.startswith(("integer", "real", "numeric"))
-        else declared
-    )
+    if declared.lower().startswith("date"):
+        return "string"
+    return "numeric" if declared.lower().startswith(("integer", "real", "numeric")) else declared

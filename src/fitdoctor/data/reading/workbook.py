@@ -3,7 +3,8 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
+from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -101,23 +102,51 @@ def _check_size(source: Source) -> None:
         if "xl/workbook.bin" in archive.namelist():
             raise InputError(f"{source.name} is a binary workbook. Save it as .xlsx or as CSV.")
         unpacked = sum(entry.file_size for entry in archive.infolist())
-        limits.check_unpacked(unpacked, source.name, limits.LARGEST_WORKBOOK)
-        limits.check_growth(unpacked, source.size, source.name)
+        limits.check_unpacked(unpacked, source.name, packed=source.size, most=limits.LARGEST_WORKBOOK)
         for entry in archive.infolist():
             if entry.flag_bits & 1:
                 raise InputError(f"{source.name} has a password. Save it without one.")
-            rows, columns, tail = 0, 0, b""
             with archive.open(entry) as part:  # reading it through also proves the size that it claims
-                while block := part.read(limits.MB):
-                    if found := CELL.findall(tail + block):
-                        letters, numbers = map(set, zip(*found, strict=True))
-                        rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
-                    tail = block[-OVERLAP:]
+                rows, columns = _ods_span(part) if entry.filename == "content.xml" else _xlsx_span(part)
             if rows * columns > limits.MOST_SHEET_CELLS:
                 raise InputError(
                     f"A sheet of {source.name} spans {rows:,} rows and {columns:,} columns, and the limit is "
                     f"{limits.MOST_SHEET_CELLS:,} cells. Delete any values far from the table, or save it as CSV."
                 )
+
+
+def _xlsx_span(part: IO[bytes]) -> tuple[int, int]:
+    rows, columns, tail = 0, 0, b""
+    while block := part.read(limits.MB):
+        if found := CELL.findall(tail + block):
+            letters, numbers = map(set, zip(*found, strict=True))
+            rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
+        tail = block[-OVERLAP:]
+    return rows, columns
+
+
+def _ods_span(part: IO[bytes]) -> tuple[int, int]:
+    """Cells have no address here, and one tag may stand for a million. The sheets count together, as all are loaded."""
+    row = column = rows = columns = 0
+
+    def opened(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal row, column, rows, columns
+        if tag == "table:table":
+            row = rows
+        elif tag == "table:table-row":
+            row, column = row + abs(int(attributes.get("table:number-rows-repeated", 1))), 0
+        elif tag.endswith("table-cell"):
+            column += abs(int(attributes.get("table:number-columns-repeated", 1)))
+            if any(name.startswith("office:") or name == "table:formula" for name in attributes):
+                rows, columns = row, max(columns, column)
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = opened
+    try:
+        parser.ParseFile(part)
+    except (expat.ExpatError, ValueError) as error:
+        raise zipfile.BadZipFile(error) from None
+    return rows, columns
 
 
 def _column_number(letters: bytes) -> int:
