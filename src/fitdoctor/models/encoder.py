@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from fitdoctor.core.bootstrap import Floats
 from fitdoctor.core.errors import InputError, listed
+from fitdoctor.core.figures import counted
 from fitdoctor.core.results import Task
 from fitdoctor.core.rows import as_frame, column_names
-from fitdoctor.data.columns import kind_of
-from fitdoctor.models.encodings import ENCODINGS
+from fitdoctor.models.encodings import encoding_for
 from fitdoctor.models.relevance import most_relevant
 
 MOST_DENSE_COLUMNS = 300  # of a sparse matrix, for a model that takes only dense ones
@@ -37,12 +37,13 @@ class Encoder(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any) -> Any:
+        self.sparse_width_ = X.shape[1] if sparse.issparse(X) else None
         if sparse.issparse(X):
             self.kept_ = most_relevant(X, y, self.task, MOST_DENSE_COLUMNS if self.dense else X.shape[1])
             return self.transform(X)
         frame = as_frame(X)
         self.columns_ = list(frame.columns)
-        self.encodings_ = [ENCODINGS[kind_of(column)]() for _, column in frame.items()]
+        self.encodings_ = [encoding_for(column) for _, column in frame.items()]
         pairs = zip(self.encodings_, frame.items(), strict=True)
         values = _side_by_side([encoding.fit_transform(column, y, self.task) for encoding, (_, column) in pairs])
         gaps = np.isnan(values)
@@ -59,17 +60,20 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self, "kept_")
-        if sparse.issparse(X):
+        if self.sparse_width_ is not None:
+            X = X if sparse.issparse(X) else sparse.csr_matrix(np.asarray(X, dtype=float))
+            _check_width(X, self.sparse_width_)
             return X.tocsr()[:, self.kept_].toarray() if self.dense else X
         pairs = zip(self.encodings_, self._training_columns(X).items(), strict=True)
         return self._finish(_side_by_side([encoding.transform(column) for encoding, (_, column) in pairs]))
 
     def _training_columns(self, X: Any) -> pd.DataFrame:
-        frame = as_frame(X)
-        by_position = not column_names(X) or self.columns_ == list(range(len(self.columns_)))
-        if by_position and frame.shape[1] == len(self.columns_):
+        frame = as_frame(X.toarray() if sparse.issparse(X) else X)
+        absent = [name for name in self.columns_ if name not in frame.columns]
+        if not column_names(X) or (absent and self.columns_ == list(range(len(self.columns_)))):  # by position
+            _check_width(frame, len(self.columns_))
             return frame
-        if absent := [name for name in self.columns_ if name not in frame.columns]:
+        if absent:
             raise InputError(f"The model was trained with the columns {listed(absent)}, which are missing here.")
         return frame[self.columns_]
 
@@ -85,6 +89,13 @@ class Encoder(TransformerMixin, BaseEstimator):
         if flags.size:
             return np.hstack([values, flags])
         return values if values.size else np.zeros((len(values), 1))  # nothing varies, and a model needs a column
+
+
+def _check_width(X: Any, width: int) -> None:
+    if X.shape[1] != width:
+        raise InputError(
+            f"The model was trained on {counted(width, 'column')}, and X has {X.shape[1]:,}. Give it the same ones."
+        )
 
 
 def _side_by_side(blocks: list[Floats]) -> Floats:

@@ -10,7 +10,7 @@ from fitdoctor.core.bootstrap import Floats
 from fitdoctor.core.errors import InputError, listed
 from fitdoctor.core.results import Task
 from fitdoctor.core.rows import Rows
-from fitdoctor.data.columns import DAY, ColumnKind, as_dates, as_numbers, as_words
+from fitdoctor.data.columns import DAY, ColumnKind, as_dates, as_numbers, as_words, kind_of
 from fitdoctor.models.relevance import most_relevant
 
 MOST_FLAGS = 30  # the commonest levels get a 0/1 column each; rarer ones are known by their mean target
@@ -45,6 +45,10 @@ class Date(Number):
 
     def transform(self, column: pd.Series) -> Floats:
         dates = as_dates(column)
+        if dates.isna().all() and (stray := listed(filter(str.strip, as_words(column).unique()))):
+            raise InputError(
+                f"Column {column.name!r} held dates in training, but here it holds {stray}. Write them as 2024-03-31."
+            )
         hour = dates.dt.hour + dates.dt.minute / 60
         turns = [2 * np.pi * dates.dt.day_of_year / 365.25, 2 * np.pi * hour / 24]
         calendar = [(dates - pd.Timestamp("2000-01-01")) / DAY, dates.dt.day_of_week, dates.dt.day_of_week // 5, hour]
@@ -105,6 +109,11 @@ class Text:
 
 
 ENCODINGS: dict[ColumnKind, type[Encoding]] = {"number": Number, "date": Date, "category": Category, "text": Text}
+
+
+def encoding_for(column: pd.Series) -> Encoding:
+    """An empty column may hold anything in other rows, and only a category takes any value."""
+    return ENCODINGS[kind_of(column) if column.count() else "category"]()
 
 
 def _centred_targets(y: Any, task: Task) -> Floats:
