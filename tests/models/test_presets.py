@@ -4,10 +4,11 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
 from fitdoctor import InputError, preset
-from fitdoctor.steps import AddTerms, KeepBest, MuteColumns, Reweighted
+from fitdoctor.steps import AddTerms, ClipToRange, KeepBest, MuteColumns, Reweighted
 
 
 @pytest.mark.parametrize(
@@ -40,6 +41,38 @@ def test_prediction_takes_any_column_order_and_new_levels_and_names_a_missing_co
     assert np.isfinite(model.predict(X.assign(town="Pune", shop="new"))).all()
     with pytest.raises(InputError, match="'town'"):
         model.predict(X.drop(columns="town"))
+
+
+@pytest.mark.parametrize("trained", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("asked", [np.asarray, sparse.csr_array, pd.DataFrame])
+def test_a_matrix_predicts_alike_in_any_form_and_needs_its_width(trained, asked):
+    X = np.random.default_rng(0).normal(0, 100, (50, 3))
+    model = preset("knn", "regression").fit(trained(X), X[:, 0])
+    np.testing.assert_allclose(model.predict(asked(X)), model.predict(trained(X)))
+    with pytest.raises(InputError, match="trained on 3 columns, and X has 4"):
+        model.predict(trained(np.column_stack([np.arange(50), X])))
+
+
+def test_columns_named_by_numbers_are_found_by_name():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 3)))
+    model = preset("linear", "regression").fit(X, X[0])
+    np.testing.assert_array_equal(model.predict(X[[2, 1, 0]]), model.predict(X))
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_column_that_was_empty_in_training_may_hold_anything(raw_rows, gap):
+    X, y = raw_rows(100)
+    model = preset("linear", "regression").fit(X.assign(note=gap), y)
+    expected = preset("linear", "regression").fit(X, y).predict(X)
+    np.testing.assert_allclose(model.predict(X.assign(note="call back")), expected)
+
+
+def test_dates_that_cannot_be_read_are_refused_and_missing_ones_are_not(raw_rows):
+    X, y = raw_rows(100)
+    model = preset("linear", "regression").fit(X, y)
+    np.testing.assert_array_equal(model.predict(X.assign(opened="")), model.predict(X.assign(opened=pd.NaT)))
+    with pytest.raises(InputError, match=r"'opened' held dates.*'03/04/2021'"):
+        model.predict(X.assign(opened="03/04/2021"))
 
 
 def test_an_id_column_does_not_leak_the_target():
@@ -78,6 +111,30 @@ def test_muted_columns_keep_their_place_and_type(raw_rows):
     muted = MuteColumns(["town", "size"]).fit_transform(X)
     assert muted.dtypes.equals(X.dtypes)
     assert [name for name in X if muted[name].nunique(dropna=False) == 1] == ["size", "town"]
+
+
+def test_a_muted_value_holds_where_the_new_rows_types_lack_it():
+    train = pd.DataFrame({"town": pd.Categorical(["Oslo"]), "size": [2.5]})
+    muted = (
+        MuteColumns(["town", "size"])
+        .fit(train)
+        .transform(pd.DataFrame({"town": pd.Categorical(["Lima"]), "size": [1]}))
+    )
+    pd.testing.assert_frame_equal(muted, train)
+
+
+@pytest.mark.parametrize("step", [ClipToRange(), MuteColumns(["rooms", "town"])])
+def test_steps_before_the_users_own_keep_a_polars_frame(step):
+    train = pl.DataFrame({"rooms": [1, 2, 2, 3, None], "size": [0.5, 1, 2, 3, 4], "town": list("aabbb")})
+    new = pl.DataFrame({"rooms": [9, None], "size": [-1.0, 2], "town": list("ac")})
+    clips = isinstance(step, ClipToRange)
+    changed = {"rooms": [3, None], "size": [0.5, 2]} if clips else {"rooms": [2, 2], "town": ["b", "b"]}
+    assert step.fit(train).transform(new).to_dict(as_series=False) == new.to_dict(as_series=False) | changed
+
+
+def test_reweighting_a_model_that_takes_no_weights_is_refused():
+    with pytest.raises(InputError, match="takes no sample weights"):
+        Reweighted(KNeighborsRegressor(), {0: 1.0}).fit(np.eye(5), np.arange(5))
 
 
 def test_reweighting_fits_where_the_aim_lies():

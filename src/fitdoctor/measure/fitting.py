@@ -26,9 +26,17 @@ from fitdoctor.measure.inspection import SIGNS_OF_DIVERGENCE, inputs_of, trace_o
 from fitdoctor.measure.kept import Fitted, KeptFit, fit_whole, in_time_order, predictions_of
 from fitdoctor.measure.ordering import bundles_of
 from fitdoctor.measure.splits import Fold
-from fitdoctor.models.anatomy import core_of, fit_arguments, front_and_last, on_one_thread
+from fitdoctor.models.anatomy import core_of, fit_model, front_and_last, on_one_thread
 from fitdoctor.models.blend import answers_of
-from fitdoctor.models.linear import LinearModel, LinearRegressor, fit_path, fit_prefixes, from_scores, scores_of
+from fitdoctor.models.linear import (
+    LinearModel,
+    LinearRegressor,
+    fit_path,
+    fit_prefixes,
+    from_scores,
+    is_plain_linear,
+    scores_of,
+)
 from fitdoctor.models.network_base import NeuralNetwork
 from fitdoctor.models.network_code import load_network_code
 
@@ -51,14 +59,14 @@ class Entry:
     def path(self) -> Hashable:
         """Equal for models that differ only in λ and can be solved together."""
         last = front_and_last(self.estimator)[1]
-        if self.front is not None and isinstance(last, LinearModel):
+        if self.front is not None and is_plain_linear(last):
             return self.front, type(last).__name__, repr(last.degree)
         return self.key
 
     @property
     def grows(self) -> bool:
         """Whether a fit on more rows can start from a fit on fewer."""
-        return isinstance(self.estimator, LinearRegressor)
+        return type(self.estimator) is LinearRegressor
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +133,7 @@ def _fit_entries(scene: Scene, entries: Sequence[Entry], size: int) -> list[Outc
     models = [on_one_thread(entry.estimator) for entry in entries]
     front = [] if scene.metric.reads_columns else front_and_last(models[0])[0]
     lasts = models if scene.metric.reads_columns else [front_and_last(model)[1] for model in models]
-    read_only = not front and all(isinstance(last, LinearModel) for last in lasts)
+    read_only = not front and all(map(is_plain_linear, lasts))
     rows = in_time_order(scene.table, scene.fold.train[:size])
     train = scene.table.view(rows) if read_only else scene.table.take(rows)
     for step in front:
@@ -169,14 +177,14 @@ def _fit_lasts(
     started, metric, fitted = time.perf_counter(), scene.metric, lasts
     dev = scored[1].table.X
     with _convergence_warnings() as warned:
-        if isinstance(lasts[0], LinearModel) and not metric.reads_columns:
+        if is_plain_linear(lasts[0]) and not metric.reads_columns:
             fitted = fit_path(lasts, train.X, train.y, train.weights)
             trained = time.perf_counter()
             losses = _linear_losses(metric, fitted, scored)
         else:
             (last,) = lasts
             X = train.X.copy() if shared and hasattr(train.X, "copy") else train.X  # a model may write to it
-            last.fit(X, train.y, **fit_arguments(last, train.weights, train.groups))
+            fit_model(last, X, train.y, train.weights, train.groups)
             trained = time.perf_counter()
             asked = [(last, part.table.X) for part in scored]
             if (watched or scene.keeps_answers) and not metric.reads_columns:  # so that dev is predicted once

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from fitdoctor.core.measurements import Inputs
+from fitdoctor.core.rows import is_polars
 from fitdoctor.core.training import TrainingTrace, thinned
 from fitdoctor.models.anatomy import core_of
 
@@ -20,11 +21,14 @@ def inputs_of(X: Any) -> Inputs:
         return Inputs(1)
     width = int(np.prod(X.shape[1:]))
     if sparse.issparse(X):
+        X = X if X.dtype.kind == "f" else X.astype(float)  # the squares of small integers overflow
         return Inputs(width, sparse=True, variance=float(X.multiply(X).mean() - X.mean() ** 2) or 1.0)
     step = 1 + len(X) // SAMPLE
     if isinstance(X, pd.DataFrame):
         numbers = X.iloc[::step].select_dtypes("number")
         values, names = numbers.to_numpy(dtype=float, na_value=np.nan), [str(name) for name in numbers.columns]
+    elif is_polars(X) and len(X.shape) == 2 and (names := [each.name for each in X if each.dtype.is_numeric()]):
+        values = X[::step].select(names).to_numpy().astype(float)
     elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fiu":
         values, names = X[::step].astype(float), []
     else:

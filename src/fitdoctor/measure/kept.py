@@ -10,7 +10,7 @@ from fitdoctor.core.bootstrap import Floats
 from fitdoctor.core.measurements import Fit
 from fitdoctor.core.rows import Rows
 from fitdoctor.data.table import Table
-from fitdoctor.models.anatomy import fit_arguments, on_one_thread
+from fitdoctor.models.anatomy import fit_model, on_one_thread
 from fitdoctor.models.blend import answers_of
 
 
@@ -41,6 +41,5 @@ def in_time_order(table: Table, rows: Rows) -> Rows:
 
 
 def fit_whole(estimator: Any, table: Table, rows: Rows) -> list[Fitted]:
-    model, train = on_one_thread(estimator), table.take(in_time_order(table, rows))
-    model.fit(train.X, train.y, **fit_arguments(model, train.weights, train.groups))
-    return [Fitted(model)]
+    train = table.take(in_time_order(table, rows))
+    return [Fitted(fit_model(on_one_thread(estimator), train.X, train.y, train.weights, train.groups))]

@@ -11,9 +11,10 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
 from fitdoctor.core.bootstrap import Floats
-from fitdoctor.core.rows import as_frame, column_names
+from fitdoctor.core.errors import InputError
+from fitdoctor.core.rows import as_frame, column_names, is_polars
 from fitdoctor.data.columns import as_numbers, as_words, kind_of
-from fitdoctor.models.anatomy import weights_keyword
+from fitdoctor.models.anatomy import fit_model, weights_keyword
 
 SLACK = 0.05  # lets the means miss their aim, which may lie outside every training row
 HEAVIEST = 20  # times the mean weight, so that a few rows cannot become the whole training set
@@ -27,13 +28,16 @@ class MuteColumns(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         frame = as_frame(X)
-        self.values_ = [frame[name].dropna().mode().head(1).tolist() or [0] for name in self.names]
+        self.values_ = {name: (frame[name].dropna().mode().tolist() or [0])[0] for name in self.names}
+        self.dtypes_ = {name: frame[name].dtype for name in self.names}  # other rows' types may not hold the value
         return self
 
     def transform(self, X: Any) -> Any:
+        if is_polars(X) and column_names(X):
+            return X.with_columns(X[name].clear(len(X)).fill_null(value) for name, value in self.values_.items())
         frame = as_frame(X).copy()
-        for name, value in zip(self.names, self.values_, strict=True):
-            frame[name] = pd.Series(value * len(frame), index=frame.index, dtype=frame[name].dtype)
+        for name, value in self.values_.items():
+            frame[name] = pd.Series([value] * len(frame), index=frame.index, dtype=self.dtypes_[name])
         return frame if column_names(X) else frame.to_numpy()
 
 
@@ -52,9 +56,10 @@ class Reweighted(MetaEstimatorMixin, BaseEstimator):
         self.means = means
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if not weights_keyword(self.estimator):
+            raise InputError(f"{type(self.estimator).__name__} takes no sample weights. Reweight a model that does.")
         weights = _tilted(self._distances(as_frame(X))) * (1 if sample_weight is None else np.asarray(sample_weight))
-        keyword = weights_keyword(self.estimator) or "sample_weight"
-        self.estimator_ = clone(self.estimator).fit(X, y, **{keyword: weights})
+        self.estimator_ = fit_model(clone(self.estimator), X, y, weights)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -97,9 +102,8 @@ def _tilted(distances: Floats) -> Floats:
 
     def objective(theta: Floats) -> tuple[float, Floats]:
         scores = distances @ theta
-        return special.logsumexp(scores) + SLACK * theta @ theta / 2, special.softmax(
-            scores
-        ) @ distances + SLACK * theta
+        gradient = special.softmax(scores) @ distances + SLACK * theta
+        return special.logsumexp(scores) + SLACK * theta @ theta / 2, gradient
 
     theta = optimize.minimize(objective, np.zeros(distances.shape[1]), jac=True, method="L-BFGS-B").x
     weights = np.minimum(len(distances) * special.softmax(distances @ theta), HEAVIEST)

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -22,6 +24,7 @@ WRAPPERS = {
     OneVsOneClassifier: "estimator",
 }
 THREADED_BY_DEFAULT = ("lightgbm", "xgboost")  # n_jobs=None means every core there
+THREAD_SETTINGS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads")  # there, the others override n_jobs
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,15 @@ def core_of(model: Any) -> Core:
 
 
 def parts_of(model: Any) -> Iterator[tuple[str, Any]]:
-    """Every estimator in the model, itself included, with the prefix of its settings."""
+    """Every estimator in the model, itself included, with the prefix of its settings.
+
+    What a FrozenEstimator holds is left out: it is never refitted, and every clone shares it with the user.
+    """
     yield "", model
-    for name, value in model.get_params().items():
-        if hasattr(value, "get_params") and not isinstance(value, type):
+    settings = model.get_params()
+    for name, value in settings.items():
+        holder = settings.get(name.rpartition("__")[0], model)
+        if hasattr(value, "get_params") and not isinstance(value, type) and not isinstance(holder, FrozenEstimator):
             yield f"{name}__", value
 
 
@@ -93,15 +101,25 @@ def weights_keyword(model: Any) -> str | None:
     return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
 
 
-def fit_arguments(model: Any, weights: Any, groups: Any) -> dict[str, Any]:
-    """The weights for a model that takes them, and the groups for a search whose own folds need them."""
-    keyword = None if weights is None else weights_keyword(model)
-    arguments = {keyword: weights} if keyword else {}
-    core = core_of(model)
-    for prefix, part in (("", model), (core.prefix, core.estimator)):
-        if groups is not None and _grids(part) and "Group" in type(part.cv).__name__:
-            arguments[f"{prefix}groups"] = groups
-    return arguments
+def _groups_keyword(model: Any) -> str | None:
+    """The argument of `fit` that carries groups to a search whose own folds need them, if there is one."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        inner = _groups_keyword(last)
+        return inner and f"{name}__{inner}"
+    if isinstance(model, TransformedTargetRegressor):
+        return _groups_keyword(model.regressor)
+    return "groups" if _grids(model) and "Group" in type(model.cv).__name__ else None
+
+
+def fit_model(model: Any, X: Any, y: Any, weights: Any, groups: Any = None) -> Any:
+    """Fit it in place, with the weights and the groups where it takes them."""
+    given = ((weights_keyword, weights), (_groups_keyword, groups))
+    arguments = {keyword: value for find, value in given if value is not None and (keyword := find(model))}
+    # Under metadata routing a pipeline refuses these keywords, and a wrapper refuses what its parts did not request.
+    with config_context(enable_metadata_routing=False if arguments else None):
+        model.fit(X, y, **arguments)
+    return model
 
 
 def declared_task(model: Any) -> Task | None:
@@ -124,9 +142,10 @@ def on_one_thread(model: Any) -> Any:
     """A clone that starts no workers of its own."""
     model = clone(model)
     for _, part in parts_of(model):
-        jobs = getattr(part, "n_jobs", 1)
-        if jobs not in (None, 1) or (jobs is None and type(part).__module__.startswith(THREADED_BY_DEFAULT)):
-            part.set_params(n_jobs=1)
+        threaded = any(kind.__module__.startswith(THREADED_BY_DEFAULT) for kind in type(part).__mro__)
+        single, settings = (1,) if threaded else (1, None), part.get_params(deep=False)
+        if many := [name for name in THREAD_SETTINGS if settings.get(name, 1) not in single]:
+            part.set_params(**dict.fromkeys(many, 1))
     return model
 
 

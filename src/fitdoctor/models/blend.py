@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from fitdoctor.core.bootstrap import Floats
-from fitdoctor.models.anatomy import weights_keyword
+from fitdoctor.models.anatomy import fit_model
 
 
 def answers_of(model: Any, X: Any, classes: Any) -> Floats:
@@ -37,11 +37,7 @@ class Blend(BaseEstimator):
         self.power = power
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        def fitted(model: Any) -> Any:
-            keyword = None if sample_weight is None else weights_keyword(model)
-            return clone(model).fit(X, y, **({keyword: sample_weight} if keyword else {}))
-
-        return self._with_fitted([fitted(model) for model in self.models])
+        return self._with_fitted([fit_model(clone(model), X, y, sample_weight) for model in self.models])
 
     def _with_fitted(self, models: Sequence[Any]) -> Self:
         self.models_ = list(models)

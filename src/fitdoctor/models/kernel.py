@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitdoctor.core.bootstrap import Floats
 from fitdoctor.engine.kernel import learn_metric, similarities, solve
+from fitdoctor.models.inputs import checked_weights
 
 MOST_ROWS = 8000  # the kernel matrix of more takes too long to factor, so a larger table is sampled
 PREDICTED_ROWS = 1000  # at a time, which bounds the memory
@@ -28,7 +29,7 @@ class KernelModel(BaseEstimator):
     def _fit(self, X: Floats, targets: Floats, sample_weight: Any) -> tuple[Floats, Floats, Floats]:
         """Returns out-of-sample scores of some rows, with their targets and weights."""
         rng = np.random.default_rng(self.random_state)
-        weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        weights = checked_weights(sample_weight, len(X))
         rows = rng.permutation(np.flatnonzero(weights > 0))[:MOST_ROWS]
         X, targets, weights = X[rows], targets[rows], weights[rows] / weights[rows].mean()
         self.centre_, self.mean_ = X.mean(axis=0), np.average(targets, axis=0, weights=weights)

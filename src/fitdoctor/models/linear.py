@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.utils import check_array, gen_batches
+from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -21,6 +21,7 @@ from fitdoctor.core.errors import InputError
 from fitdoctor.core.limits import MOST_CELLS, MOST_LINEAR_WEIGHTS, check_limit
 from fitdoctor.engine.logistic import logistic_path
 from fitdoctor.engine.ridge import ridge_prefixes
+from fitdoctor.models.inputs import as_input_error, checked_weights
 from fitdoctor.models.terms import check_terms
 from fitdoctor.models.terms import term_count as term_count
 
@@ -49,11 +50,12 @@ class LinearModel(BaseEstimator):
                 raise InputError(f"l2 must be a number from 0 upward, not {l2!r}.")
         if not isinstance(self.degree, Integral) or self.degree < 1:
             raise InputError(f"degree must be a whole number from 1 upward, not {self.degree!r}.")
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
+        with as_input_error():
+            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
         check_terms(0 if sparse.issparse(X) else len(y), X.shape[1], int(self.degree))
         if sparse.issparse(X) and self.degree > 1:
             check_terms(len(y), X.nnz // len(y), int(self.degree))  # its rows' own entries are what multiplies
-        return self._terms(X), y, _checked_weights(sample_weight, len(y))
+        return self._terms(X), y, checked_weights(sample_weight, len(y))
 
     def _terms(self, X: Any) -> Any:
         if self.degree == 1:
@@ -123,7 +125,8 @@ class LinearClassifier(_Logits, LinearModel):
 
     def _path(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> list[Self]:
         terms, y, weights = self._prepare(X, y, sample_weight, penalties)
-        check_classification_targets(y)
+        with as_input_error():
+            check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("The training rows hold only one class. Give rows of at least two.")
@@ -136,6 +139,11 @@ class LinearClassifier(_Logits, LinearModel):
         if not all(solution.converged for solution in solutions):
             warnings.warn("Logistic regression did not converge. Raise l2.", ConvergenceWarning, stacklevel=3)
         return [self._solved(l2, s.coefficients, s.intercepts) for l2, s in zip(penalties, solutions, strict=True)]
+
+
+def is_plain_linear(model: Any) -> bool:
+    """Whether the functions below may stand in for its own methods. A subclass may fit or predict in its own way."""
+    return type(model) in (LinearRegressor, LinearClassifier)
 
 
 def fit_path(models: Sequence[LinearModel], X: Any, y: Any, weights: Floats | None) -> Sequence[LinearModel]:
@@ -154,7 +162,8 @@ def scores_of(models: Sequence[LinearModel], X: Any) -> list[Floats]:
     """The linear scores of models that were fitted together, from one pass over X."""
     first = models[0]
     check_is_fitted(first, "coef_")
-    X = validate_data(first, X, reset=False, accept_sparse="csr", dtype=float)
+    with as_input_error():
+        X = validate_data(first, X, reset=False, accept_sparse="csr", dtype=float)
     coefficients = np.vstack([model.coef_ for model in models])
     if first.degree == 1:
         scores = coefficients @ X.T
@@ -181,12 +190,3 @@ class _ScoredClassifier(_Logits, BaseEstimator):
 def from_scores(model: LinearModel) -> Any:
     """A stand-in for the model that takes its scores in place of X."""
     return _ScoredClassifier(model.classes_) if isinstance(model, LinearClassifier) else _ScoredRegressor()
-
-
-def _checked_weights(sample_weight: Any, rows: int) -> Floats:
-    if sample_weight is None:
-        return np.ones(rows)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weights.shape != (rows,) or (weights < 0).any() or not weights.any():
-        raise InputError(f"sample_weight must hold {rows} weights, none negative and not all zero.")
-    return weights

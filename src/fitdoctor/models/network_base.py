@@ -19,8 +19,9 @@ from fitdoctor.engine.gradient_check import GradientCheck
 from fitdoctor.engine.plan import Plan
 from fitdoctor.engine.ranges import POSITIVE
 from fitdoctor.engine.rows import Matrix, Rows, Scale
+from fitdoctor.models.inputs import as_input_error, checked_weights
 from fitdoctor.models.network_record import divergence, history_of, record_of, trace_of
-from fitdoctor.models.network_settings import ACTIVATIONS, as_input_error, checked_plan, checked_shape, checked_weights
+from fitdoctor.models.network_settings import ACTIVATIONS, checked_plan, checked_shape
 
 if TYPE_CHECKING:
     from fitdoctor.engine.network import Network

@@ -1,7 +1,6 @@
-"""From a network's settings and data, as the user gave them, to checked values."""
+"""From a network's settings, as the user gave them, to checked values."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from fitdoctor import optim
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.limits import MOST_LAYERS, MOST_NETWORK_WEIGHTS, check_limit
-from fitdoctor.engine.architecture import Activation, Architecture, Array, Loss
+from fitdoctor.engine.architecture import Activation, Architecture, Loss
 from fitdoctor.engine.plan import Plan
 from fitdoctor.engine.ranges import BELOW_ONE, NOT_NEGATIVE, POSITIVE, SHARE, choice, switch, whole
 
@@ -50,31 +49,6 @@ def checked_shape(plan: Plan, columns: int, loss: Loss, outputs: int) -> Archite
     cause, fix = f"On {columns:,} columns this network has", "Narrow its hidden layers, or use fewer columns."
     check_limit(shape.size, MOST_NETWORK_WEIGHTS, cause, "weights", fix)
     return shape
-
-
-def checked_weights(sample_weight: Any, rows: int) -> Array:
-    if sample_weight is None:
-        return np.ones(rows)
-    with as_input_error():
-        weights = np.asarray(sample_weight, dtype=np.float64)
-    if weights.ndim == 0:
-        weights = np.full(rows, weights)
-    if weights.shape != (rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}. It needs one weight for each of {rows:,} rows.")
-    if not np.isfinite(weights).all() or (weights < 0).any():
-        raise InputError("Every sample_weight must be a finite number of at least 0.")
-    if not weights.any():
-        raise InputError("Every sample_weight is zero. At least one weight must be above zero.")
-    return weights
-
-
-@contextmanager
-def as_input_error() -> Iterator[None]:
-    """scikit-learn words its complaints about data well, but raises them as plain ValueError."""
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(str(error)) from error
 
 
 def _is_sequence(value: object) -> bool:

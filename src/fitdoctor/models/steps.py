@@ -1,4 +1,4 @@
-"""Pipeline steps that remedies add. Each gives back the kind of table that it was given."""
+"""Pipeline steps that remedies add. Each gives back a frame for a frame, and a matrix for a matrix."""
 
 import math
 from typing import Any, Self
@@ -12,7 +12,7 @@ from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 from fitdoctor.core.bootstrap import Floats
 from fitdoctor.core.limits import MOST_TERMS, check_limit
 from fitdoctor.core.results import Task
-from fitdoctor.core.rows import Rows, as_frame, column_names, without_columns
+from fitdoctor.core.rows import Rows, as_frame, column_names, is_polars, without_columns
 from fitdoctor.data.columns import as_numbers, kind_of
 from fitdoctor.models.relevance import most_relevant
 from fitdoctor.models.terms import check_cells, check_terms
@@ -49,6 +49,8 @@ class ClipToRange(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
+        if is_polars(X) and column_names(X):  # the user's own steps come next, and may speak only polars
+            return X.with_columns(X[name].clip(*bounds) for name, bounds in self.bounds_.items())
         frame = as_frame(X).copy(deep=False)
         for name, (low, high) in self.bounds_.items():
             frame[name] = frame[name].clip(low, high)
