@@ -2,6 +2,8 @@
 
 import math
 
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
 from fitdoctor.measure.fingerprint import is_library, modules_in
 from fitdoctor.measure.fitting import Entry, Job
 from fitdoctor.models.anatomy import front_and_last
@@ -22,9 +24,9 @@ TAME_MODULES = (
     "sklearn.metrics.",
     "sklearn.neighbors.",
     "sklearn.pipeline",
-    "sklearn.preprocessing._data",
-    "sklearn.preprocessing._encoders",
     "sklearn.tree.",
+    StandardScaler.__module__,  # the scalers and the encoders, but not polynomials and splines beside them
+    OneHotEncoder.__module__,
 )
 SMALL_CELLS = 200_000
 QUICK_SECONDS = 2.0

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.interpolate import BSpline
+from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import BallTree, KDTree
 
 from fitdoctor import optim
@@ -19,25 +21,17 @@ OURS = (
     *(optim.ExponentialDecay, optim.InverseSqrtDecay, optim.InverseTimeDecay, optim.StepDecay),
 )
 # What the scikit-learn estimators inside our models are made of, and skops does not trust by itself.
+BORROWED = (KDTree, BallTree, type(DistanceMetric.get_metric("euclidean")), BSpline, np.dtype)
 TREE = "sklearn.tree._tree.Tree"
 BOOSTED_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
-BORROWED = (
-    TREE,
-    BOOSTED_TREE,
-    "sklearn.neighbors._kd_tree.KDTree",
-    "sklearn.neighbors._ball_tree.BallTree",
-    "sklearn.metrics._dist_metrics.EuclideanDistance64",
-    "scipy.interpolate._bsplines.BSpline",
-    "scipy._lib.array_api_compat.numpy._aliases.asarray",
-    "numpy.dtype",
-)
+BORROWED_BY_NAME = (TREE, BOOSTED_TREE, "scipy._lib.array_api_compat.numpy._aliases.asarray")  # no public path
 
 
 def name_of(cls: type) -> str:
     return f"{cls.__module__}.{cls.__name__}"
 
 
-TRUSTED = frozenset({*map(name_of, OURS), *BORROWED})
+TRUSTED = frozenset({*map(name_of, OURS + BORROWED), *BORROWED_BY_NAME})
 
 
 def objects_in(model: Any) -> Iterator[tuple[Any, int]]:
