@@ -1,5 +1,5 @@
 import pytest
-from sklearn.linear_model import LogisticRegression, SGDRegressor
+from sklearn.linear_model import ElasticNet, LogisticRegression, SGDRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 
@@ -57,3 +57,12 @@ def test_a_diverged_model_is_compared_with_the_constant(friedman):
     found = fitdoctor.diagnose(*friedman(100), network(hidden=(4,), learning_rate=100), n_jobs=1)
     assert found.dev == found.baseline
     assert "constant prediction stands in" in found.notes[0]
+
+
+def test_training_is_not_blamed_where_more_of_it_does_not_help(friedman):
+    X, y = friedman(400)
+    found = fitdoctor.diagnose((X - 0.5) / 0.29, y, ElasticNet(1e-3, max_iter=2, tol=0), n_jobs=1)
+    (finding,) = found.findings
+    assert (finding.code, finding.undermines) == ("not_converged", False)
+    assert "did not help" in finding.message
+    assert repr(found).startswith("High bias")

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.figures import counted, figure
 from fitdoctor.core.forecast import Forecast
-from fitdoctor.core.results import Code, Finding, Picture, Run, Task
+from fitdoctor.core.results import Code, Finding, Picture, Run, Task, Verdict
 from fitdoctor.data.table import Roles
 from fitdoctor.doctor.checks import Checked, check_data
 from fitdoctor.doctor.dev_errors import dev_errors
@@ -121,7 +121,7 @@ def _judge(
     if lacks_features := out_of_reach(evidence):
         reason += f" The best model tried reaches only {figure(lowest.value)}, so new features are needed."
     proposed = [more_data(outlook, own.dev.estimate, own.rows, metric, verdict), new_features(lacks_features, errors)]
-    found = _findings(setup, seen, checked, comparisons)
+    found = _findings(setup, seen, checked, comparisons, verdict)
     return Diagnosis(
         verdict=verdict,
         reason=reason,
@@ -158,9 +158,11 @@ def _picture(setup: Setup, seen: Examination, found: Diagnosis) -> Picture | Non
     return None if seen.first.divergence else picture_of(setup.study, entries)
 
 
-def _findings(setup: Setup, seen: Examination, checked: Checked, comparisons: list[Comparison]) -> tuple[Finding, ...]:
+def _findings(
+    setup: Setup, seen: Examination, checked: Checked, comparisons: list[Comparison], verdict: Verdict
+) -> tuple[Finding, ...]:
     return findings.in_order(
-        *seen.health,
+        *findings.weighed(seen.health, comparisons, verdict),
         *findings.unscaled_features(seen.first.inputs, comparisons, bool(seen.health)),
         *shift_findings(seen.train_dev_shifts),
         *dev_test_findings(seen.dev_test_shifts),

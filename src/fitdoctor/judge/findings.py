@@ -8,11 +8,19 @@ from msgspec.structs import replace
 from fitdoctor.core.errors import listed
 from fitdoctor.core.figures import counted, figure
 from fitdoctor.core.measurements import UNLIKE_SCALES, Failure, Inputs, Result
-from fitdoctor.core.results import Code, Finding
+from fitdoctor.core.results import Code, Finding, Verdict
 from fitdoctor.judge.gains import Comparison
 from fitdoctor.judge.health import training_faults
 
 MOST_NAMED_FITS = 3
+BETTER_TRAINING = {
+    "train_longer",
+    "normalize_inputs",
+    "learning_rate",
+    "optimizer",
+    "initialization",
+    "training_bundle",
+}
 AT_ITERATION_LIMIT = (
     "Training stopped at its limit of iterations before it converged, and an unconverged model looks biased. "
     "Raise the limit, or standardise the columns."
@@ -74,6 +82,19 @@ def training_health(own: Result, divergence: Failure | None, constant_loss: floa
     counts = Counter(code for faults in by_fit for code in faults)
     common = [code for code, count in counts.items() if 2 * count >= len(by_fit)]
     return [Finding(code, next(faults[code] for faults in by_fit if code in faults)) for code in common]
+
+
+def weighed(health: Iterable[Finding], comparisons: Sequence[Comparison], verdict: Verdict) -> Iterator[Finding]:
+    """A training fault undermines a verdict of bias, unless refits show that the loss still to fall is no matter."""
+    tried = [c for c in comparisons if c.trial.topic.kind in BETTER_TRAINING]
+    in_vain = any(c.trial.topic.kind == "train_longer" for c in tried) and all(
+        c.status in ("no_effect", "hurts") for c in tried
+    )
+    for finding in health:
+        if finding.code == Code.NOT_CONVERGED and in_vain:
+            yield replace(finding, message="Training ended before it converged, but more of it did not help on dev.")
+        else:
+            yield replace(finding, undermines=verdict in (Verdict.HIGH_BIAS, Verdict.HIGH_BIAS_AND_VARIANCE))
 
 
 def unscaled_features(inputs: Inputs, comparisons: Sequence[Comparison], unhealthy: bool) -> Iterator[Finding]:

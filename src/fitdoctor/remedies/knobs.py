@@ -89,9 +89,7 @@ class Family:
     needs_scaling: bool = False
     needs_scaled_target: bool = False
     iterative: bool = False
-    aliases: Mapping[str, str] = field(
-        default_factory=dict
-    )  # other names of a knob, which overrule it where they are set
+    aliases: Mapping[str, str] = field(default_factory=dict)  # a knob's other names, which overrule it where set
     penalised_form: Callable[[Any], Any] | None = None  # the same model with a penalty of 0, where it has none
 
 

@@ -38,8 +38,7 @@ def headline(found: DiagnosisRecord) -> str:
 
 def undermining(found: DiagnosisRecord) -> list[Finding]:
     """The findings to read before the verdict."""
-    biased = found.verdict in (Verdict.HIGH_BIAS, Verdict.HIGH_BIAS_AND_VARIANCE)
-    return [f for f in found.findings if f.undermines or (biased and f.code in TRAINING_FAULTS)]
+    return [finding for finding in found.findings if finding.undermines]
 
 
 def inapplicable(found: DiagnosisRecord) -> list[str]:
