@@ -45,7 +45,7 @@ class Date(Number):
 
     def transform(self, column: pd.Series) -> Floats:
         dates = as_dates(column)
-        if dates.isna().all() and (stray := listed(filter(str.strip, as_words(column).unique()))):
+        if dates.isna().all() and (stray := listed(word for word in as_words(column).unique() if word.strip())):
             raise InputError(
                 f"Column {column.name!r} held dates in training, but here it holds {stray}. Write them as 2024-03-31."
             )
