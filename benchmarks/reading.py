@@ -28,7 +28,8 @@ started = time.perf_counter()
 frame = read(sys.argv[1])
 seconds = time.perf_counter() - started
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1]
-print(seconds, int(peak) / 1024, *frame.shape, sum(frame[name].sum() for name in frame if frame[name].dtype.kind in "if"))
+total = sum(frame[name].sum() for name in frame if frame[name].dtype.kind in "if")
+print(seconds, int(peak) / 1024, *frame.shape, total)
 """
 TRIAL_ROWS = 10_000
 
