@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -59,6 +60,14 @@ def test_json_on_stdout_stays_clean_and_fail_on_sets_the_status(command, houses,
     assert any("from mine import model" in remedy["code"] for remedy in found["remedies"])
 
 
+def test_fail_on_says_when_it_could_not_rule_a_verdict_out(houses):
+    pd.read_csv(houses)[:15].to_csv(houses, index=False)
+    line = ["diagnose", str(houses), "--target=price", "--jobs=1", "--fail-on=data_mismatch"]
+    done = CliRunner().invoke(app, line)
+    assert (done.exit_code, "data_mismatch is not ruled out" in done.stderr) == (0, True)
+    assert CliRunner().invoke(app, [*line, "--fail-on=inconclusive"]).exit_code == 3
+
+
 def test_report_shows_a_saved_diagnosis_again(command, biased, tmp_path):
     biased.save(tmp_path / "found.json")
     biased.save(tmp_path / "direct.html")
@@ -79,6 +88,7 @@ def test_report_shows_a_saved_diagnosis_again(command, biased, tmp_path):
         ("houses.csv --target price --model absent:model", "Cannot import 'absent'"),
         ("houses.csv --target price --task regresion", "Did you mean 'regression'?"),
         ("houses.csv --target price --fail-on high_bais", "Did you mean 'high_bias'?"),
+        ("houses.csv --target price --fail-on leak", "'target_leak' or 'group_leak' or 'time_leak'"),
         ("houses.csv --target price --report absent/out.html", "no folder"),
         ("houses.csv --target price --json houses.csv", "also an input"),
     ],

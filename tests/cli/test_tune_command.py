@@ -85,4 +85,19 @@ def test_a_required_recall_holds_for_the_saved_model_on_new_rows(command, tmp_pa
     command("predict", "model.skops", "new.csv", "--out", "said.csv", "--proba")
     said, threshold = pd.read_csv(tmp_path / "said.csv"), json.loads((tmp_path / "tuned.json").read_text())["threshold"]
     assert (said.prediction == "left").equals(said.p_left > threshold["value"])
+    said.assign(fate=left[3000:]).to_csv(tmp_path / "said.csv", index=False)
+    read = json.loads(run("errors", tmp_path / "said.csv", "--target=fate", "--proba=p_left", "--json=-").stdout)
+    assert [column["name"] for column in read["worst_rows"]["features"]] == ["use", "shop", "site"]
     assert 0.8 <= (said.prediction[left[3000:] == "left"] == "left").mean() < 0.92
+
+
+def test_predict_says_where_new_rows_are_unlike_the_training_rows(tuned, tmp_path):
+    def notes(text):
+        (tmp_path / "new.csv").write_text("size,code\n" + text)
+        return run("predict", tuned[0], tmp_path / "new.csv", "--out", tmp_path / "said.csv").stderr.splitlines()[:-1]
+
+    assert notes("0.5,X\n" * 20 + ",1\n") == []
+    assert notes("0.5,X\n" * 10 + ",Y\n" * 10) == [
+        "new.csv: 'size' is missing in 50% of the rows, against 0% in training.",
+        "new.csv: 'code' is new to the model in 10 rows: 'Y'.",
+    ]

@@ -233,3 +233,19 @@ def test_a_leak_comes_before_the_verdict_and_other_checks_are_listed_as_passed(r
     assert {"group_leak", "constant_column"} <= set(found.passed)
     assert {"imbalance", "dead_units"} <= set(words.inapplicable(found))
     assert "target_leak" not in (*found.passed, *words.inapplicable(found))
+
+
+@pytest.mark.parametrize(
+    ("for_leavers", "for_others", "told"),
+    [(["price", "moved"], None, "is filled"), ([None], "May", "is empty"), ([9.5, 20.0], 0.0, "usual value")],
+)
+def test_a_column_that_only_one_class_has_is_a_leak(rows, rng, for_leavers, for_others, told):
+    X, left = rows[0], rng.random(1000) < 0.25
+    marked = left & (rng.random(1000) < 0.7)
+    column = pd.Series(rng.choice(np.array(for_leavers, object), 1000)).where(marked, for_others).infer_objects()
+    finding = checked(X.assign(after=column), np.where(left, "left", "stayed"))["target_leak"]
+    assert finding.columns == ("after",)
+    assert told in finding.message
+    assert "class 'left'" in finding.message
+    blurred = column.where(rng.random(1000) < 0.9, column.sample(frac=1, random_state=0).to_numpy())
+    assert "target_leak" not in checked(X.assign(after=blurred), left)

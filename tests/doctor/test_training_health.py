@@ -31,6 +31,7 @@ def test_a_training_fault_is_named_before_the_verdict_and_cured(friedman, model,
     assert cures(found)
     assert repr(found).startswith("Fix first")
     assert "\nTraining is at fault" in repr(found)
+    assert "Do this     Switch" not in repr(found)
     assert "Loss by epoch" in found._repr_html_() or not found.training.epochs
 
 

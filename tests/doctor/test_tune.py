@@ -56,7 +56,7 @@ def test_a_step_that_dev_cannot_decide_says_so():
     rng = np.random.default_rng(1)
     X, y = rng.normal(size=(40, 2)), rng.normal(size=40)
     tuned = fitdoctor.tune(X[:30], y[:30], fitdoctor.LinearRegressor(), dev=(X[30:], y[30:]), n_jobs=1)
-    assert "too small to decide" in tuned.steps[-1].reason
+    assert "may be luck" in tuned.steps[-1].reason
     assert tuned.test is None
     assert "too small to spare test rows" in " ".join(tuned.notes)
 

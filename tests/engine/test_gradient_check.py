@@ -49,3 +49,19 @@ def test_nan_in_the_gradient_is_the_worst_entry():
 def test_bad_input_is_named(loss, gradient, theta, cause):
     with pytest.raises(InputError, match=cause):
         check_gradient(loss, gradient, theta)
+
+
+@pytest.mark.parametrize("prefix", ["", "d"])
+def test_a_dict_of_weights_has_its_fault_named_by_part(prefix):
+    theta = {"W": np.arange(6.0).reshape(2, 3), "b": np.array([1.0, 2.0]), "c": 3.0}
+
+    def checked(slip):
+        def gradient(w):
+            return {f"{prefix}c": 2 * w["c"], f"{prefix}b": 2 * w["b"] * [slip, 1], f"{prefix}W": 2 * w["W"]}
+
+        return check_gradient(lambda w: sum(np.sum(part**2) for part in w.values()), gradient, theta)
+
+    assert checked(1).passed
+    assert (checked(0.5).names, checked(0.5).worst) == (("b[0]",), (6,))
+    with pytest.raises(InputError, match="nothing for 'W'"):
+        check_gradient(lambda w: 0.0, lambda w: {}, theta)

@@ -117,5 +117,5 @@ def test_an_unreachable_scheduler_and_a_missing_extra_each_get_one_message(monke
         with pytest.raises(fitdoctor.InputError, match="Cannot reach"), on_cluster(address):
             pass
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(fitdoctor.InputError, match=r"fitdoctor\[dask\]"), on_cluster(address):
+        with pytest.raises(fitdoctor.InputError, match=r"dask\[distributed\]"), on_cluster(address):
             pass

@@ -141,3 +141,8 @@ def test_reweighting_fits_where_the_aim_lies():
     X = pd.DataFrame({"x": np.random.default_rng(0).normal(size=4000)})
     slope = Reweighted(LinearRegression(), {"x": 1.0}).fit(X, X.x**2).estimator_.coef_[0]
     assert slope == pytest.approx(2, abs=0.3)  # the tangent of x² at 1; unweighted it is 0
+
+
+def test_clipping_takes_nullable_whole_numbers_after_fractions():
+    clip = ClipToRange().fit(pd.DataFrame({"a": [0.5, 1.5, 2.5]}))
+    assert clip.transform(pd.DataFrame({"a": [0, 2, 9, None]}, dtype="Int64")).a.tolist() == [0.5, 2, 2.5, pd.NA]

@@ -25,7 +25,7 @@ def test_a_saved_diagnosis_opens_whole(biased, tmp_path):
     biased.save(tmp_path / "found.json")
     again = fitdoctor.load(tmp_path / "found.json")
     assert again == replace(biased, remedies=tuple(replace(remedy, estimator=None) for remedy in biased.remedies))
-    assert (again.forecast(9000), diagnosis_page(again)) == (biased.forecast(9000), diagnosis_page(biased))
+    assert (again.forecast(5000), diagnosis_page(again)) == (biased.forecast(5000), diagnosis_page(biased))
     stored = json.loads((tmp_path / "found.json").read_text())
     assert stored["format_version"] == 1
     assert {"verdict", "train", "dev", "baseline", "reference", "curve", "findings", "remedies"} <= set(stored)
@@ -84,3 +84,19 @@ def test_users_text_stays_text(biased):
 def test_a_notebook_gets_the_report_in_a_frame(biased):
     ((tag, attributes),) = tags_of(biased._repr_html_())
     assert (tag, attributes["srcdoc"]) == ("iframe", diagnosis_page(biased))
+
+
+def test_the_split_adds_up(biased):
+    assert words.split(biased) == "384 train, 96 dev in each of 5 folds, 120 test rows sealed"
+
+
+def test_more_rows_are_priced_in_a_sentence_that_says_where_it_reaches_too_far(biased):
+    doubled, far = biased.more_rows(384), biased.more_rows(50_000)
+    assert (doubled.gain, doubled.caveat) == (words.more_rows(biased).gain, "")
+    assert "From 384 to 768 training rows, dev MSE goes from" in str(doubled)
+    assert str(biased.forecast(768)) in doubled.detail
+    assert "Past 6,144 rows" in str(far)
+    with pytest.warns(UserWarning, match="Past 6,144 rows"):
+        assert far.gain.value == biased.dev.value - biased.forecast(50_384).value
+    with pytest.raises(InputError, match="whole number"):
+        biased.more_rows(0.5)

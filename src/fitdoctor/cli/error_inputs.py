@@ -56,11 +56,13 @@ class PredictionFile:
         if "--id" in named:
             frame = frame.set_index(named["--id"], drop=list(named.values()).count(named["--id"]) == 1)
         y = frame[named["--target"]]
+        # What `fitdoctor predict` adds is the model's word on a row, and no trait of it.
+        outputs = {"prediction", *(f"p_{label}" for label in y.unique())} - {*named.values()} if self._proba else set()
         return {
             "y": y,
             "predicted": respelled(frame[named["--prediction"]], like=y) if "--prediction" in named else None,
             "proba": frame[self._proba] if self._proba else None,
-            "X": frame.drop(columns=[*self._outcome, *self._proba, *self._drop]),
+            "X": frame.drop(columns=[*self._outcome, *self._proba, *self._drop, *outputs], errors="ignore"),
             "groups": named.get("--group"),
             "sample_weight": named.get("--weight"),
             "images": named.get("--images"),

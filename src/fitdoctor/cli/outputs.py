@@ -85,6 +85,12 @@ class Outputs:
         if matched := [name for name in self._conditions if name in present]:
             print(f"fitdoctor: --fail-on matched {', '.join(matched)}", file=sys.stderr)
             raise typer.Exit(FAIL_ON_MATCHED)
+        if Verdict.INCONCLUSIVE in present and (unsure := [name for name in self._conditions if name in [*Verdict]]):
+            print(
+                f"fitdoctor: the verdict is inconclusive, so {', '.join(unsure)} is not ruled out. "
+                "To fail then too, add inconclusive to --fail-on.",
+                file=sys.stderr,
+            )
 
     @property
     def _conditions(self) -> list[str]:

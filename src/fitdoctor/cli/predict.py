@@ -41,6 +41,8 @@ def predict(
     saved = SavedModel(model, trust or ())
     table = read_aloud(data, reading, like=saved.conventions, needed=saved.columns or None, keep_written=True)
     predicted = saved.with_predictions(table, proba)
+    for note in saved.surprises(table):
+        print(harmless(f"{table.name}: {note}"), file=sys.stderr)
     if saved.caveat:
         print(f"fitdoctor: {harmless(saved.caveat)}", file=sys.stderr)
     write_whole(out, csv_of(predicted))

@@ -99,7 +99,7 @@ def tune(
     try:  # a closed pipe must not cost the model, nor a model that cannot be saved its figures
         outputs.deliver_tuning(tuned)
     finally:
-        foreign = save_model(out, tuned.model, tuned.columns, tuned.text_columns, training.conventions)
+        foreign = save_model(out, tuned.model, tuned.columns, tuned.text_columns, tuned.missing, training.conventions)
         trust = [word for name in foreign for word in ("--trust", name)]
         command = shlex.join(["fitdoctor", "predict", str(out), "NEW.csv", "--out", "predictions.csv", *trust])
         print(harmless(f"Wrote {out}. Use it with: {command}"), file=sys.stderr)

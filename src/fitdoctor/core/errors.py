@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 MOST_LISTED = 8  # a longer list no longer helps anyone to spot a slip
+MOST_OFFERED = 3
 
 
 class InputError(ValueError):
@@ -33,9 +34,16 @@ def listed(names: Iterable[object]) -> str:
 def suggestion(name: object, known: Iterable[object]) -> str:
     """A sentence that offers the nearest known name, or else lists them."""
     by_folded = {str(candidate).casefold(): str(candidate) for candidate in known}
+    if 1 < len(holding := [each for key, each in by_folded.items() if str(name).casefold() in key]) <= MOST_OFFERED:
+        return f"Did you mean {' or '.join(map(repr, holding))}?"
     if nearest := get_close_matches(str(name).casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     return f"Choose from {listed(by_folded.values())}."
+
+
+def cause_of(error: BaseException) -> str:
+    """Another library's error, as part of a sentence."""
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
 
 
 def harmless(text: str) -> str:

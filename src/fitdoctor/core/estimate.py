@@ -13,6 +13,11 @@ class Estimate(Struct, frozen=True):
     low: float
     high: float
 
+    def __str__(self) -> str:
+        from fitdoctor.core.figures import with_interval  # which imports this module
+
+        return with_interval(self)
+
     @property
     def standard_error(self) -> float:
         return (self.high - self.low) / (2 * Z)

@@ -6,8 +6,8 @@ from numbers import Real
 
 from msgspec import Struct
 
-from .errors import InputError
-from .estimate import Estimate
+from fitdoctor.core.errors import InputError
+from fitdoctor.core.estimate import Estimate
 
 REACH = 1000  # times the largest measured size; past this, a number of rows would be a guess, not an answer
 SEARCH_STEPS = 200  # geometric steps up to REACH, each 3.5% more rows
@@ -62,6 +62,10 @@ class Forecast(Struct, frozen=True):
                 return self._crossing(error, too_few, rows)
             too_few = rows
         return None
+
+    def caveat_at(self, n: float) -> str:
+        unchecked = f"Past {self.calibrated_rows:,} rows, the interval has not been checked against real curves."
+        return unchecked if n > self.calibrated_rows else ""
 
     def _crossing(self, error: float, too_few: int, enough: int) -> int:
         return too_few + bisect_left(range(too_few, enough), True, key=lambda n: self._value(n) <= error)

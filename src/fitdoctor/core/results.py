@@ -60,6 +60,11 @@ TRAINING_FAULTS = frozenset(
 )
 
 
+BETTER_TRAINING = frozenset(
+    {"train_longer", "normalize_inputs", "learning_rate", "optimizer", "initialization", "training_bundle"}
+)
+
+
 class Finding(Struct, frozen=True):
     """Something about the data or the training that the user should know."""
 
@@ -82,6 +87,9 @@ class Remedy(Struct, frozen=True, kw_only=True):
     caveat: str = ""  # where it was tested on less than the whole split
     code: str = ""
     estimator: Any = None  # never stored
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, [f"{self.title} ({self.status.replace('_', ' ')}).", self.detail, self.caveat]))
 
 
 class Point(Struct, frozen=True):
@@ -141,8 +149,9 @@ class Run(Struct, frozen=True, kw_only=True):
     columns: int
     train_rows: int
     train_dev_rows: int
-    dev_rows: int
+    dev_rows: int  # of all the folds together
     test_rows: int
+    folds: int
     split: str
     seed: int
     fits: int

@@ -43,6 +43,7 @@ class TuningRecord(Struct, frozen=True, kw_only=True):
     metric: str
     columns: tuple[str, ...]  # that the model takes, in order; empty where X had no names
     text_columns: tuple[str, ...]
+    missing: dict[str, float]  # the share of each column that has gaps
     test_rows: int
     trained_rows: int  # of the final model
     models_tried: int

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fitdoctor.core.thresholds import Threshold
 from fitdoctor.doctor.error_results import ErrorAnalysis, changed
 from fitdoctor.doctor.errors import analyze_errors
 from fitdoctor.doctor.setup import Setup
@@ -16,7 +17,8 @@ OTHER_FITS = (
 )
 
 
-def dev_errors(setup: Setup, said: Predictions, positive: Any = None) -> ErrorAnalysis:
+def dev_errors(setup: Setup, said: Predictions, positive: Any = None, chosen: Threshold | None = None) -> ErrorAnalysis:
+    """`chosen` is the threshold that made the predictions, where the model has one."""
     source, order = setup.study.split.dev_table, np.argsort(said.rows)
     dev, index = source.take(said.rows[order]), setup.dev_index[said.rows[order]]
     found = analyze_errors(
@@ -31,4 +33,6 @@ def dev_errors(setup: Setup, said: Predictions, positive: Any = None) -> ErrorAn
         groups=dev.groups,
         seed=setup.seed,
     )
+    if chosen:
+        return changed(found, chosen=chosen)
     return changed(found, notes=(*found.notes, OTHER_FITS)) if found.scores else found

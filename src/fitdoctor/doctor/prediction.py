@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from fitdoctor.core.errors import InputError, listed, suggestion
+from fitdoctor.core.errors import InputError, cause_of, listed, suggestion
+from fitdoctor.core.figures import counted
 from fitdoctor.data.reading.conventions import Conventions, Kind
 from fitdoctor.data.reading.table import FileTable
 from fitdoctor.models.encoder import Encoder
@@ -15,6 +16,7 @@ from fitdoctor.models.saving import Header, read_model
 from fitdoctor.models.trust import objects_in
 
 PREDICTION = "prediction"
+NOTABLE, LEAST_ODD_ROWS = 0.1, 5  # a share of the rows, and a count
 BOOLEANS = {"True": 1, "true": 1, "TRUE": 1, "False": 0, "false": 0, "FALSE": 0}
 
 
@@ -23,6 +25,17 @@ class SavedModel:
         self._model, self._header = read_model(path, trust)
         self.caveat, self.columns = self._header.caveat, self._header.columns
         self.conventions = self._header.conventions or _conventions_of(self._model, self._header)
+
+    def surprises(self, table: FileTable) -> Iterator[str]:
+        """Where the columns are so unlike the training rows' that the test figure may not hold."""
+        for name in filter(table.frame.columns.__contains__, self.columns):
+            column, usual = table.frame[name], self._header.missing.get(name, 0.0)
+            if (gaps := column.isna().mean()) >= usual + NOTABLE and column.isna().sum() >= LEAST_ODD_ROWS:
+                yield f"{name!r} is missing in {gaps:.0%} of the rows, against {usual:.0%} in training."
+            if known := self.conventions.labels.get(name):
+                unseen = column[column.notna() & ~column.isin(known)]
+                if len(unseen):
+                    yield f"{name!r} is new to the model in {counted(len(unseen), 'row')}: {listed(unseen.unique())}."
 
     def with_predictions(self, table: FileTable, proba: bool = False) -> pd.DataFrame:
         """The file's columns as they are written, then the predictions, then if asked each class's probability."""
@@ -39,9 +52,8 @@ class SavedModel:
         except InputError:
             raise
         except Exception as error:
-            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
             fix = self.caveat or "Give it columns like those that it was trained on."
-            raise InputError(f"The model cannot predict from {table.name}: {cause}. {fix}") from error
+            raise InputError(f"The model cannot predict from {table.name}: {cause_of(error)}. {fix}") from error
 
 
 def _conventions_of(model: Any, header: Header) -> Conventions:

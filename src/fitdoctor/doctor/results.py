@@ -1,11 +1,15 @@
 """The results that users hold: the stored records, and what can be done with them."""
 
 import os
+import warnings
+from numbers import Integral
 from typing import Any
 
+from fitdoctor.core.errors import InputError
 from fitdoctor.core.estimate import Estimate
-from fitdoctor.core.results import CurveRecord, DiagnosisRecord
+from fitdoctor.core.results import CurveRecord, DiagnosisRecord, Remedy
 from fitdoctor.doctor.error_results import ErrorAnalysis
+from fitdoctor.judge.remedies import added_rows
 from fitdoctor.report import html, stored, terminal
 from fitdoctor.report.diagnosis_page import diagnosis_page
 
@@ -26,8 +30,17 @@ class Diagnosis(DiagnosisRecord, frozen=True, kw_only=True):
     errors: ErrorAnalysis | None = None
 
     def forecast(self, n: float) -> Estimate:
-        """The dev error of this model with n training rows."""
-        return self.outlook.at(n)
+        """The dev error of this model with n training rows. It warns where that is past what was calibrated."""
+        error = self.outlook.at(n)
+        if caveat := self.outlook.caveat_at(n):
+            warnings.warn(caveat, stacklevel=2)
+        return error
+
+    def more_rows(self, count: int) -> Remedy:
+        """What that many further training rows would gain. `print` it for a sentence."""
+        if not isinstance(count, Integral) or count < 1:
+            raise InputError(f"Cannot add {count!r} rows. Give a whole number, 1 or more.")
+        return added_rows(self, int(count))
 
     def rows_needed(self, error: float) -> int | None:
         """The training rows that would bring dev error down to `error`, or None where that is out of reach."""

@@ -48,7 +48,7 @@ class Tuning(TuningRecord, frozen=True, kw_only=True):
             return []
         from fitdoctor.models.saving import save_model  # skops takes a second to import
 
-        return save_model(file, self.model, self.columns, self.text_columns)
+        return save_model(file, self.model, self.columns, self.text_columns, self.missing)
 
     def __repr__(self) -> str:
         return plain_tuning(self)
@@ -110,9 +110,13 @@ def tune(
     tested, fitted, threshold, notes = final.tested, final.model, None, [*final.notes, *ending.notes]
     if roles.hidden:
         fitted = make_pipeline(DropColumns(roles.hidden).fit(X), fitted)
+    errors: ErrorAnalysis | None
     if demand:
-        fitted, threshold, caveats = demand.met_by(fitted, ending.test)
-        tested, notes = fitted, [*caveats, *notes]
+        met = demand.met_by(fitted, ending.test)
+        tested, fitted, threshold, errors, notes = met.model, met.model, met.threshold, met.errors, [*met.notes, *notes]
+    else:
+        said = predictions_by(study, found.choice)
+        errors = dev_errors(setup, said, positive) if said else None
     score = None if ending.test is None else score_once(study, tested, ending.test)
     if isinstance(score, Failure):
         notes.append(f"The test rows could not be scored: {score.message}.")
@@ -120,7 +124,7 @@ def tune(
     reached = found.contest.steps[-1].dev
     if reference is not None and reached.low > reference:
         notes.append(f"Dev error stays above your reference of {figure(reference)}. That needs new features or rows.")
-    features, said = study.split.table.X, predictions_by(study, found.choice)
+    features = study.split.table.X
     names = column_names(features)
     return Tuning(
         model=fitted,
@@ -128,12 +132,13 @@ def tune(
         test=None if isinstance(score, Failure) else score,
         threshold=threshold,
         findings=in_order(*check_data(setup, roles, X, dev, reached).findings, *runner.findings),
-        errors=dev_errors(setup, said, positive) if said else None,
+        errors=errors,
         target=setup.target,
         task=study.task,
         metric=study.metric.name,
         columns=tuple(names) if all(isinstance(name, str) for name in names) else (),
         text_columns=tuple(_text_columns(features)) if names else (),
+        missing=_missing_shares(features) if names else {},
         test_rows=0 if ending.test is None else len(ending.test),
         trained_rows=final.rows,
         models_tried=len(found.contest.candidates) + len(found.contest.failures),
@@ -157,3 +162,7 @@ def _omissions(contest: Contest) -> Iterator[str]:
 
 def _text_columns(X: Any) -> Iterator[str]:
     return (str(name) for name, column in as_frame(X).items() if kind_of(column) in ("category", "text"))
+
+
+def _missing_shares(X: Any) -> dict[str, float]:
+    return {str(name): float(share) for name, share in as_frame(X).isna().mean().items() if share}

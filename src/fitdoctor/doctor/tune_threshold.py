@@ -10,14 +10,25 @@ from fitdoctor.core.errors import InputError, listed
 from fitdoctor.core.figures import counted
 from fitdoctor.core.tuning import TunedThreshold
 from fitdoctor.data.table import Table
+from fitdoctor.doctor.dev_errors import dev_errors
+from fitdoctor.doctor.error_results import ErrorAnalysis
 from fitdoctor.doctor.errors import analyze_errors
 from fitdoctor.doctor.setup import Setup
 from fitdoctor.judge.costs import as_pair, checked_costs
 from fitdoctor.judge.thresholds import Goal, choose_threshold
 from fitdoctor.measure.final_fits import Ending
+from fitdoctor.measure.predictions import Predictions
 from fitdoctor.models.blend import answers_of
 
 QUALITIES = ("precision", "recall", "f1")
+
+
+@dataclass(frozen=True)
+class Met:
+    model: Any  # with its threshold
+    threshold: TunedThreshold
+    errors: ErrorAnalysis  # of that very model, on the dev rows
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -45,11 +56,11 @@ class Demand:
         )
         return replace(usual, trainings=(np.sort(fold.train),), notes=(note, *usual.notes))
 
-    def met_by(self, model: Any, test: Table | None) -> tuple[Any, TunedThreshold, tuple[str, ...]]:
-        """The model with its threshold, that threshold's quality, and what must be said of it."""
-        study = self.setup.study
-        dev = study.split.dev_table.take(study.scenes[0].fold.dev)
-        scores = answers_of(model, dev.X, model.classes_)[:, list(model.classes_).index(self.positive)]
+    def met_by(self, model: Any, test: Table | None) -> Met:
+        study, rows, classes = self.setup.study, self.setup.study.scenes[0].fold.dev, model.classes_
+        dev = study.split.dev_table.take(rows)
+        proba = answers_of(model, dev.X, classes)
+        scores = proba[:, list(classes).index(self.positive)]
         chosen = choose_threshold(
             dev.y == self.positive, scores, self.goal, weights=dev.weights, groups=dev.groups, seed=self.setup.seed
         )
@@ -66,11 +77,9 @@ class Demand:
             ).metrics
         else:
             notes += (f"No test row is {listed([self.positive])}, so precision and recall are those of the dev rows.",)
-        return (
-            model,
-            TunedThreshold(self.positive, chosen.value, chosen.goal, {k: metrics[k] for k in QUALITIES}),
-            notes,
-        )
+        threshold = TunedThreshold(self.positive, chosen.value, chosen.goal, {k: metrics[k] for k in QUALITIES})
+        errors = dev_errors(self.setup, Predictions(rows, model.predict(dev.X), proba, classes), self.positive, chosen)
+        return Met(model, threshold, errors, notes)
 
 
 def positive_class(setup: Setup, named: Any) -> Any:

@@ -1,11 +1,12 @@
 """Compare a gradient with central differences of its loss."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import ArrayLike
+from msgspec.structs import replace
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.engine.architecture import Array
@@ -44,17 +45,18 @@ class GradientCheck(Struct, frozen=True):
 
 
 def check_gradient(
-    loss: Callable[[Array], Any], gradient: Callable[[Array], ArrayLike], theta: ArrayLike, *, eps: float = 1e-7
+    loss: Callable[[Any], Any], gradient: Callable[[Any], Any], theta: Any, *, eps: float = 1e-7
 ) -> GradientCheck:
     """Check `gradient(theta)` against (loss(θ + ε) − loss(θ − ε)) / 2ε, entry by entry.
 
-    Both functions get a float64 array shaped like `theta`, and must compute in float64 without randomness.
+    `theta` is an array, or a dict of arrays such as each layer's weights. Both functions get it in that form, in
+    float64, and must compute in float64 without randomness.
     """
+    if isinstance(theta, Mapping):
+        return _check_parts(loss, gradient, theta, eps)
     eps = POSITIVE.check("eps", eps)
     point = _finite("theta", theta)
-    claimed = _numbers("The gradient", gradient(point.copy()))
-    if claimed.size != point.size or (claimed.ndim == point.ndim and claimed.shape != point.shape):
-        raise InputError(f"The gradient has shape {claimed.shape}, but theta has {point.shape}. They must match.")
+    claimed = _shaped_like(point, gradient(point.copy()), "The gradient", "theta")
 
     def loss_at(index: int, value: float) -> float:
         moved = point.copy()
@@ -75,10 +77,39 @@ def check_gradient(
     up, down = (np.array([loss_at(*entry) for entry in enumerate(side)]) for side in (above, below))
     noise = ROUNDING * np.maximum(np.abs(up), np.abs(down)) / eps + TRUNCATION * eps**2
 
-    def name(index: int) -> str:
-        return f"theta[{', '.join(map(str, np.unravel_index(index, point.shape or (1,))))}]"
-
+    name = partial(_entry, "theta", point.shape)
     return compare((up - down) / (above - below), claimed.ravel(), noise, np.arange(point.size), name)
+
+
+def _check_parts(
+    loss: Callable[[Any], Any], gradient: Callable[[Any], Any], theta: Mapping[Any, Any], eps: float
+) -> GradientCheck:
+    """A part's gradient goes by its own name, or by that with a d before it, as in dW1."""
+    if not (parts := {key: _finite(f"theta[{key!r}]", values) for key, values in theta.items()}):
+        raise InputError("theta is empty. Give it an array for each part.")
+    starts = np.cumsum([0, *(part.size for part in parts.values())])
+
+    def unflattened(flat: Array) -> dict[Any, Array]:
+        pieces = np.split(flat, starts[1:-1])
+        return {key: piece.reshape(part.shape) for (key, part), piece in zip(parts.items(), pieces, strict=True)}
+
+    def flat_gradient(flat: Array) -> Array:
+        found, pieces = gradient(unflattened(flat)), []
+        for key, part in parts.items():
+            if not isinstance(found, Mapping) or (key not in found and f"d{key}" not in found):
+                raise InputError(f"The gradient has nothing for {key!r}. Return a dict with the keys of theta.")
+            given = found[key] if key in found else found[f"d{key}"]
+            pieces.append(_shaped_like(part, given, f"The gradient of {key}", str(key)).ravel())
+        return np.concatenate(pieces)
+
+    def name(index: int) -> str:
+        place = int(np.searchsorted(starts, index, "right")) - 1
+        key = list(parts)[place]
+        return _entry(str(key), parts[key].shape, index - starts[place])
+
+    flat = np.concatenate([part.ravel() for part in parts.values()])
+    checked = check_gradient(lambda flat: loss(unflattened(flat)), flat_gradient, flat, eps=eps)
+    return replace(checked, names=tuple(map(name, checked.worst)))
 
 
 def compare(
@@ -99,11 +130,22 @@ def compare(
     return GradientCheck(difference, passed, resolution, worst, tuple(map(name, worst)), len(gaps), kinks)
 
 
+def _entry(array: str, shape: tuple[int, ...], index: int) -> str:
+    return f"{array}[{', '.join(map(str, np.unravel_index(index, shape or (1,))))}]"
+
+
+def _shaped_like(point: Array, values: Any, what: str, whose: str) -> Array:
+    claimed = _numbers(what, values)
+    if claimed.size != point.size or (claimed.ndim == point.ndim and claimed.shape != point.shape):
+        raise InputError(f"{what} has shape {claimed.shape}, but {whose} has {point.shape}. They must match.")
+    return claimed
+
+
 def _numbers(what: str, values: Any) -> Array:
     try:
         return np.array(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must be numbers in one array. Flatten and concatenate its parts.") from error
+        raise InputError(f"{what} must be numbers in one array. For several arrays, make theta a dict.") from error
 
 
 def _finite(what: str, values: Any) -> Array:

@@ -8,19 +8,11 @@ from msgspec.structs import replace
 from fitdoctor.core.errors import listed
 from fitdoctor.core.figures import counted, figure
 from fitdoctor.core.measurements import UNLIKE_SCALES, Failure, Inputs, Result
-from fitdoctor.core.results import Code, Finding, Verdict
+from fitdoctor.core.results import BETTER_TRAINING, Code, Finding, Verdict
 from fitdoctor.judge.gains import Comparison
 from fitdoctor.judge.health import training_faults
 
 MOST_NAMED_FITS = 3
-BETTER_TRAINING = {
-    "train_longer",
-    "normalize_inputs",
-    "learning_rate",
-    "optimizer",
-    "initialization",
-    "training_bundle",
-}
 AT_ITERATION_LIMIT = (
     "Training stopped at its limit of iterations before it converged, and an unconverged model looks biased. "
     "Raise the limit, or standardise the columns."
@@ -94,7 +86,8 @@ def weighed(health: Iterable[Finding], comparisons: Sequence[Comparison], verdic
         if finding.code == Code.NOT_CONVERGED and in_vain:
             yield replace(finding, message="Training ended before it converged, but more of it did not help on dev.")
         else:
-            yield replace(finding, undermines=verdict in (Verdict.HIGH_BIAS, Verdict.HIGH_BIAS_AND_VARIANCE))
+            stuck = verdict == Verdict.INCONCLUSIVE and finding.code != Code.NOT_CONVERGED
+            yield replace(finding, undermines=stuck or verdict in (Verdict.HIGH_BIAS, Verdict.HIGH_BIAS_AND_VARIANCE))
 
 
 def unscaled_features(inputs: Inputs, comparisons: Sequence[Comparison], unhealthy: bool) -> Iterator[Finding]:

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import astuple, replace
+
 from fitdoctor.core.error_analysis import ErrorRecord
 from fitdoctor.core.estimate import Estimate
-from fitdoctor.core.figures import counted, metric_label, percent, with_interval
+from fitdoctor.core.figures import counted, figure, metric_label, percent, with_interval
 from fitdoctor.core.forecast import Forecast
 from fitdoctor.core.measurements import Result, Topic
-from fitdoctor.core.results import Remedy, Status, Verdict
+from fitdoctor.core.results import DiagnosisRecord, Remedy, Status, Verdict
 from fitdoctor.judge.gains import Comparison
 
 ORDER: tuple[Status, ...] = ("helps", "forecast", "untested", "no_effect", "hurts")
@@ -36,26 +38,42 @@ def new_features(needed: bool, errors: ErrorRecord | None) -> Remedy:
 
 
 def more_data(outlook: Forecast, dev: Estimate, rows: int, metric: str, verdict: Verdict) -> Remedy:
-    twice, four_times = outlook.at(2 * rows), outlook.at(4 * rows)
-    now, gain = outlook.at(rows), dev.value - twice.value
+    twice, four_times = (with_interval(outlook.at(times * rows)) for times in (2, 4))
+    detail = f"Twice the rows: dev {metric_label(metric)} {twice}. Four times: {four_times}."
+    return replace(_collecting(outlook, dev, rows, 2 * rows, verdict), detail=detail)
+
+
+def added_rows(found: DiagnosisRecord, count: int) -> Remedy:
+    rows, dev = found.run.train_rows, found.dev.value
+    remedy = _collecting(found.outlook, found.dev, rows, rows + count, found.verdict)
+    assert remedy.gain is not None
+    gain, low, high = (percent(each, dev) for each in astuple(remedy.gain))
+    detail = (
+        f"From {rows:,} to {rows + count:,} training rows, dev {metric_label(found.metric)} goes from {figure(dev)} to "
+        f"{with_interval(found.outlook.at(rows + count))}: a gain of {gain} ({low} to {high})."
+    )
+    return replace(remedy, detail=detail)
+
+
+def _collecting(outlook: Forecast, dev: Estimate, rows: int, more: int, verdict: Verdict) -> Remedy:
+    now, then = outlook.at(rows), outlook.at(more)
+    gain = dev.value - then.value
 
     def reach(later: float, present: float) -> float:
         """Today's error and the forecast share the noise of the dev rows, which cancels in the gain."""
-        return math.sqrt(max(later**2 - (present * twice.value / now.value if now.value else 0.0) ** 2, 0.0))
+        return math.sqrt(max(later**2 - (present * then.value / now.value if now.value else 0.0) ** 2, 0.0))
 
-    low = gain - reach(twice.high - twice.value, now.high - now.value)
-    high = gain + reach(twice.value - twice.low, now.value - now.low)
+    low = gain - reach(then.high - then.value, now.high - now.value)
+    high = gain + reach(then.value - then.low, now.value - now.low)
     caveats = ["The learning curve does not fall steadily, so trust this less."] * (not outlook.steady)
     caveats += ["That is for rows like the training set's."] * (verdict == Verdict.DATA_MISMATCH)
     return Remedy(
         kind="more_data",
         status="forecast",
         title="Collect more rows",
-        detail=f"Twice the rows: dev {metric_label(metric)} {with_interval(twice)}. "
-        f"Four times: {with_interval(four_times)}.",
         cures="variance",
         gain=Estimate(gain, low, high),
-        caveat=" ".join(caveats),
+        caveat=" ".join(filter(None, [*caveats, outlook.caveat_at(more)])),
     )
 
 

@@ -100,8 +100,8 @@ def _limits(log: SizeLog, outlook: Forecast, farthest: int) -> list[str]:
     notes = []
     if log.dev.shape[1] == 1:
         notes.append("Each size was measured once, so the intervals assume a usual noise. Repeats would measure it.")
-    if farthest > outlook.calibrated_rows:
-        notes.append(f"Past {outlook.calibrated_rows:,} rows, the interval has not been checked against real curves.")
+    if caveat := outlook.caveat_at(farthest):
+        notes.append(caveat)
     if log.reference is not None and outlook.at(farthest).value < log.reference < outlook.errors[-1]:
         notes.append("The forecast passes your reference, which it does not know of. Expect it to stop there.")
     return notes

@@ -16,7 +16,7 @@ def step_to(topic: Topic, detail: str, best: Result, rivals: Sequence[Result], b
     if gain.low > 0:
         reason = f"{CAUSES.get(topic.cures or '', '')}This gains {_shares(gain)}."
     else:
-        reason = f"Dev is too small to decide, so the lowest dev error was taken. The gain is {_shares(gain)}."
+        reason = f"The lowest dev error was taken, but may be luck. On new rows, expect a gain of {_shares(gain)}."
     return Step(kind=topic.kind, title=topic.title, detail=detail, reason=reason, dev=best.dev.estimate, gain=gain)
 
 

@@ -121,7 +121,7 @@ def _without_signal(evidence: Evidence) -> tuple[Verdict, str] | None:
         return None
     constant = f"the constant prediction's dev {metric_label(evidence.metric)} of {figure(baseline.dev.value)}"
     if evidence.cut_short:
-        return Verdict.INCONCLUSIVE, f"The budget ran out before any model beat {constant}. Give it more time."
+        return Verdict.INCONCLUSIVE, f"The budget ran out before any model surely beat {constant}. Give it more time."
     if evidence.dev_rows < FEW_DEV_ROWS and signal.high > OPEN_QUESTION:
         return Verdict.INCONCLUSIVE, f"No model surely beats {constant}. {_rows_to_settle(evidence, signal)}"
     rare = round(evidence.outside_commonest * evidence.dev_rows)

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 import cloudpickle
 
+from fitdoctor.core.errors import cause_of
 from fitdoctor.data.table import Table
 from fitdoctor.measure.fitting import Job, Outcome, run_job
 from fitdoctor.measure.splits import Fold
@@ -107,5 +108,4 @@ def unpacked(answer: bytes | Undelivered) -> Any:
 
 
 def undelivered(error: Exception) -> Undelivered:
-    reason = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
-    return Undelivered(reason, error.name if isinstance(error, ModuleNotFoundError) else None)
+    return Undelivered(cause_of(error), error.name if isinstance(error, ModuleNotFoundError) else None)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fitdoctor.core.errors import InputError
+from fitdoctor.core.errors import InputError, cause_of
 from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.figures import counted
 from fitdoctor.core.measurements import Failure
@@ -88,4 +88,4 @@ def score_once(study: Study, model: Any, test: Table) -> Estimate | Failure:
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
             return study.metric.losses(model, test.X, test.y, test.weights, bundles).estimate
     except Exception as error:  # the model is still worth having
-        return Failure(str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__)
+        return Failure(cause_of(error))

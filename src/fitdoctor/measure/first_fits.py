@@ -51,7 +51,7 @@ def first_fits(study: Study, entry: Entry, name: str, iterative: bool) -> FirstF
         raise InputError(cannot_fit(name, failures[0]))
     lost = []
     if len(fitted) < len(outcomes) and not divergence:
-        notes.append(f"Only the {len(fitted)} of {len(outcomes)} folds where the model was fitted are used.")
+        notes.append(f"The model was fitted on {len(fitted)} of {len(outcomes)} folds, so only those count.")
         lost = [(f"your model on {len(failures)} of {len(outcomes)} folds", failures[0])] if failures else []
         study.keep(fitted)
     constant, baseline = _best_constant(study)

@@ -34,7 +34,10 @@ class Number:
             values = as_numbers(column)
         except (TypeError, ValueError):
             stray = listed(column[pd.to_numeric(column, errors="coerce").isna()].dropna().unique())
-            raise InputError(f"Column {column.name!r} held numbers in training, but here it holds {stray}.") from None
+            raise InputError(
+                f"Column {column.name!r} held numbers in training, but here it holds {stray}. "
+                "Convert it, or read the file with fitdoctor.read_table."
+            ) from None
         if np.isinf(values).any():
             raise InputError(f"Column {column.name!r} holds an infinite value. Replace it, or leave it empty.")
         return values[:, None]

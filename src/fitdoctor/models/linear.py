@@ -23,7 +23,6 @@ from fitdoctor.engine.logistic import logistic_path
 from fitdoctor.engine.ridge import ridge_prefixes
 from fitdoctor.models.inputs import as_input_error, checked_weights
 from fitdoctor.models.terms import check_terms
-from fitdoctor.models.terms import term_count as term_count
 
 SCORED_CELLS = 10_000_000  # terms are made for this much of a table at a time, so that any table can be predicted
 

@@ -15,7 +15,7 @@ import pandas as pd
 import skops.io
 from sklearn.exceptions import InconsistentVersionWarning
 
-from fitdoctor.core.errors import InputError
+from fitdoctor.core.errors import InputError, cause_of
 from fitdoctor.core.files import check_writable, write_whole
 from fitdoctor.data.reading import existing_file
 from fitdoctor.data.reading.conventions import Conventions
@@ -37,6 +37,7 @@ class Header(_Version):
     scikit_learn: str
     columns: tuple[str, ...]  # empty where the model was trained on an array
     text_columns: tuple[str, ...]
+    missing: dict[str, float] = {}  # the share of each column that had gaps in training
     conventions: Conventions | None = None  # of the training file, where there was one
 
     @property
@@ -50,7 +51,12 @@ class Header(_Version):
 
 
 def save_model(
-    path: Path, model: Any, columns: Sequence[str], text_columns: Sequence[str], conventions: Conventions | None = None
+    path: Path,
+    model: Any,
+    columns: Sequence[str],
+    text_columns: Sequence[str],
+    missing: dict[str, float] | None = None,
+    conventions: Conventions | None = None,
 ) -> list[str]:
     """Returns the types in the file that loading does not trust unless it is told to."""
     check_writable(path)
@@ -58,7 +64,7 @@ def save_model(
         kept = {name: labels for name, labels in conventions.labels.items() if name in columns}
         conventions = msgspec.structs.replace(conventions, labels=kept)
     versions = version("fitdoctor"), version("scikit-learn")
-    header = Header(FORMAT_VERSION, *versions, tuple(columns), tuple(text_columns), conventions)
+    header = Header(FORMAT_VERSION, *versions, tuple(columns), tuple(text_columns), missing or {}, conventions)
     try:
         content = skops.io.dumps(_storable(model), compression=zipfile.ZIP_DEFLATED, compresslevel=1)
         types = skops.io.get_untrusted_types(data=content)
@@ -66,7 +72,7 @@ def save_model(
             skops.io.loads(content, trusted=types)  # a lambda is saved without complaint, and never loads
     except Exception as error:
         raise InputError(
-            f"skops cannot save this model: {_cause(error)}. Build it from classes and functions that can be imported."
+            f"skops cannot save this model: {cause_of(error)}. Build it from importable classes and functions."
         ) from error
     buffer = io.BytesIO(content)
     with zipfile.ZipFile(buffer, "a") as archive:
@@ -97,9 +103,11 @@ def read_model(path: str | os.PathLike[str], trust: Iterable[str]) -> tuple[Any,
                 model = skops.io.loads(content, trusted=types)
             return _restored(model), header
     except ImportError as error:
-        raise InputError(f"The model in '{file}' needs code that is missing here: {_cause(error)}.") from None
+        raise InputError(f"The model in '{file}' needs code that is missing here: {cause_of(error)}.") from None
     except Exception as error:
-        raise InputError(f"Cannot load '{file}': {_cause(error)}. {header.caveat or 'The file is damaged.'}") from None
+        raise InputError(
+            f"Cannot load '{file}': {cause_of(error)}. {header.caveat or 'The file is damaged.'}"
+        ) from None
     raise InputError(
         f"'{file}' holds untrusted types, which could run any code: {', '.join(foreign)}. "
         "If you trust its source, name each with --trust (trust= in Python)."
@@ -117,7 +125,7 @@ def _header_of(file: Path, content: bytes) -> Header:
     except KeyError:
         raise InputError(f"'{file}' is not a fitdoctor model: it has no {HEADER}. {SAVE_AGAIN}") from None
     except Exception as error:
-        raise InputError(f"'{file}' is damaged, or not a model file ({_cause(error)}). {SAVE_AGAIN}") from None
+        raise InputError(f"'{file}' is damaged, or not a model file ({cause_of(error)}). {SAVE_AGAIN}") from None
     raise InputError(
         f"'{file}' has format version {found}, and this fitdoctor reads up to {FORMAT_VERSION}. Upgrade it."
     )
@@ -137,7 +145,3 @@ def _restored(model: Any) -> Any:
         if isinstance(held, Category):
             held.levels = pd.Index(held.levels, dtype=object)
     return model
-
-
-def _cause(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

@@ -53,7 +53,8 @@ class ClipToRange(TransformerMixin, BaseEstimator):
             return X.with_columns(X[name].clip(*bounds) for name, bounds in self.bounds_.items())
         frame = as_frame(X).copy(deep=False)
         for name, (low, high) in self.bounds_.items():
-            frame[name] = frame[name].clip(low, high)
+            nullable = isinstance(frame[name].dtype, pd.api.extensions.ExtensionDtype) and (low % 1 or high % 1)
+            frame[name] = (frame[name].astype("Float64") if nullable else frame[name]).clip(low, high)
         return frame if column_names(X) else frame.to_numpy(copy=True)
 
 

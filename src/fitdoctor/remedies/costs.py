@@ -9,10 +9,11 @@ from fitdoctor.core.measurements import Result
 from fitdoctor.measure.kept import KeptFit
 from fitdoctor.models import kernel
 from fitdoctor.models.anatomy import parts_of
-from fitdoctor.models.linear import LinearModel, term_count
+from fitdoctor.models.linear import LinearModel
 from fitdoctor.models.network_base import NeuralNetwork
 from fitdoctor.models.ranks import MOST_RAMPS, AddRanks
 from fitdoctor.models.steps import MOST_SPLINE_COLUMNS, AddTerms
+from fitdoctor.models.terms import term_count
 from fitdoctor.remedies.directions import Problem
 from fitdoctor.remedies.families import family_of
 from fitdoctor.remedies.recipe import Recipe

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.linear_model import Ridge
 
 from fitdoctor.core.measurements import Topic
-from fitdoctor.models.linear import term_count
+from fitdoctor.models.terms import term_count
 from fitdoctor.remedies.knobs import (
     EARLY_STOPPING,
     FEWER_FEATURES,

@@ -8,7 +8,8 @@ from fitdoctor.core.measurements import Failure, Result, Topic, Trial
 from fitdoctor.judge.gains import MARGIN, relative_gain
 from fitdoctor.measure.fitting import Entry
 from fitdoctor.measure.study import Rung, Study
-from fitdoctor.models.linear import LinearModel, term_count
+from fitdoctor.models.linear import LinearModel
+from fitdoctor.models.terms import term_count
 from fitdoctor.remedies.directions import Direction, Problem, clipped, finer_penalties, other_families, within_family
 from fitdoctor.remedies.families import UNKNOWN, family_of
 from fitdoctor.remedies.knobs import MORE_PENALTY, MORE_TERMS, NORMALIZE

@@ -181,8 +181,13 @@ class Tournament:
         if blended.dev.value > single.dev.value:
             self.notes.append(f"A blend of {counted(len(choice.members), 'model')} did no better than the best one.")
             return alone
-        pairs = zip(choice.members, choice.weights, strict=True)
-        detail = ", ".join(f"{member.recipe.origin.name} {percent(weight, 1)}" for member, weight in pairs)
+        families: dict[str, list[float]] = {}
+        for member, weight in zip(choice.members, choice.weights, strict=True):
+            families.setdefault(member.recipe.origin.name, []).append(weight)
+        detail = ", ".join(
+            f"{name} {percent(sum(weights), 1)}" + f" ({len(weights)} forms)" * (len(weights) > 1)
+            for name, weights in families.items()
+        )
         step = step_to(replace(BLEND, title=f"Blend {len(choice.members)} models"), detail, blended, [], single)
         fair = f"On dev rows that had no say in the choice, the best single model scores {figure(single.dev.value)}."
         contest.steps.append(changed(step, reason=f"{fair} {step.reason}"))

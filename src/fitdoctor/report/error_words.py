@@ -89,7 +89,7 @@ def slice_ceiling(found: Slice) -> Estimate:
 def slice_figures(found: ErrorRecord, each: Slice) -> str:
     return (
         f"{counted(each.rows, 'row')}, {error_name(found)} {figure(each.error.value)} against "
-        f"{figure(each.error_elsewhere.value)}; ceiling {with_interval(slice_ceiling(each))}"
+        f"{figure(each.error_elsewhere.value)} in no slice; ceiling {with_interval(slice_ceiling(each))}"
     )
 
 

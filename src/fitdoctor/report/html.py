@@ -15,7 +15,7 @@ from fitdoctor.core import figures
 
 FRAME = Markup(
     '<iframe srcdoc="{}" title="{}" sandbox="allow-scripts allow-downloads" '
-    'style="width:100%;height:48rem;border:0"></iframe>'
+    'style="width:100%;height:48rem;border:1px solid #8886;resize:vertical"></iframe>'
 )
 
 

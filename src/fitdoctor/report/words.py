@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fitdoctor.core.estimate import Estimate
 from fitdoctor.core.figures import counted, figure, metric_label, percent
-from fitdoctor.core.results import TRAINING_FAULTS, Code, DiagnosisRecord, Finding, Remedy, Verdict
+from fitdoctor.core.results import BETTER_TRAINING, TRAINING_FAULTS, Code, DiagnosisRecord, Finding, Remedy, Verdict
 
 HEADLINES = {
     Verdict.HIGH_BIAS: "High bias: the model is too simple for the data.",
@@ -28,10 +28,9 @@ class Rung:
 
 
 def headline(found: DiagnosisRecord) -> str:
-    first = undermining(found)
-    if any(finding.code in TRAINING_FAULTS for finding in first):
+    if _training_is_at_fault(found):
         return "Training is at fault: the model looks biased because it has not converged."
-    if first:
+    if undermining(found):
         return f"In doubt until that is fixed: {found.verdict.replace('_', ' ')}."
     return HEADLINES[found.verdict]
 
@@ -56,7 +55,10 @@ def split(found: DiagnosisRecord) -> str:
     run = found.run
     sealed = f", {run.test_rows:,} test rows sealed" if run.test_rows else ""
     train_dev = f"{run.train_dev_rows:,} train-dev, " if run.train_dev_rows else ""
-    return f"{run.train_rows:,} train, {train_dev}{run.dev_rows:,} dev ({run.split}){sealed}"
+    dev = f"{round(run.dev_rows / run.folds):,} dev" + (
+        f" in each of {run.split}" if run.folds > 1 else f" ({run.split})"
+    )
+    return f"{run.train_rows:,} train, {train_dev}{dev}{sealed}"
 
 
 def next_steps(found: DiagnosisRecord) -> list[Remedy]:
@@ -69,7 +71,7 @@ def next_steps(found: DiagnosisRecord) -> list[Remedy]:
         kin = [remedy for remedy in helpful if remedy.keeps_family]
         if kin and _gain(helpful[0]) - _gain(kin[0]) < WORTH_SWITCHING * found.dev.value:
             return kin[:1]
-        return [helpful[0], *kin[:1]]
+        return [*kin[:1], helpful[0]] if _training_is_at_fault(found) else [helpful[0], *kin[:1]]
     if all(remedy.kind in ("more_data", "new_features") for remedy in found.remedies):  # nothing needed trying
         return []
     rows = more_rows(found)
@@ -99,6 +101,8 @@ def not_worth_it(found: DiagnosisRecord) -> list[Remedy]:
     # What does nothing alone may still be part of the recommended change.
     recommended = {change for step in next_steps(found) for change in step.detail.split(", ")}
     useless = [r for r in found.remedies if r.status in ("no_effect", "hurts") and r.detail not in recommended]
+    if _training_is_at_fault(found):  # its cures often work only together
+        useless = [remedy for remedy in useless if remedy.kind not in BETTER_TRAINING]
     return useless if _worth_collecting(found) else [more_rows(found), *useless]
 
 
@@ -140,6 +144,10 @@ def ladder(found: DiagnosisRecord) -> list[Rung]:
         rungs.append(rung("Train-dev", found.train_dev, found.train, "variance"))
     rungs.append(rung("Dev", found.dev, rungs[-1].error, "mismatch" if found.train_dev else "variance"))
     return [*rungs, Rung("Constant", found.baseline, "the same prediction for every row")]
+
+
+def _training_is_at_fault(found: DiagnosisRecord) -> bool:
+    return any(finding.code in TRAINING_FAULTS for finding in undermining(found))
 
 
 def _helpful(found: DiagnosisRecord) -> list[Remedy]:

@@ -40,7 +40,7 @@ def id_columns(sample: Sample, time: str | None) -> Iterator[Finding]:
         yield Finding(
             Code.ID_COLUMN.value,
             f"{listed(names)} only {verb} each row. A model can memorise {them}, or learn the file's order. "
-            f"Drop {them}.",
+            f"Drop {them} (--drop).",
             tuple(names),
         )
 

@@ -15,6 +15,8 @@ SUSPECT = {"regression": 0.95, "classification": 0.9}  # a copy of the label wit
 ALONE = 5  # times the suspect's error, for the next best column: an easy target has several good ones
 FEW_LEVELS = 20  # numbers with no more, or with about one for each class, may be codes in no order
 MOST_TERMS, MOST_SUMMED_COLUMNS, SUMMED_ROWS = 4, 100, 1000
+MARKED, LEAST_MARKED = 0.5, 30  # of a class's rows, and a count
+STRAY = 0.01  # rows of other classes, for each marked row
 ROUNDING = 1e-3
 FIX = "If that is not known at the time of prediction, drop {} and diagnose again."
 
@@ -33,6 +35,8 @@ def target_leaks(sample: Sample, ignore: Collection[str]) -> Iterator[Finding]:
         told = f"alone predicts {share}" if count == 1 else f"each predict {share} or more"
         fix = FIX.format("it" if count == 1 else "them")
         yield Finding(Code.TARGET_LEAK.value, f"{listed(names)} {told} of the target's variation. {fix}", names, True)
+    elif marked := next(filter(None, (_marks_one_class(column, sample) for column in columns)), None):
+        yield marked
     elif names := _summands(columns, sample):
         message = f"The target is a plain sum or difference of {listed(names)}. {FIX.format('them')}"
         yield Finding(Code.TARGET_LEAK.value, message, names, True)
@@ -48,6 +52,29 @@ def _explains(column: Column, sample: Sample) -> float:
     if gaps.any():
         readings.append((by_level, gaps.astype(np.intp)))
     return max(explain(codes, target) for explain, codes in readings for target in targets)
+
+
+def _marks_one_class(column: Column, sample: Sample) -> Finding | None:
+    """As a reason for leaving does, which only leavers have, though some gave none."""
+    if sample.task != "classification":
+        return None
+    sizes, gaps = np.bincount(sample.target), column.codes < 0
+    ways = {"is filled": ~gaps, "is empty": gaps}
+    if len(sizes) == 2 and len(column.levels):  # among more classes, a trait of one is ordinary
+        ways["leaves its usual value"] = ~gaps & (column.codes != column.counts.argmax())
+    for way, rows in ways.items():
+        marked = np.bincount(sample.target[rows], minlength=len(sizes))
+        own = marked.argmax()
+        share, others = marked[own] / sizes[own], len(sample) - sizes[own]
+        if (
+            share >= MARKED
+            and min(marked[own], share * others) >= LEAST_MARKED
+            and rows.sum() - marked[own] <= STRAY * marked[own]
+        ):
+            label = listed(sample.y[sample.target == own][:1])
+            told = f"{column.name!r} {way} in {share:.0%} of the rows of class {label}, and hardly ever in others."
+            return Finding(Code.TARGET_LEAK.value, f"{told} {FIX.format('it')}", (column.name,), True)
+    return None
 
 
 def _summands(columns: list[Column], sample: Sample) -> tuple[str, ...]:
