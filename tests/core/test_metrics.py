@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.datasets import make_classification, make_regression
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.tree import DecisionTreeClassifier
 
 from fitdoctor import InputError
 from fitdoctor.core.bootstrap import Losses
@@ -49,6 +52,28 @@ def test_classification_errors_equal_scikit_learns(classes):
         "roc_auc_ovr": 1 - metrics.roc_auc_score(y, proba[:, 1] if classes == 2 else proba, multi_class="ovr"),
     }
     assert {name: measured(name, "classification", model, X, y).value for name in expected} == pytest.approx(expected)
+
+
+BINARY = ["f1", "precision", "recall", "roc_auc", "average_precision"]
+AVERAGED = ["balanced_accuracy", "f1_macro", "precision_macro", "recall_macro", "f1_weighted", "precision_weighted"]
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(max_examples=120)
+@given(st.sampled_from(BINARY + AVERAGED), st.integers(0, 10**6), st.booleans(), st.booleans())
+def test_a_quick_score_equals_scikit_learns_with_any_bundle_left_out(name, seed, weighted, tied):
+    rng = np.random.default_rng(seed)
+    labels = [np.array(each) for each in ([0, 1, 2], [2, 0, 5], [True, False])] + [np.array([*"ynm"], object)]
+    labels = labels[rng.integers(4)][: 2 if name in BINARY else 3]
+    y = np.r_[labels, rng.choice(labels, 20, p=rng.dirichlet(np.ones(len(labels))))]
+    X, weights = rng.normal(size=(len(y), 2)), rng.random(len(y)) if weighted else None
+    model = (DecisionTreeClassifier(max_depth=2, random_state=0) if tied else LogisticRegression()).fit(X, y)
+    metric, _ = choose_metric(name, "classification", model, Table(X, y, weights))
+    quick, slow = (
+        each.losses(model, X, y, weights, np.arange(len(y)) % 4) for each in (metric, replace(metric, quick=None))
+    )
+    assert metric.quick
+    assert quick.sums == pytest.approx(slow.sums, abs=1e-9)
 
 
 def test_f1_on_words_takes_the_rarer_class_and_says_so():

@@ -14,6 +14,7 @@ from sklearn.utils import get_tags
 
 from fitdoctor.core.bootstrap import Floats, Losses
 from fitdoctor.core.metrics import Bundles, Labels
+from fitdoctor.core.quick_scores import QuickScorer
 from fitdoctor.core.rows import take_rows
 
 RESPONSES = ("predict", "predict_proba", "decision_function")
@@ -49,12 +50,16 @@ class ScorerMetric:
     scorer: Callable[..., float]
     perfect: float  # the best score: 1 for F1, 0 for a negated loss
     reads_columns: bool
+    quick: QuickScorer | None = None  # the same score, by a shorter way
     most_bundles: int = 40  # each costs a call of the scorer
 
     def losses(self, model: Any, X: Any, y: Labels, weights: Floats | None, bundles: Bundles) -> Losses:
-        replay = Replay(model, X)
+        replay, quick = Replay(model, X), self.quick and self.quick(model, X, y)
 
-        def error(rows: Bundles) -> float:
+        def error(kept: Any) -> float:
+            if quick:
+                return self.perfect - quick(kept * (1.0 if weights is None else weights))
+            rows = np.flatnonzero(kept)
             subject = (model, take_rows(X, rows)) if self.reads_columns else (replay, rows)
             weighted = {} if weights is None else {"sample_weight": weights[rows]}
             with config_context(skip_parameter_validation=True):
@@ -63,11 +68,11 @@ class ScorerMetric:
         def error_without(bundle: int) -> float:
             # Leaving a bundle out can take a whole class with it, and the score is then undefined.
             try:
-                return error(np.flatnonzero(bundles != bundle))
+                return error(bundles != bundle)
             except ValueError:
                 return np.nan
 
-        whole = error(np.arange(len(y)))
+        whole = error(np.ones(len(y), bool))
         if not np.isfinite(whole):
             raise ValueError(f"{self.name} is undefined on these {len(y)} rows")
         shares = np.bincount(bundles, weights).astype(float)

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from fitdoctor.core.errors import InputError, listed, suggestion
 from fitdoctor.core.metrics import METRICS, Metric, binary_brier
+from fitdoctor.core.quick_scores import quick_scorer
 from fitdoctor.core.results import Task
 from fitdoctor.core.scorers import ScorerMetric
 from fitdoctor.data.table import Table
@@ -61,14 +62,14 @@ def choose_metric(metric: Any, task: Task, model: Any, table: Table) -> tuple[Me
         return _own_metric(name, task, model, len(shares)), notes
     if name not in metrics.get_scorer_names():
         raise InputError(f"Unknown metric {name!r}. {suggestion(name, [*METRICS, *metrics.get_scorer_names()])}")
-    scorer = metrics.get_scorer(name)
+    scorer, positive = metrics.get_scorer(name), shares.index.max() if len(shares) == 2 else None
     if name in NEED_POSITIVE_CLASS and len(shares) == 2:
         rarer = shares.sort_index(ascending=False).idxmin()
         positive = next((label for label in shares.index if label == 1), rarer)
         score, response = NEED_POSITIVE_CLASS[name]
         scorer = metrics.make_scorer(score, response_method=response, pos_label=positive)
         notes.append(f"The positive class is {listed([positive])}.")
-    return _from_scorer(name, scorer, task, table), notes
+    return replace(_from_scorer(name, scorer, task, table), quick=quick_scorer(name, positive)), notes
 
 
 def check_scorable(metric: Metric, split: Split) -> None:
@@ -125,7 +126,7 @@ class _KnowsClasses(ClassifierMixin, BaseEstimator):
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
 
-def _from_scorer(name: str, scorer: Any, task: Task, table: Table) -> Metric:
+def _from_scorer(name: str, scorer: Any, task: Task, table: Table) -> ScorerMetric:
     """Scores a perfect model, which shows whether the scorer suits the task and where its scale ends."""
     one_of_each = np.flatnonzero(~pd.Series(table.y).duplicated()) if task == "classification" else np.arange(0)
     rows = table.take(np.union1d(one_of_each, np.arange(min(len(table), TRIAL_ROWS))))

@@ -57,7 +57,8 @@ class Climb:
         for finer in (False, True):
             directions = self._directions(self.current.recipe, penalties=True)
             if finer:
-                directions = [finer_penalties(direction) for direction in directions if direction.is_penalty]
+                halves = (finer_penalties(direction) for direction in directions if direction.is_penalty)
+                directions = [replace(each, topic=replace(each.topic, title="Refine the penalty")) for each in halves]
             error = self.current.error
             self._take(self._walk(dict.fromkeys(directions, error)), (1 - LEAST_PENALTY_GAIN) * error)
 

@@ -140,6 +140,11 @@ def ladder(found: DiagnosisRecord) -> list[Rung]:
         return Rung(name, error, f"+{figure(rise)}: {cause}" if rise > SLIGHT * error.value else f"no {cause} seen")
 
     rungs = [Rung("Reference", found.reference, source), rung("Train", found.train, found.reference, "avoidable bias")]
+    if found.train.value <= found.reference.value and found.verdict in (
+        Verdict.HIGH_BIAS,
+        Verdict.HIGH_BIAS_AND_VARIANCE,
+    ):
+        rungs[-1] = Rung("Train", found.train, "the bias shows only in refits")
     if found.train_dev:
         rungs.append(rung("Train-dev", found.train_dev, found.train, "variance"))
     rungs.append(rung("Dev", found.dev, rungs[-1].error, "mismatch" if found.train_dev else "variance"))
