@@ -114,7 +114,7 @@ def test_the_parts_of_a_sum_are_a_leak(rows, rng):
 
 def test_a_leak_in_a_sparse_matrix_is_named_by_its_place(rng):
     y = rng.integers(2, size=600)
-    X = sparse.hstack([sparse.random_array((600, 5000), density=0.004, rng=0), y[:, None]], "csr")
+    X = sparse.hstack([sparse.random_array((600, 5000), density=0.004, random_state=0), y[:, None]], "csr")
     assert named(X, y) == {"target_leak": {"5000"}}
 
 
@@ -229,7 +229,7 @@ def test_no_finding_depends_on_a_test_label(rows):
 def test_a_leak_comes_before_the_verdict_and_other_checks_are_listed_as_passed(rows):
     X, y = rows
     found = fitdoctor.diagnose(X[["a", "b", "d"]][:300].assign(billed=np.exp(y / 9)), y[:300], n_jobs=1)
-    assert repr(found).startswith("Fix first   target_leak: 'billed'")
+    assert repr(found).split()[:4] == ["Fix", "first", "target_leak:", "'billed'"]
     assert {"group_leak", "constant_column"} <= set(found.passed)
     assert {"imbalance", "dead_units"} <= set(words.inapplicable(found))
     assert "target_leak" not in (*found.passed, *words.inapplicable(found))

@@ -82,7 +82,7 @@ def test_renaming_and_reordering_columns_keeps_the_verdict(friedman, order, name
 
 
 def test_a_wide_sparse_matrix_is_never_made_dense():
-    X = sparse.random_array((1000, 200_000), density=1e-4, rng=0, format="csr")
+    X = sparse.random_array((1000, 200_000), density=1e-4, random_state=0, format="csr")
     tracemalloc.start()
     found = fitdoctor.diagnose(X, np.arange(1000) % 2, LogisticRegression(), budget=3, n_jobs=1)
     peak = tracemalloc.get_traced_memory()[1]

@@ -117,8 +117,7 @@ class AddTerms(TransformerMixin, BaseEstimator):
             bent = self._standard(values, self.bent_)
             # Knots at quantiles follow the data; the even share keeps them apart where many values tie.
             even = np.linspace(bent.min(axis=0), bent.max(axis=0), self.knots)
-            knots = 0.9 * np.quantile(bent, np.linspace(0, 1, self.knots), axis=0) + 0.1 * even
-            self.splines_ = SplineTransformer(knots=knots, include_bias=False).set_output(transform="default").fit(bent)
+            self.knots_ = 0.9 * np.quantile(bent, np.linspace(0, 1, self.knots), axis=0) + 0.1 * even
         return self
 
     def transform(self, X: Any) -> Any:
@@ -128,7 +127,10 @@ class AddTerms(TransformerMixin, BaseEstimator):
             products = PolynomialFeatures((2, self.degree), include_bias=False).set_output(transform="default")
             terms.append(products.fit_transform(self._standard(values, self.multiplied_)) / self.degree)
         if len(self.bent_):
-            terms.append(2 * self.splines_.transform(self._standard(values, self.bent_)))  # on the products' scale
+            # Made anew from the knots, since a saved spline does not open under another version of scipy.
+            splines = SplineTransformer(knots=self.knots_, include_bias=False).set_output(transform="default")
+            bent = splines.fit(self.knots_).transform(self._standard(values, self.bent_))
+            terms.append(2 * bent)  # on the products' scale
         if sparse.issparse(X):
             return sparse.hstack([X, *map(sparse.csr_array, terms)], "csr")
         if not column_names(X):

@@ -20,7 +20,7 @@ OURS = (
     *(optim.SGD, optim.Momentum, optim.RMSprop, optim.Adam),
     *(optim.ExponentialDecay, optim.InverseSqrtDecay, optim.InverseTimeDecay, optim.StepDecay),
 )
-# What the scikit-learn estimators inside our models are made of, and skops does not trust by itself.
+# What scikit-learn's trees, neighbours and splines are made of, and skops does not trust by itself.
 BORROWED = (KDTree, BallTree, type(DistanceMetric.get_metric("euclidean")), BSpline, np.dtype)
 TREE = "sklearn.tree._tree.Tree"
 BOOSTED_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
