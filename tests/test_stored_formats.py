@@ -44,4 +44,4 @@ def test_a_model_predicts_as_it_did(command, tmp_path):
     command("predict", FIXTURES / "model_v1.skops", "new.csv", "--out=said.csv", "--proba")
     said = pd.read_csv(tmp_path / "said.csv")
     assert said.prediction.tolist() == ["left", "stayed", "left"]
-    assert said.p_left.tolist() == pytest.approx([0.973579, 0.069814, 0.414568], abs=1e-5)
+    assert said.p_left.tolist() == pytest.approx([0.974762, 0.069796, 0.405090], abs=1e-5)

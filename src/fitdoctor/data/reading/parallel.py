@@ -123,7 +123,7 @@ def _converted(column: pl.Series, form: Form) -> pl.Series:
         values = (column.str.replace(",", ".", literal=True) if form is Form.COMMA else column).cast(
             float, strict=False
         )
-    return values if fits.all() else values.set(~fits, None)
+    return values if fits.all() else pl.select(pl.when(fits).then(values)).to_series()
 
 
 def _words(column: pl.Series) -> Words:
