@@ -7,7 +7,7 @@ small layer. So those are multiplied where they lie, a tile at a time, with the 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -17,6 +17,7 @@ from fitdoctor.engine.compiling import piece
 
 TILE_ROWS = 6  # with 16 columns of float32, that fills 12 of AVX2's 16 registers
 WIDE, NARROW = 16, 4  # columns of a tile
+WIDEST = 32 if binding.get_host_cpu_features().get("avx512f") else WIDE  # the sums are the same at any width
 SMALL_LAYER = 8192  # weights; more no longer stay in the nearest cache, and BLAS is as fast
 
 
@@ -58,7 +59,7 @@ def _tile_of(columns: int) -> Any:
     return tile
 
 
-_wide_tile, _narrow_tile, _single_tile = _tile_of(WIDE), _tile_of(NARROW), _tile_of(1)
+_widest_tile, _wide_tile, _narrow_tile, _single_tile = map(_tile_of, (WIDEST, WIDE, NARROW, 1))
 
 
 @piece
@@ -67,11 +68,13 @@ def product(a: Array, b: Array, out: Array, small: bool) -> None:
     if not small or rows < TILE_ROWS:
         np.dot(a, b, out)
         return
-    step = WIDE if columns >= WIDE else NARROW if columns >= NARROW else 1
+    step = WIDEST if columns % WIDEST == 0 else WIDE if columns >= WIDE else NARROW if columns >= NARROW else 1
     for left in range(0, columns, step):
         for top in range(0, rows, TILE_ROWS):
             row, column = min(top, rows - TILE_ROWS), min(left, columns - step)  # the last tiles overlap others
-            if step == WIDE:
+            if step == WIDEST:
+                _widest_tile(out, a, b, row, column)
+            elif step == WIDE:
                 _wide_tile(out, a, b, row, column)
             elif step == NARROW:
                 _narrow_tile(out, a, b, row, column)
