@@ -11,6 +11,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from threadpoolctl import threadpool_info
 
 from fitdoctor.engine.architecture import Array
 from fitdoctor.engine.compiling import piece
@@ -18,7 +19,9 @@ from fitdoctor.engine.compiling import piece
 TILE_ROWS = 6  # with 16 columns of float32, that fills 12 of AVX2's 16 registers
 WIDE, NARROW = 16, 4  # columns of a tile
 WIDEST = 32 if binding.get_host_cpu_features().get("avx512f") else WIDE  # the sums are the same at any width
-SMALL_LAYER = 8192  # weights; more no longer stay in the nearest cache, and BLAS is as fast
+# OpenBLAS falls back to AVX2 on processors newer than itself, and then tiles win on large layers too.
+BLAS_LAGS = WIDEST > WIDE and any(pool.get("architecture") in ("Haswell", "Zen") for pool in threadpool_info())
+SMALL_LAYER = 2**18 if BLAS_LAGS else 8192  # weights; more no longer stay in the nearest cache, and BLAS is as fast
 
 
 def _tile_of(columns: int) -> Any:
