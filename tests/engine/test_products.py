@@ -15,7 +15,7 @@ def all_three(a, a_turned, b, b_turned, out):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@given(rows=st.integers(1, 20), inner=st.integers(1, 9), columns=st.integers(1, 40))
+@given(rows=st.integers(1, 20), inner=st.integers(1, 9), columns=st.integers(1, 40) | st.sampled_from([32, 64]))
 def test_tiles_of_every_width_give_numpys_product_and_stay_inside_it(dtype, rows, inner, columns):
     rng = np.random.default_rng(0)
     a, b = (rng.integers(-9, 9, shape).astype(dtype) for shape in ((rows, inner), (inner, columns)))

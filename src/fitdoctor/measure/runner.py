@@ -4,6 +4,7 @@ import math
 import os
 import sys
 import time
+import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -88,6 +89,9 @@ class Runner:
             stack.enter_context(self._ctrl_c.watched())
             stack.enter_context(self.progress)
             stack.enter_context(parallel_config(backend="sequential"))  # what runs here must not reach for a cluster
+            stack.enter_context(warnings.catch_warnings())
+            # loky replaces a worker whose memory has grown, as a large table makes it, and loses no fit by that.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             stack.callback(self._close)
             self._entered = stack.pop_all()
         return self
