@@ -18,7 +18,7 @@ MOST_TERMS, MOST_SUMMED_COLUMNS, SUMMED_ROWS = 4, 100, 1000
 MARKED, LEAST_MARKED = 0.5, 30  # of a class's rows, and a count
 STRAY = 0.01  # rows of other classes, for each marked row
 ROUNDING = 1e-3
-FIX = "If that is not known at the time of prediction, drop {} and diagnose again."
+FIX = "If that is not known at the time of prediction, drop {} (--drop) and run again."
 
 
 def target_leaks(sample: Sample, ignore: Collection[str]) -> Iterator[Finding]:
