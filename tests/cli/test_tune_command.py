@@ -86,8 +86,10 @@ def test_a_required_recall_holds_for_the_saved_model_on_new_rows(command, tmp_pa
     said, threshold = pd.read_csv(tmp_path / "said.csv"), json.loads((tmp_path / "tuned.json").read_text())["threshold"]
     assert (said.prediction == "left").equals(said.p_left > threshold["value"])
     said.assign(fate=left[3000:]).to_csv(tmp_path / "said.csv", index=False)
-    read = json.loads(run("errors", tmp_path / "said.csv", "--target=fate", "--proba=p_left", "--json=-").stdout)
-    assert [column["name"] for column in read["worst_rows"]["features"]] == ["use", "shop", "site"]
+    for flag in ("--proba=p_left", "--prediction=prediction"):
+        read = run("errors", tmp_path / "said.csv", "--target=fate", flag, "--json=-")
+        assert [each["name"] for each in json.loads(read.stdout)["worst_rows"]["features"]] == ["use", "shop", "site"]
+        assert ("add --prediction" in read.stderr) == ("proba" in flag)
     assert 0.8 <= (said.prediction[left[3000:] == "left"] == "left").mean() < 0.92
 
 

@@ -77,3 +77,21 @@ def test_a_tuned_threshold_holds_for_the_saved_model_on_new_rows(model, tmp_path
 def test_a_goal_that_cannot_be_met_is_refused(options, cause):
     with pytest.raises(InputError, match=cause):
         fitdoctor.tune(*churn(400), **options, n_jobs=1)
+
+
+def test_the_metric_and_the_errors_are_about_one_class():
+    X, y = churn(300)
+    found = fitdoctor.diagnose(X, y.map({"left": 1, "stayed": 2}), metric="f1", budget=0.01, n_jobs=1)
+    assert (found.errors.positive, found.errors.f1) == (1, pytest.approx(1 - found.dev.value, abs=0.03))
+
+
+def test_the_metric_follows_the_class_that_was_named(tmp_path):
+    tuned = fitdoctor.tune(
+        *churn(300), "linear", metric="recall", positive="stayed", min_recall=0.9, budget=0.01, n_jobs=1
+    )
+    assert 1 - tuned.test.value == pytest.approx(tuned.threshold.metrics["recall"].value)
+    assert "test figure is at the threshold" in " ".join(tuned.notes)
+    tuned.save(tmp_path / "tuned.json")
+    assert fitdoctor.load_errors(tmp_path / "tuned.json").positive == "stayed"
+    with pytest.raises(InputError, match="figures of a tuning"):
+        fitdoctor.load(tmp_path / "tuned.json")

@@ -283,3 +283,14 @@ def test_the_record_stays_small_on_a_wide_table_with_long_texts(tmp_path):
     found = analyze_errors(y[:300], proba=proba[:300], X=pd.Series(["word " * 4000] * 300, name="essay"))
     assert found.worst_rows.features[0].values == ("word " * 4000,) * 25
     assert "only the worst 25 rows" in found.notes[0]
+
+
+@pytest.mark.parametrize("form", ["p_{}", "{}_score", "P({})"])
+@pytest.mark.parametrize(
+    "labels",
+    [["low risk", "medium risk", "high risk"], [">50K", "<=50K"], [1, 0, -1], ["class_2", "class_1", "class_10"]],
+)
+def test_probability_columns_are_matched_to_labels_that_share_words_or_signs(labels, form):
+    y = np.array(labels * 20)
+    proba = pd.DataFrame({form.format(label): (y == label).astype(float) for label in labels})
+    assert analyze_errors(y, proba=proba).accuracy == 1

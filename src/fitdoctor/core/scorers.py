@@ -50,6 +50,7 @@ class ScorerMetric:
     scorer: Callable[..., float]
     perfect: float  # the best score: 1 for F1, 0 for a negated loss
     reads_columns: bool
+    positive: Any = None  # the class that it is about, as F1 is
     quick: QuickScorer | None = None  # the same score, by a shorter way
     most_bundles: int = 40  # each costs a call of the scorer
 

@@ -1,7 +1,9 @@
 """One set of classes from true labels, predicted labels and the names of probability columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -53,7 +55,11 @@ class Classes:
 
 def classes_of_columns(names: list[Any], width: int, seen: Classes) -> tuple[list[Any], str | None]:
     """The class of each column of probabilities, and a note where only their order tells."""
-    for reading in (names, _without_shared_ends(names)):
+    # A shared end may be part of the labels, as in "p_low risk" and "p_high risk", so a whole match goes first.
+    whole = (
+        each for each in _cut_ends(names) if sum(seen.find(name) is not None for name in each) >= min(width, len(seen))
+    )
+    for reading in (*islice(whole, 1), names, _without_shared_ends(names)):
         matched = sum(seen.find(name) is not None for name in reading)
         worded = any(isinstance(_meaning(_plain(name)), str) for name in reading)
         if matched >= (1 if worded else min(width, len(seen))):
@@ -93,6 +99,15 @@ def _meaning(label: Label) -> Label:
     if not isinstance(label, str):
         return label
     return float(label) if re.fullmatch(r"[-+]?\d{1,15}(\.\d*)?", label) else TRUTH.get(label.casefold(), label)
+
+
+def _cut_ends(names: list[Any]) -> Iterator[list[Any]]:
+    """The names, then less and less of the start and the end that they share."""
+    yield names
+    texts = [str(name) for name in names]
+    head, tail = (len(commonprefix([text[::way] for text in texts])) for way in (1, -1))  # noqa: RUF071 (no paths)
+    for start, end in product(range(head + 1), range(tail + 1)):
+        yield [text[start : len(text) - end] for text in texts]
 
 
 def _without_shared_ends(names: list[Any]) -> list[str]:

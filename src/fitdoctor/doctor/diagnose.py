@@ -91,7 +91,7 @@ def diagnose(
         seen = examine(setup, reference, time)
         checked = check_data(setup, roles, X, dev, seen.first.own.dev.estimate)
         said = pooled(setup.study.scenes, seen.first.own)
-        errors = dev_errors(setup, said) if said else None
+        errors = dev_errors(setup, said, setup.positive) if said else None
         found = _judge(setup, seen, checked, errors, reference, call)
         return unless_interrupted(runner, replace(found, picture=_picture(setup, seen, found)), seen.cut_short)
 

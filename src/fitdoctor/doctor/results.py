@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 from fitdoctor.core.errors import InputError
@@ -38,7 +38,7 @@ class Diagnosis(DiagnosisRecord, frozen=True, kw_only=True):
 
     def more_rows(self, count: int) -> Remedy:
         """What that many further training rows would gain. `print` it for a sentence."""
-        if not isinstance(count, Integral) or count < 1:
+        if not isinstance(count, Real) or not float(count).is_integer() or count < 1:
             raise InputError(f"Cannot add {count!r} rows. Give a whole number, 1 or more.")
         return added_rows(self, int(count))
 

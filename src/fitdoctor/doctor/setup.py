@@ -43,6 +43,11 @@ class Setup:
     def train_y(self) -> Any:
         return self.study.split.table.y[self.study.scenes[0].fold.train]
 
+    @property
+    def positive(self) -> Any:
+        """The class that the metric is about, if it is about one. Everything else in the run must follow it."""
+        return getattr(self.study.metric, "positive", None)
+
     def problem(self, inputs: Inputs, unconverged: bool) -> Problem:
         study, table, y = self.study, self.study.split.table, self.train_y
         regression = study.task == "regression"
@@ -76,6 +81,7 @@ def set_up(
     shuffle: bool = True,
     score_every_row: bool = False,
     train_dev: bool = False,
+    positive: Any = None,
 ) -> Setup:
     started = clock.perf_counter()
     _check_numbers(budget, n_jobs, seed)
@@ -96,7 +102,7 @@ def set_up(
     if test is not None:
         test_table, _ = checked_other(test, "test", table, roles)
     origin = start.origin(task, seed, tuple(roles.hidden))
-    chosen, metric_notes = choose_metric(metric, task, origin.estimator, table)
+    chosen, metric_notes = choose_metric(metric, task, origin.estimator, table, positive)
     split = split_rows(table, task, dev=dev_table, seal_test=test is None, seed=seed, shuffle=shuffle)
     if task == "classification":
         check_scorable(chosen, split)

@@ -94,7 +94,21 @@ def tune(
     check_reference(reference)
     call, shares = as_python("tune", locals()), Goal(min_recall, min_precision)
     roles, start = Roles(groups, time, sample_weight), "linear" if model is None else model
-    setup = set_up(X, y, start, task, metric, roles, dev, test, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache)
+    setup = set_up(
+        X,
+        y,
+        start,
+        task,
+        metric,
+        roles,
+        dev,
+        test,
+        budget=budget,
+        n_jobs=n_jobs,
+        seed=seed,
+        cache=cache,
+        positive=positive,
+    )
     study, ending = setup.study, plan_ending(setup.study, setup.test, setup.seed)
     positive, demand = positive_class(setup, positive), None
     if shares.required or costs is not None:

@@ -21,6 +21,7 @@ from fitdoctor.measure.predictions import Predictions
 from fitdoctor.models.blend import answers_of
 
 QUALITIES = ("precision", "recall", "f1")
+OF_PROBABILITIES = ("brier", "log_loss", "roc_auc", "average_precision")  # metrics that no threshold moves
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class Demand:
             ).metrics
         else:
             notes += (f"No test row is {listed([self.positive])}, so precision and recall are those of the dev rows.",)
+        if not study.metric.name.endswith(OF_PROBABILITIES):
+            notes += ("The steps' dev figures are by the likeliest class, and the test figure is at the threshold.",)
         threshold = TunedThreshold(self.positive, chosen.value, chosen.goal, {k: metrics[k] for k in QUALITIES})
         errors = dev_errors(self.setup, Predictions(rows, model.predict(dev.X), proba, classes), self.positive, chosen)
         return Met(model, threshold, errors, notes)
@@ -89,4 +92,4 @@ def positive_class(setup: Setup, named: Any) -> Any:
             raise InputError("A positive class needs a target of classes. Leave it out, or set the task.")
         return None
     y = setup.train_y
-    return analyze_errors(y, y, positive=named, task="classification").positive
+    return analyze_errors(y, y, positive=setup.positive if named is None else named, task="classification").positive

@@ -145,7 +145,9 @@ def _numbers(what: str, values: Any) -> Array:
     try:
         return np.array(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must be numbers in one array. For several arrays, make theta a dict.") from error
+        raise InputError(
+            f"{what} must be numbers in one array. For several, make theta a dict of arrays, with no further nesting."
+        ) from error
 
 
 def _finite(what: str, values: Any) -> Array:

@@ -22,6 +22,11 @@ def checked_costs(costs: Any, labels: Sequence[Label]) -> Floats:
     """A pair as it is, and a matrix in the order of the classes. A data frame's own labels count."""
     if isinstance(costs, pd.DataFrame) and not isinstance(costs.columns, pd.RangeIndex):
         classes = Classes(labels)
+        if all(classes.find(name) is None for name in costs.index):
+            raise InputError(
+                f"The rows of the costs are not named for the classes, {listed(labels)}. In a file, put the true "
+                "classes in a first column, and the predicted ones in a header."
+            )
         rows, columns = ([classes.place(name, "The costs' class") for name in axis] for axis in costs.axes)
         costs = (
             costs.iloc[np.argsort(rows), np.argsort(columns)] if len({*rows}) == len({*columns}) == len(labels) else []

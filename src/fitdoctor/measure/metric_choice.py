@@ -15,6 +15,7 @@ from fitdoctor.core.metrics import METRICS, Metric, binary_brier
 from fitdoctor.core.quick_scores import quick_scorer
 from fitdoctor.core.results import Task
 from fitdoctor.core.scorers import ScorerMetric
+from fitdoctor.data.labels import Classes, default_positive
 from fitdoctor.data.table import Table
 from fitdoctor.measure.splits import Split
 
@@ -44,8 +45,8 @@ def task_of_metric(metric: Any) -> Task | None:
     return ours.task if ours else None
 
 
-def choose_metric(metric: Any, task: Task, model: Any, table: Table) -> tuple[Metric, list[str]]:
-    """The metric, and notes on what was decided for the user."""
+def choose_metric(metric: Any, task: Task, model: Any, table: Table, named: Any = None) -> tuple[Metric, list[str]]:
+    """The metric, and notes on what was decided for the user. `named` is the positive class, if they gave one."""
     shares = pd.Series(table.y).value_counts(normalize=True) if task == "classification" else pd.Series([], dtype=float)
     notes = []
     if metric is None:
@@ -64,12 +65,21 @@ def choose_metric(metric: Any, task: Task, model: Any, table: Table) -> tuple[Me
         raise InputError(f"Unknown metric {name!r}. {suggestion(name, [*METRICS, *metrics.get_scorer_names()])}")
     scorer, positive = metrics.get_scorer(name), shares.index.max() if len(shares) == 2 else None
     if name in NEED_POSITIVE_CLASS and len(shares) == 2:
-        rarer = shares.sort_index(ascending=False).idxmin()
-        positive = next((label for label in shares.index if label == 1), rarer)
+        positive = _positive_class(table.y, named)
         score, response = NEED_POSITIVE_CLASS[name]
         scorer = metrics.make_scorer(score, response_method=response, pos_label=positive)
         notes.append(f"The positive class is {listed([positive])}.")
-    return replace(_from_scorer(name, scorer, task, table), quick=quick_scorer(name, positive)), notes
+    about = positive if name in NEED_POSITIVE_CLASS else None
+    return replace(_from_scorer(name, scorer, task, table), quick=quick_scorer(name, positive), positive=about), notes
+
+
+def _positive_class(y: Any, named: Any) -> Any:
+    """The label 1, as in scikit-learn. Without one, the class that the error analysis would take."""
+    classes = Classes(pd.unique(y))
+    if named is not None:
+        return classes.labels[classes.place(named, "The positive class")]
+    place = classes.labels.index(1) if 1 in classes.labels else default_positive(classes, classes.codes(y), None, False)
+    return classes.labels[place]
 
 
 def check_scorable(metric: Metric, split: Split) -> None:

@@ -22,6 +22,7 @@ SUFFIXES = (".json", ".html", ".htm")
 class _Header(msgspec.Struct):
     format_version: int
     errors: msgspec.Raw = msgspec.Raw()  # where the file is a diagnosis or a tuning
+    steps: msgspec.Raw = msgspec.Raw()  # where it is a tuning
 
 
 def to_json(found: msgspec.Struct) -> bytes:
@@ -48,7 +49,11 @@ def from_json(path: str | os.PathLike[str], kind: type[Record]) -> Record:
         text: str | msgspec.Raw = existing_file(path).read_text(encoding="utf-8-sig")
         if of_errors:
             text = msgspec.json.decode(text, type=_Header).errors or text
-        if (found := msgspec.json.decode(text, type=_Header).format_version) > newest:
+        if (header := msgspec.json.decode(text, type=_Header)).steps and not of_errors:
+            raise InputError(
+                f"'{path}' holds the figures of a tuning, and no diagnosis. fitdoctor errors opens its errors."
+            )
+        if (found := header.format_version) > newest:
             raise InputError(
                 f"'{path}' has format version {found}, and this fitdoctor reads up to {newest}. Upgrade it."
             )
