@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +12,14 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer, StandardScaler
+from sklearn.utils import all_estimators
 from xgboost import XGBRegressor
 
 from fitdoctor import LinearRegressor, NeuralRegressor
 from fitdoctor.core.measurements import Inputs
 from fitdoctor.measure.inspection import inputs_of
 from fitdoctor.remedies.directions import Problem, other_families, within_family
+from fitdoctor.remedies.families import family_of
 from fitdoctor.remedies.origins import NamedModel, start_from
 from fitdoctor.remedies.recipe import Recipe
 
@@ -138,3 +141,22 @@ def test_a_kernel_widens_from_the_gamma_that_scale_stands_for(friedman):
     directions = within_family(recipe_of(svm.SVR()), replace(PROBLEM, inputs=inputs_of(X)))
     wider = next(direction for direction in directions if direction.topic.title == "Widen the kernel")
     assert wider.recipes[0].setting("gamma") == pytest.approx(1 / (7 * X.var()) / 3, rel=0.05)
+
+
+@pytest.mark.parametrize("settings", [{}, {"C": 0.5}])
+def test_logistic_regression_has_one_penalty_whatever_this_version_calls_it(settings, friedman):
+    X, y = friedman(100)
+    model = linear_model.LogisticRegression(**settings)
+    penalties = [each for each in within_family(recipe_of(model), PROBLEM) if each.is_penalty]
+    sizes = {each.topic.kind: np.abs(each.recipes[0].estimator.fit(X, y > 14).coef_).sum() for each in penalties}
+    assert len(penalties) == 2
+    assert sizes["more_regularization"] < np.abs(model.fit(X, y > 14).coef_).sum() < sizes["less_regularization"]
+
+
+def test_no_knob_of_a_default_estimator_is_deprecated_without_an_heir():
+    for _, kind in all_estimators(["classifier", "regressor"]):
+        with suppress(TypeError):  # it needs another estimator
+            settings, knobs = kind().get_params(), family_of(kind()).knobs
+            gone = [knob.to_simpler for knob in knobs if settings.get(knob.name) == "deprecated"]
+            live = [knob.to_simpler for knob in knobs if settings.get(knob.name, "deprecated") != "deprecated"]
+            assert set(gone) <= set(live), kind

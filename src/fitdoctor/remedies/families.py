@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 from sklearn.linear_model import Ridge
@@ -119,7 +120,12 @@ LINEAR = Family("linear", linear=True, needs_scaling=True)
 SPARSE_LINEAR = replace(LINEAR, knobs=(penalty("alpha", low=1e-6), iterations("max_iter")), iterative=True)
 LINEAR_BY_C = replace(
     LINEAR,
-    knobs=(penalty("C", HIGHER, 1e-5, 1e4, applies=_penalised), iterations("max_iter")),
+    knobs=(
+        penalty("C", HIGHER, 1e-5, 1e4, applies=_penalised),
+        # From scikit-learn 1.10 logistic regression has alpha = 1 / C, and refuses to be given both.
+        penalty("alpha", low=1e-4, high=1e5, applies=lambda settings: not isinstance(settings.get("C"), Real)),
+        iterations("max_iter"),
+    ),
     iterative=True,
 )
 SGD = replace(
