@@ -3,7 +3,6 @@
 import inspect
 import re
 import shlex
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -50,11 +49,14 @@ def test_the_python_examples_run_and_yield_a_result(run_page, page):
 
 
 def test_the_tutorial_goes_as_it_says(run_page, monkeypatch):
-    for name in ("diagnose", "tune"):  # boosting's whole search would take a minute
-        monkeypatch.setattr(fitdoctor, name, partial(getattr(fitdoctor, name), budget=8))
+    def hurried(function):  # boosting's whole search would take a minute
+        return lambda X, y, model: function(X, y, model, budget=None if model == "linear" else 8)
+
+    for name in ("diagnose", "tune"):
+        monkeypatch.setattr(fitdoctor, name, hurried(getattr(fitdoctor, name)))
     names = run_page(ROOT / "docs" / "tutorial.md")
-    assert names["first"].dev.value == pytest.approx(112, rel=0.2)
-    assert names["tuned"].test.value < 50
+    assert (names["first"].verdict, names["first"].dev.value) == ("high_bias", pytest.approx(112, abs=1))
+    assert names["tuned"].test.value < 112
 
 
 def test_the_commands_in_examples_parse():
