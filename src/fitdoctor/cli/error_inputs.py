@@ -1,7 +1,6 @@
 """From the files and flags of the errors command to the library's arguments."""
 
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -11,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from fitdoctor.cli.inputs import read_aloud
-from fitdoctor.core.errors import InputError, harmless
+from fitdoctor.cli.inputs import read_aloud, say_of
+from fitdoctor.core.errors import InputError
 from fitdoctor.core.typed_figures import read_figure
 from fitdoctor.data.file_options import FileOptions
 from fitdoctor.data.reading.labels import respelled
@@ -46,7 +45,7 @@ class PredictionFile:
         self._proba = [column for name in proba for column in _matching(name, table)]
         if prediction is None and "prediction" in table.frame.columns and "prediction" not in self._proba:
             note = "Each row is taken as its likeliest class. To judge the column 'prediction', add --prediction."
-            print(harmless(f"{table.name}: {note}"), file=sys.stderr)
+            say_of(table, [note])
         self._drop = [table.column(name) for name in drop]
         self._outcome = [self._named[flag] for flag in ("--target", "--prediction") if flag in self._named]
         claimed = [*self._outcome, *self._proba, *self._drop]
@@ -61,7 +60,8 @@ class PredictionFile:
             frame = frame.set_index(named["--id"], drop=list(named.values()).count(named["--id"]) == 1)
         y = frame[named["--target"]]
         # What `fitdoctor predict` adds is the model's word on a row, and no trait of it.
-        outputs = {"prediction", *(f"p_{label}" for label in y.unique())} - {*named.values()}
+        chances = [name for name in frame if name.startswith("p_") and (y.astype(str) == name[2:]).any()]
+        outputs = {"prediction", *chances} - {*named.values()}
         return {
             "y": y,
             "predicted": respelled(frame[named["--prediction"]], like=y) if "--prediction" in named else None,

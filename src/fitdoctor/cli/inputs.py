@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,9 +25,13 @@ def read_aloud(path: Path, options: FileOptions, **wishes: Any) -> FileTable:
 
 
 def say_notes(table: FileTable) -> FileTable:
-    for note in table.notes:
-        print(harmless(f"{table.name}: {note}"), file=sys.stderr)
+    say_of(table, table.notes)
     return table
+
+
+def say_of(table: FileTable, notes: Iterable[str]) -> None:
+    for note in notes:
+        print(harmless(f"{table.name}: {note}"), file=sys.stderr)
 
 
 class TrainingFile:

@@ -29,7 +29,7 @@ def predict(
       fitdoctor predict model.skops next_month.csv --out predictions.csv --proba
     """
     from fitdoctor.cli.destination import check_destination
-    from fitdoctor.cli.inputs import read_aloud
+    from fitdoctor.cli.inputs import read_aloud, say_of
     from fitdoctor.core.figures import counted
     from fitdoctor.core.files import write_whole
     from fitdoctor.data.writing import csv_of
@@ -41,8 +41,7 @@ def predict(
     saved = SavedModel(model, trust or ())
     table = read_aloud(data, reading, like=saved.conventions, needed=saved.columns or None, keep_written=True)
     predicted = saved.with_predictions(table, proba)
-    for note in saved.surprises(table):
-        print(harmless(f"{table.name}: {note}"), file=sys.stderr)
+    say_of(table, saved.surprises(table))
     if saved.caveat:
         print(f"fitdoctor: {harmless(saved.caveat)}", file=sys.stderr)
     write_whole(out, csv_of(predicted))
