@@ -8,17 +8,35 @@ from scipy.interpolate import BSpline
 from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import BallTree, KDTree
 
-from fitdoctor import optim
-from fitdoctor.models import blend, encoder, encodings, kernel, linear, network, ranks, steps
-
 # Classes alone, and only those that hold settings and arrays. No function of ours is trusted.
+# Model files name them by these paths, so a path is never changed or removed, and its class stays there.
 OURS = (
-    *(blend.BlendClassifier, blend.BlendRegressor, kernel.KernelClassifier, kernel.KernelRegressor),
-    *(linear.LinearClassifier, linear.LinearRegressor, network.NeuralClassifier, network.NeuralRegressor),
-    *(encoder.Encoder, encodings.Category, encodings.Date, encodings.Number, encodings.Text),
-    *(ranks.AddRanks, steps.AddTerms, steps.ClipToRange, steps.DropColumns, steps.KeepBest),
-    *(optim.SGD, optim.Momentum, optim.RMSprop, optim.Adam),
-    *(optim.ExponentialDecay, optim.InverseSqrtDecay, optim.InverseTimeDecay, optim.StepDecay),
+    "fitdoctor.models.blend.BlendClassifier",
+    "fitdoctor.models.blend.BlendRegressor",
+    "fitdoctor.models.encoder.Encoder",
+    "fitdoctor.models.encodings.Category",
+    "fitdoctor.models.encodings.Date",
+    "fitdoctor.models.encodings.Number",
+    "fitdoctor.models.encodings.Text",
+    "fitdoctor.models.kernel.KernelClassifier",
+    "fitdoctor.models.kernel.KernelRegressor",
+    "fitdoctor.models.linear.LinearClassifier",
+    "fitdoctor.models.linear.LinearRegressor",
+    "fitdoctor.models.network.NeuralClassifier",
+    "fitdoctor.models.network.NeuralRegressor",
+    "fitdoctor.models.ranks.AddRanks",
+    "fitdoctor.models.steps.AddTerms",
+    "fitdoctor.models.steps.ClipToRange",
+    "fitdoctor.models.steps.DropColumns",
+    "fitdoctor.models.steps.KeepBest",
+    "fitdoctor.optim.Adam",
+    "fitdoctor.optim.ExponentialDecay",
+    "fitdoctor.optim.InverseSqrtDecay",
+    "fitdoctor.optim.InverseTimeDecay",
+    "fitdoctor.optim.Momentum",
+    "fitdoctor.optim.RMSprop",
+    "fitdoctor.optim.SGD",
+    "fitdoctor.optim.StepDecay",
 )
 # What scikit-learn's trees, neighbours and splines are made of, and skops does not trust by itself.
 BORROWED = (KDTree, BallTree, type(DistanceMetric.get_metric("euclidean")), BSpline, np.dtype)
@@ -31,7 +49,7 @@ def name_of(cls: type) -> str:
     return f"{cls.__module__}.{cls.__name__}"
 
 
-TRUSTED = frozenset({*map(name_of, OURS + BORROWED), *BORROWED_BY_NAME})
+TRUSTED = frozenset({*OURS, *map(name_of, BORROWED), *BORROWED_BY_NAME})
 
 
 def objects_in(model: Any) -> Iterator[tuple[Any, int]]:
