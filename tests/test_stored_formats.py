@@ -1,14 +1,19 @@
 """Files that version 1 of each format wrote. They are never written again: every later release must open them."""
 
 import json
+import pkgutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import skops.io
 
 import fitdoctor
+from fitdoctor.models.trust import OURS
 
 FIXTURES = Path(__file__).parent / "fixtures"
+FIRST_RELEASE = FIXTURES / "0.1.0"
+MODELS = sorted(FIXTURES.glob("*/*.skops"))
 
 
 def holds(later, earlier):
@@ -45,3 +50,49 @@ def test_a_model_predicts_as_it_did(command, tmp_path):
     said = pd.read_csv(tmp_path / "said.csv")
     assert said.prediction.tolist() == ["left", "stayed", "left"]
     assert said.p_left.tolist() == pytest.approx([0.974762, 0.069796, 0.405090], abs=1e-5)
+
+
+@pytest.mark.parametrize("path", OURS)
+def test_a_trusted_class_is_defined_at_its_path(path):
+    """A class that is only imported there would be saved under another path, which is not trusted."""
+    cls = pkgutil.resolve_name(path)
+    assert isinstance(cls, type)
+    assert f"{cls.__module__}.{cls.__name__}" == path
+
+
+def test_the_model_files_hold_every_trusted_class():
+    held = {name for file in MODELS for name in skops.io.get_untrusted_types(file=file)}
+    assert {name for name in held if name.startswith("fitdoctor.")} == set(OURS)
+
+
+@pytest.mark.filterwarnings("ignore:The model was saved under scikit-learn")
+@pytest.mark.parametrize("file", MODELS, ids=lambda file: f"{file.parent.name}-{file.stem}")
+def test_a_released_model_predicts_as_it_did(file, command, tmp_path):
+    rows, expected = file.with_suffix(".rows.csv"), pd.read_csv(file.with_suffix(".predictions.csv"))
+    model, X = fitdoctor.load_model(file), pd.read_csv(rows)
+    said = pd.DataFrame({"prediction": model.predict(X)})
+    if proba := len(expected.columns) > 1:
+        said[[f"p_{label}" for label in model.classes_]] = model.predict_proba(X)
+    command("predict", file, rows, "--out=said.csv", *["--proba"] * proba)
+    for each in (said, pd.read_csv(tmp_path / "said.csv").drop(columns=X.columns)):
+        pd.testing.assert_frame_equal(each, expected, check_dtype=False, rtol=0, atol=1e-5)
+
+
+def test_a_regression_diagnosis_opens_whole(command, tmp_path):
+    found = fitdoctor.load(file := FIRST_RELEASE / "diagnosis.json")
+    found.save(again := tmp_path / "again.json")
+    assert holds(*(json.loads(each.read_bytes()) for each in (again, file)))
+    assert found.errors.residuals.sample
+    assert fitdoctor.load_errors(file) == found.errors
+    assert found.remedies[0].title in command("report", file, "--report=r.html").stdout
+    assert "<svg" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_a_tuning_gives_its_error_analysis_whole(command, tmp_path):
+    stored = json.loads((file := FIRST_RELEASE / "tuning.json").read_bytes())
+    found = fitdoctor.load_errors(file)
+    found.save(tmp_path / "saved.json")
+    command("errors", file, "--json=written.json")
+    for name in ("saved.json", "written.json"):
+        assert holds(json.loads((tmp_path / name).read_bytes()), stored["errors"])
+    assert (found.positive, found.chosen.value) == ("left", stored["threshold"]["value"])

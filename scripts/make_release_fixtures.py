@@ -1,0 +1,93 @@
+"""Write the stored files that pin a release into tests/fixtures/VERSION. Run it at a release, with that release's code.
+
+Existing fixtures are never rewritten: they stand for what users have stored.
+"""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+
+import fitdoctor
+from fitdoctor import optim, steps
+from fitdoctor.models.blend import BlendClassifier, BlendRegressor
+from fitdoctor.models.encoder import Encoder
+from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
+from fitdoctor.models.ranks import AddRanks
+from fitdoctor.models.saving import save_model
+
+TEXT = ["town", "shop", "review"]
+TRAINING = (
+    (optim.SGD(), optim.ExponentialDecay(0.9)),
+    (optim.Momentum(0.8), optim.InverseSqrtDecay(2.0)),
+    (optim.RMSprop(0.95), optim.InverseTimeDecay(0.1)),
+    (optim.Adam(0.85), optim.StepDecay({5: 0.5})),
+)
+
+
+def rows(count: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+    """Every kind of column, and gaps."""
+    rng = np.random.default_rng(seed)
+    size, shop, days = rng.normal(size=count).round(3), rng.integers(40, size=count), rng.integers(700, size=count)
+    X = pd.DataFrame(
+        {
+            "size": np.where(np.arange(count) % 11 == 3, np.nan, size),
+            "age": rng.integers(80, size=count),
+            "town": rng.choice(["Oslo", "Lima", "Pune"], count),
+            "shop": [f"s{k}" for k in shop],
+            "opened": (pd.Timestamp("2021-01-01") + pd.to_timedelta(days, "D")).strftime("%Y-%m-%d"),
+            "review": [" ".join(rng.choice(["good", "bad", "slow", "kind", "cheap"], 4)) for _ in range(count)],
+            "weight": rng.random(count).round(2),
+        }
+    )
+    y = size**2 + X.age / 40 + (X.town == "Oslo") + np.sin(shop) + days / 400 + X.review.str.count("good")
+    return X, (y + rng.normal(0, 0.2, count)).round(3).rename("spend")
+
+
+def blend(task: Any, kind: Any, linear: Any, kernel: Any, network: Any) -> Any:
+    """With both tasks, it holds every class of ours that a model file may hold."""
+    networks = [network((4, 3), optimizer=rule, decay=decay, epochs=10, random_state=0) for rule, decay in TRAINING]
+    terms = steps.AddTerms(task, degree=2, knots=3, columns=3)
+    members = [
+        make_pipeline(steps.ClipToRange(), terms, Encoder(task), steps.KeepBest(task, 0.5), linear(l2=1.0)),
+        make_pipeline(Encoder(task, scale=True), kernel(smooth=task == "regression", random_state=0)),
+        make_pipeline(Encoder(task), AddRanks(2), kind(networks, [0.1, 0.2, 0.3, 0.4])),
+    ]
+    return make_pipeline(steps.DropColumns(["weight"]), kind(members, [0.5, 0.3, 0.2], power=1.2))
+
+
+def write_model(path: Path, model: Any) -> None:
+    """The model, and beside it new rows with what it predicts for them."""
+    new = rows(12, seed=1)[0]
+    new.loc[0, ["size", "town", "shop", "review"]] = [9.0, "Kyiv", "s99", "never seen before"]
+    said = pd.DataFrame({"prediction": model.predict(new)})
+    if hasattr(model, "predict_proba"):
+        said[[f"p_{label}" for label in model.classes_]] = model.predict_proba(new)
+    save_model(path, model, list(new.columns), TEXT)
+    new.to_csv(path.with_suffix(".rows.csv"), index=False)
+    said.to_csv(path.with_suffix(".predictions.csv"), index=False)
+
+
+def main() -> None:
+    folder = Path(__file__).parents[1] / "tests" / "fixtures" / version("fitdoctor")
+    folder.mkdir()  # fails where the release has its fixtures
+    X, y = rows(120, seed=0)
+    regressors = BlendRegressor, fitdoctor.LinearRegressor, KernelRegressor, fitdoctor.NeuralRegressor
+    write_model(folder / "regressor.skops", blend("regression", *regressors).fit(X, y))
+    classifiers = BlendClassifier, fitdoctor.LinearClassifier, KernelClassifier, fitdoctor.NeuralClassifier
+    tier = pd.qcut(y, 3, labels=["low", "middle", "high"]).astype(str)
+    write_model(folder / "classifier.skops", blend("classification", *classifiers).fit(X, tier))
+
+    X, y = rows(400, seed=2)
+    fate = (y > y.median()).map({True: "stayed", False: "left"}).rename("fate")
+    tuned = fitdoctor.tune(X, fate, "linear", positive="left", min_recall=0.8, n_jobs=1)
+    tuned.save(folder / "tuning.json")
+    write_model(folder / "tuned.skops", tuned.model)
+    fitdoctor.diagnose(X[["size"]].fillna(0), y, n_jobs=1).save(folder / "diagnosis.json")
+
+
+if __name__ == "__main__":
+    main()
