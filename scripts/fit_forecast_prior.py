@@ -16,7 +16,7 @@ import pandas as pd
 from forecast_examples import Array, Examples, lcdb_examples, table_examples
 from forecast_training import SIDES, TAIL, Settings, fit_prior, predicted_change, predicted_reach
 
-from fitdoctor.judge.forecast_prior import Continuation, Prior
+from fitdoctor.forecast.prior import Continuation, Prior
 
 SHIPPED = Path(__file__).resolve().parents[1] / "src" / "fitdoctor" / "judge" / "forecast_prior.npz"
 FOLDS = 5

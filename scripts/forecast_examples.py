@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fitdoctor.core.estimate import Z
-from fitdoctor.judge.forecast_curve import MeasuredCurve, usable_points
-from fitdoctor.judge.forecast_features import curve_features
+from fitdoctor._core.estimate import Z
+from fitdoctor.forecast.curve import MeasuredCurve, usable_points
+from fitdoctor.forecast.features import curve_features
 
 Array = NDArray[Any]
 Rng = np.random.Generator

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from forecast_examples import Array, Examples, Rng
 
-from fitdoctor.core.estimate import COVERAGE
-from fitdoctor.judge.forecast_prior import (
+from fitdoctor._core.estimate import COVERAGE
+from fitdoctor.forecast.prior import (
     EXPONENTS,
     LEAST_WIDENING,
     OUTPUTS,

@@ -10,8 +10,8 @@ import typer
 from sklearn.linear_model import Ridge
 
 import fitdoctor
-from fitdoctor.cli.app import app
-from fitdoctor.core.results import Code
+from fitdoctor.__main__ import app
+from fitdoctor._core.results import Code
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -7,8 +7,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fitdoctor.core.errors import InputError
-from fitdoctor.engine.ranges import BELOW_ONE, NOT_NEGATIVE, POSITIVE, UP_TO_ONE, Range, switch, whole
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.ranges import BELOW_ONE, NOT_NEGATIVE, POSITIVE, UP_TO_ONE, Range, switch, whole
 
 __all__ = [
     "SGD",

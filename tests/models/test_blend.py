@@ -6,7 +6,8 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from fitdoctor.models.blend import answers_of, blend_of
+from fitdoctor._core.predictions import Predictions
+from fitdoctor.models.blend import blend_of
 
 X, y = load_iris(return_X_y=True)
 
@@ -20,6 +21,6 @@ def test_a_blend_is_a_soft_vote_and_can_be_refitted():
 
 
 def test_a_class_that_training_never_saw_gets_no_probability():
-    answers = answers_of(GaussianNB().fit(X[y != 1], y[y != 1]), X, np.arange(3))
-    assert not answers[:, 1].any()
-    assert (answers[y == 2, 2] > 0.99).all()
+    proba = Predictions.of_model(GaussianNB().fit(X[y != 1], y[y != 1]), X).outputs(np.arange(3))
+    assert not proba[:, 1].any()
+    assert (proba[y == 2, 2] > 0.99).all()

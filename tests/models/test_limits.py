@@ -12,8 +12,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import fitdoctor
 from fitdoctor import InputError, LinearClassifier, LinearRegressor, NeuralRegressor
+from fitdoctor._learners import NamedModel
 from fitdoctor.models.steps import AddTerms
-from fitdoctor.remedies.origins import NamedModel
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 SPARE_BYTES = 2**30

@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from fitdoctor import DivergedError, InputError, NeuralClassifier, NeuralRegressor, optim
-from fitdoctor.core.training import TrainingTrace
-from fitdoctor.engine import rows as rows_module
-from fitdoctor.engine.network import Network
+from fitdoctor._core.training import TrainingTrace
+from fitdoctor.models._engine import rows as rows_module
+from fitdoctor.models._engine.network import Network
 
 X, y = make_friedman1(400, 6, noise=1, random_state=0)
 STANDARD = (X - X.mean(0)) / X.std(0, ddof=1)

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import fitdoctor
-from fitdoctor.core.files import write_whole
+from fitdoctor._io.files import write_whole
 from fitdoctor.models.blend import blend_of
 from fitdoctor.models.saving import HEADER, save_model
 from fitdoctor.models.trust import BOOSTED_TREE, name_of, objects_in

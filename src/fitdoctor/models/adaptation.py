@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, cl
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
-from fitdoctor.core.bootstrap import Floats
-from fitdoctor.core.errors import InputError
-from fitdoctor.core.rows import as_frame, column_names, is_polars
-from fitdoctor.data.columns import as_numbers, as_words, kind_of
-from fitdoctor.models.anatomy import fit_model, weights_keyword
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.types import FloatArray
+from fitdoctor._data.columns import as_numbers, as_words, kind_of
+from fitdoctor._data.frames import as_frame, column_names, is_polars
+from fitdoctor.models.composition import fit_model, weights_keyword
 
 SLACK = 0.05  # lets the means miss their aim, which may lie outside every training row
 HEAVIEST = 20  # times the mean weight, so that a few rows cannot become the whole training set
@@ -83,7 +83,7 @@ class Reweighted(MetaEstimatorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         return get_tags(self.estimator)
 
-    def _distances(self, frame: pd.DataFrame) -> Floats:
+    def _distances(self, frame: pd.DataFrame) -> FloatArray:
         """Of each row from each aim, in standard deviations."""
         columns = []
         for name, aim in self.means.items():
@@ -97,10 +97,10 @@ class Reweighted(MetaEstimatorMixin, BaseEstimator):
         return distances / np.where(spread > 0, spread, np.inf)
 
 
-def _tilted(distances: Floats) -> Floats:
+def _tilted(distances: FloatArray) -> FloatArray:
     """Of all weights that meet the aims, those nearest to even are exp(θ·distance). θ minimises their log-sum."""
 
-    def objective(theta: Floats) -> tuple[float, Floats]:
+    def objective(theta: FloatArray) -> tuple[float, FloatArray]:
         scores = distances @ theta
         gradient = special.softmax(scores) @ distances + SLACK * theta
         return special.logsumexp(scores) + SLACK * theta @ theta / 2, gradient

@@ -4,25 +4,15 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from fitdoctor.core.bootstrap import Floats
-from fitdoctor.models.anatomy import fit_model
+from fitdoctor._core.predictions import Predictions
+from fitdoctor._core.types import FloatArray
+from fitdoctor.models.composition import fit_model
 
 
-def answers_of(model: Any, X: Any, classes: Any) -> Floats:
-    """What is averaged: a column of predictions, or one of probabilities for each of the classes."""
-    if classes is None:
-        return np.asarray(model.predict(X), dtype=float).reshape(-1, 1)
-    known = np.asarray(model.predict_proba(X), dtype=float)
-    answers = np.zeros((len(known), len(classes)))  # a class that training never saw keeps 0
-    answers[:, pd.Index(classes).get_indexer(model.classes_)] = known
-    return answers
-
-
-def sharpened(probabilities: Floats, power: float) -> Floats:
+def sharpened(probabilities: FloatArray, power: float) -> FloatArray:
     """An average of probabilities is too timid, which a power above 1 corrects."""
     if power == 1:
         return probabilities
@@ -43,13 +33,15 @@ class Blend(BaseEstimator):
         self.models_ = list(models)
         return self
 
-    def _average(self, X: Any, classes: Any) -> Floats:
+    def _average(self, X: Any, classes: Any) -> FloatArray:
         check_is_fitted(self, "models_")
-        return np.average([answers_of(model, X, classes) for model in self.models_], axis=0, weights=self.weights)
+        return np.average(
+            [Predictions.of_model(model, X).outputs(classes) for model in self.models_], axis=0, weights=self.weights
+        )
 
 
 class BlendRegressor(RegressorMixin, Blend):
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any) -> FloatArray:
         return self._average(X, None)[:, 0]
 
 
@@ -58,7 +50,7 @@ class BlendClassifier(ClassifierMixin, Blend):
     def classes_(self) -> Any:
         return np.unique(np.concatenate([model.classes_ for model in self.models_]))
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> FloatArray:
         check_is_fitted(self, "models_")
         return sharpened(self._average(X, self.classes_), self.power)
 

@@ -8,11 +8,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fitdoctor.core.bootstrap import Floats
-from fitdoctor.core.errors import InputError, listed
-from fitdoctor.core.figures import counted
-from fitdoctor.core.results import Task
-from fitdoctor.core.rows import as_frame, column_names
+from fitdoctor._core.exceptions import InputError, listed
+from fitdoctor._core.formatting import counted
+from fitdoctor._core.types import FloatArray, Task
+from fitdoctor._data.frames import as_frame, column_names
 from fitdoctor.models.encodings import encoding_for
 from fitdoctor.models.relevance import most_relevant
 
@@ -77,7 +76,7 @@ class Encoder(TransformerMixin, BaseEstimator):
             raise InputError(f"The model was trained with the columns {listed(absent)}, which are missing here.")
         return frame[self.columns_]
 
-    def _finish(self, values: Floats) -> Floats:
+    def _finish(self, values: FloatArray) -> FloatArray:
         flags = np.isnan(values[:, self.flagged_])
         if len(self.kept_) < values.shape[1]:
             values = values[:, self.kept_]
@@ -98,6 +97,6 @@ def _check_width(X: Any, width: int) -> None:
         )
 
 
-def _side_by_side(blocks: list[Floats]) -> Floats:
+def _side_by_side(blocks: list[FloatArray]) -> FloatArray:
     # Column by column is how the blocks lie, so this order copies them several times faster.
     return np.vstack([block.T for block in blocks]).T

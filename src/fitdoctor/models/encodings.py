@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from fitdoctor.core.bootstrap import Floats
-from fitdoctor.core.errors import InputError, listed
-from fitdoctor.core.results import Task
-from fitdoctor.core.rows import Rows
-from fitdoctor.data.columns import DAY, ColumnKind, as_dates, as_numbers, as_words, kind_of
+from fitdoctor._core.exceptions import InputError, listed
+from fitdoctor._core.types import FloatArray, IntArray, Task
+from fitdoctor._data.columns import DAY, ColumnKind, as_dates, as_numbers, as_words, kind_of
 from fitdoctor.models.relevance import most_relevant
 
 MOST_FLAGS = 30  # the commonest levels get a 0/1 column each; rarer ones are known by their mean target
@@ -21,15 +19,15 @@ MOST_WORDS = 200
 
 
 class Encoding(Protocol):
-    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> Floats: ...
-    def transform(self, column: pd.Series) -> Floats: ...
+    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> FloatArray: ...
+    def transform(self, column: pd.Series) -> FloatArray: ...
 
 
 class Number:
-    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> Floats:
+    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> FloatArray:
         return self.transform(column)
 
-    def transform(self, column: pd.Series) -> Floats:
+    def transform(self, column: pd.Series) -> FloatArray:
         try:
             values = as_numbers(column)
         except (TypeError, ValueError):
@@ -46,7 +44,7 @@ class Number:
 class Date(Number):
     """The trend, the calendar, and the yearly and daily cycles."""
 
-    def transform(self, column: pd.Series) -> Floats:
+    def transform(self, column: pd.Series) -> FloatArray:
         dates = as_dates(column)
         if dates.isna().all() and (stray := listed(word for word in as_words(column).unique() if word.strip())):
             raise InputError(
@@ -61,12 +59,12 @@ class Date(Number):
 class Category:
     """A missing value is a level of its own, and a level never seen has no flag and the overall mean."""
 
-    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> Floats:
+    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> FloatArray:
         words = as_words(column)
         counts = words.value_counts().sort_index().sort_values(ascending=False, kind="stable")
         self.levels = pd.Index(counts.index, dtype=object)
         self.flags = min(MOST_FLAGS, int((counts > 1).sum()))
-        self.means: Floats | None = None
+        self.means: FloatArray | None = None
         codes = self.levels.get_indexer(words)
         if len(self.levels) <= MOST_FLAGS:
             return self._flags(codes)
@@ -79,14 +77,14 @@ class Category:
             crossed[held] = self._level_means(codes[~held], targets[~held])[codes[held]]
         return np.hstack([self._flags(codes), crossed])
 
-    def transform(self, column: pd.Series) -> Floats:
+    def transform(self, column: pd.Series) -> FloatArray:
         codes = self.levels.get_indexer(as_words(column))
         return self._flags(codes) if self.means is None else np.hstack([self._flags(codes), self.means[codes]])
 
-    def _flags(self, codes: Rows) -> Floats:
+    def _flags(self, codes: IntArray) -> FloatArray:
         return (codes[:, None] == np.arange(self.flags)).astype(float)
 
-    def _level_means(self, codes: Rows, targets: Floats) -> Floats:
+    def _level_means(self, codes: IntArray, targets: FloatArray) -> FloatArray:
         slots = len(self.levels) + 1  # the last is for code -1, a level never seen
         sums = np.column_stack([np.bincount(codes, target, slots) for target in targets.T])
         return sums / (np.bincount(codes, minlength=slots)[:, None] + PRIOR_ROWS)
@@ -95,7 +93,7 @@ class Category:
 class Text:
     """TF-IDF of the most telling words."""
 
-    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> Floats:
+    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> FloatArray:
         self.vectorizer: Any = TfidfVectorizer(min_df=2, sublinear_tf=True, token_pattern=r"\w+")
         try:
             weights = self.vectorizer.fit_transform(as_words(column))
@@ -105,7 +103,7 @@ class Text:
         self.kept = most_relevant(weights, y, task, MOST_WORDS)
         return weights[:, self.kept].toarray()
 
-    def transform(self, column: pd.Series) -> Floats:
+    def transform(self, column: pd.Series) -> FloatArray:
         if self.vectorizer is None:
             return np.empty((len(column), 0))
         return self.vectorizer.transform(as_words(column))[:, self.kept].toarray()
@@ -119,7 +117,7 @@ def encoding_for(column: pd.Series) -> Encoding:
     return ENCODINGS[kind_of(column) if column.count() else "category"]()
 
 
-def _centred_targets(y: Any, task: Task) -> Floats:
+def _centred_targets(y: Any, task: Task) -> FloatArray:
     if task == "regression":
         targets = np.asarray(y, dtype=float)[:, None]
     else:

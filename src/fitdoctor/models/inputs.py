@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fitdoctor.core.bootstrap import Floats
-from fitdoctor.core.errors import InputError
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.types import FloatArray
 
 
-def checked_weights(sample_weight: Any, rows: int) -> Floats:
+def checked_weights(sample_weight: Any, rows: int) -> FloatArray:
     if sample_weight is None:
         return np.ones(rows)
     with as_input_error():

@@ -8,8 +8,8 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fitdoctor.core.bootstrap import Floats
-from fitdoctor.engine.kernel import learn_metric, similarities, solve
+from fitdoctor._core.types import FloatArray
+from fitdoctor.models._engine.kernel import learn_metric, similarities, solve
 from fitdoctor.models.inputs import checked_weights
 
 MOST_ROWS = 8000  # the kernel matrix of more takes too long to factor, so a larger table is sampled
@@ -26,7 +26,7 @@ class KernelModel(BaseEstimator):
         self.mixed = mixed
         self.random_state = random_state
 
-    def _fit(self, X: Floats, targets: Floats, sample_weight: Any) -> tuple[Floats, Floats, Floats]:
+    def _fit(self, X: FloatArray, targets: FloatArray, sample_weight: Any) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Returns out-of-sample scores of some rows, with their targets and weights."""
         rng = np.random.default_rng(self.random_state)
         weights = checked_weights(sample_weight, len(X))
@@ -42,7 +42,7 @@ class KernelModel(BaseEstimator):
         late = slice(len(X) // 3, None)  # the first rows were foreseen from too few others
         return self.mean_ + spread * solution.foreseen[late], targets[late], weights[late]
 
-    def _scores(self, X: Any) -> Floats:
+    def _scores(self, X: Any) -> FloatArray:
         check_is_fitted(self)
         points = (validate_data(self, X, reset=False, dtype=float) - self.centre_) @ self.metric_
         blocks = (points[start : start + PREDICTED_ROWS] for start in range(0, len(points), PREDICTED_ROWS))
@@ -55,7 +55,7 @@ class KernelRegressor(RegressorMixin, KernelModel):
         self._fit(X, y[:, None].astype(float), sample_weight)
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any) -> FloatArray:
         return self._scores(X)[:, 0]
 
 
@@ -68,7 +68,7 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         scores, hits, weights = self._fit(X, np.eye(len(self.classes_))[codes], sample_weight)
         terms, unchanged = _terms(scores), np.concatenate([[0.0, 1.0], np.zeros(len(self.classes_))])
 
-        def loss(theta: Floats) -> tuple[float, Floats]:
+        def loss(theta: FloatArray) -> tuple[float, FloatArray]:
             logs = log_softmax(terms @ theta[:2] + theta[2:], axis=1)
             errors, moved = weights[:, None] * (np.exp(logs) - hits), theta - unchanged
             gradient = np.concatenate([np.tensordot(errors, terms), errors.sum(axis=0)])
@@ -78,7 +78,7 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         self.calibration_ = minimize(loss, unchanged, jac=True, method="L-BFGS-B", options={"maxiter": 30}).x
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> FloatArray:
         return softmax(_terms(self._scores(X)) @ self.calibration_[:2] + self.calibration_[2:], axis=1)
 
     def predict(self, X: Any) -> Any:
@@ -86,5 +86,5 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         return self.classes_[likeliest]
 
 
-def _terms(scores: Floats) -> Floats:
+def _terms(scores: FloatArray) -> FloatArray:
     return np.stack([scores, np.log(np.maximum(scores, LEAST_SCORE))], axis=2)

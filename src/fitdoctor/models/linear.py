@@ -4,7 +4,7 @@ import copy
 import warnings
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 from scipy import sparse
@@ -16,11 +16,11 @@ from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fitdoctor.core.bootstrap import Floats
-from fitdoctor.core.errors import InputError
-from fitdoctor.core.limits import MOST_CELLS, MOST_LINEAR_WEIGHTS, check_limit
-from fitdoctor.engine.logistic import logistic_path
-from fitdoctor.engine.ridge import ridge_prefixes
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.limits import MOST_CELLS, MOST_LINEAR_WEIGHTS, check_limit
+from fitdoctor._core.types import Array, FloatArray
+from fitdoctor.models._engine.logistic import logistic_path
+from fitdoctor.models._engine.ridge import ridge_prefixes
 from fitdoctor.models.inputs import as_input_error, checked_weights
 from fitdoctor.models.terms import check_terms
 
@@ -32,7 +32,7 @@ class LinearModel(BaseEstimator):
 
     l2: float
     degree: int
-    coef_: Floats
+    coef_: FloatArray
     intercept_: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -43,7 +43,7 @@ class LinearModel(BaseEstimator):
     def _path(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> list[Self]:
         raise NotImplementedError
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> tuple[Any, Any, Floats]:
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> tuple[Any, Any, FloatArray]:
         for l2 in penalties:
             if not isinstance(l2, Real) or not 0 <= float(l2) < np.inf:
                 raise InputError(f"l2 must be a number from 0 upward, not {l2!r}.")
@@ -62,12 +62,12 @@ class LinearModel(BaseEstimator):
         expand = PolynomialFeatures(self.degree, include_bias=False).set_output(transform="default")
         return expand.fit_transform(X)
 
-    def _solved(self, l2: float, coef: Floats, intercept: Any) -> Self:
+    def _solved(self, l2: float, coef: FloatArray, intercept: Any) -> Self:
         model = copy.copy(self)
         model.l2, model.coef_, model.intercept_ = l2, coef, intercept
         return model
 
-    def _scores(self, X: Any) -> Floats:
+    def _scores(self, X: Any) -> FloatArray:
         return scores_of([self], X)[0]
 
     def __sklearn_tags__(self) -> Any:
@@ -83,7 +83,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
         self.l2 = l2
         self.degree = degree
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any) -> FloatArray:
         return self._scores(X)
 
     def _path(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> list[Self]:
@@ -97,29 +97,31 @@ class LinearRegressor(RegressorMixin, LinearModel):
             yield [self._solved(*each) for each in zip(penalties, coefs, intercepts.tolist(), strict=True)]
 
 
-class _Logits(ClassifierMixin):
-    """Classes and probabilities from `decision_function`."""
-
-    def predict(self, X: Any) -> Any:
-        scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
-
-    def predict_proba(self, X: Any) -> Floats:
-        scores = self.decision_function(X)
-        if scores.ndim > 1:
-            return softmax(scores, axis=1)
-        positive = expit(scores)
-        return np.column_stack([1 - positive, positive])
+def labels_from(scores: FloatArray, classes: Array) -> Array:
+    return classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
 
 
-class LinearClassifier(_Logits, LinearModel):
+def probabilities_from(scores: FloatArray) -> FloatArray:
+    if scores.ndim > 1:
+        return softmax(scores, axis=1)
+    positive = expit(scores)
+    return np.column_stack([1 - positive, positive])
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):
     """Logistic regression with the penalty λ = `l2`, on the normalised terms of a polynomial of the given degree."""
 
     def __init__(self, l2: float = 1.0, degree: int = 1) -> None:
         self.l2 = l2
         self.degree = degree
 
-    def decision_function(self, X: Any) -> Floats:
+    def predict(self, X: Any) -> Array:
+        return labels_from(self.decision_function(X), self.classes_)
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        return probabilities_from(self.decision_function(X))
+
+    def decision_function(self, X: Any) -> FloatArray:
         return self._scores(X)
 
     def _path(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> list[Self]:
@@ -140,24 +142,24 @@ class LinearClassifier(_Logits, LinearModel):
         return [self._solved(l2, s.coefficients, s.intercepts) for l2, s in zip(penalties, solutions, strict=True)]
 
 
-def is_plain_linear(model: Any) -> bool:
+def is_plain_linear(model: object) -> TypeGuard[LinearModel]:
     """Whether the functions below may stand in for its own methods. A subclass may fit or predict in its own way."""
     return type(model) in (LinearRegressor, LinearClassifier)
 
 
-def fit_path(models: Sequence[LinearModel], X: Any, y: Any, weights: Floats | None) -> Sequence[LinearModel]:
+def fit_path(models: Sequence[LinearModel], X: Any, y: Any, weights: FloatArray | None) -> Sequence[LinearModel]:
     """Fit models that differ only in λ, sharing the work."""
     return clone(models[0])._path(X, y, weights, [model.l2 for model in models])
 
 
 def fit_prefixes(
-    models: Sequence[LinearRegressor], X: Any, y: Any, weights: Floats | None, sizes: Sequence[int]
+    models: Sequence[LinearRegressor], X: Any, y: Any, weights: FloatArray | None, sizes: Sequence[int]
 ) -> Iterator[Sequence[LinearModel]]:
     """`fit_path` on the first rows of X, for each of the rising sizes."""
     return clone(models[0])._prefixes(X, y, weights, [model.l2 for model in models], sizes)
 
 
-def scores_of(models: Sequence[LinearModel], X: Any) -> list[Floats]:
+def scores_of(models: Sequence[LinearModel], X: Any) -> list[FloatArray]:
     """The linear scores of models that were fitted together, from one pass over X."""
     first = models[0]
     check_is_fitted(first, "coef_")
@@ -171,21 +173,3 @@ def scores_of(models: Sequence[LinearModel], X: Any) -> list[Floats]:
         scores = np.hstack([coefficients @ first._terms(X[rows]).T for rows in parts])
     scores += np.hstack([model.intercept_ for model in models])[:, None]
     return [block[0] if len(block) == 1 else block.T for block in np.split(scores, len(models))]
-
-
-class _ScoredRegressor(RegressorMixin, BaseEstimator):
-    def predict(self, scores: Floats) -> Floats:
-        return scores
-
-
-class _ScoredClassifier(_Logits, BaseEstimator):
-    def __init__(self, classes_: Any) -> None:
-        self.classes_ = classes_
-
-    def decision_function(self, scores: Floats) -> Floats:
-        return scores
-
-
-def from_scores(model: LinearModel) -> Any:
-    """A stand-in for the model that takes its scores in place of X."""
-    return _ScoredClassifier(model.classes_) if isinstance(model, LinearClassifier) else _ScoredRegressor()

@@ -7,8 +7,8 @@ from scipy.special import entr, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from fitdoctor.core.errors import InputError, listed
-from fitdoctor.engine.architecture import Array, Loss
+from fitdoctor._core.exceptions import InputError, listed
+from fitdoctor.models._engine.architecture import Array, Loss
 from fitdoctor.models.network_base import NeuralNetwork, learned_scale
 
 __all__ = ["NeuralClassifier", "NeuralRegressor"]

@@ -12,19 +12,19 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitdoctor import optim
-from fitdoctor.core.errors import InputError
-from fitdoctor.core.training import TrainingTrace
-from fitdoctor.engine.architecture import Architecture, Array, Loss
-from fitdoctor.engine.gradient_check import GradientCheck
-from fitdoctor.engine.plan import Plan
-from fitdoctor.engine.ranges import POSITIVE
-from fitdoctor.engine.rows import Matrix, Rows, Scale
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.ranges import POSITIVE
+from fitdoctor._core.training import TrainingTrace
+from fitdoctor.models._engine.architecture import Architecture, Array, Loss
+from fitdoctor.models._engine.gradient_check import GradientCheck
+from fitdoctor.models._engine.plan import Plan
+from fitdoctor.models._engine.rows import Matrix, Rows, Scale
 from fitdoctor.models.inputs import as_input_error, checked_weights
 from fitdoctor.models.network_record import divergence, history_of, record_of, trace_of
 from fitdoctor.models.network_settings import ACTIVATIONS, checked_plan, checked_shape
 
 if TYPE_CHECKING:
-    from fitdoctor.engine.network import Network
+    from fitdoctor.models._engine.network import Network
 
 ACCEPTED = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
 
@@ -89,7 +89,7 @@ class NeuralNetwork(BaseEstimator, ABC):
     ) -> GradientCheck:
         """Check backpropagation at the fitted weights: in float64, with the penalty, and without dropout."""
         check_is_fitted(self)
-        from fitdoctor.engine.network_check import check_network
+        from fitdoctor.models._engine.network_check import check_network
 
         with as_input_error():
             X, labels = validate_data(self, X, y, reset=False, **ACCEPTED)
@@ -112,8 +112,8 @@ class NeuralNetwork(BaseEstimator, ABC):
     def _train(
         self, plan: Plan, training: tuple[Matrix, Array, Array], held: tuple[Matrix, Array, Array], rng: Any
     ) -> None:
-        from fitdoctor.engine.epochs import train
-        from fitdoctor.engine.network import Network
+        from fitdoctor.models._engine.epochs import train
+        from fitdoctor.models._engine.network import Network
 
         X, labels, weights = training
         shape = checked_shape(plan, X.shape[1], *self._output_layer())
@@ -139,7 +139,7 @@ class NeuralNetwork(BaseEstimator, ABC):
 
     def _network(self) -> "Network":
         """The fitted network in float64. In float32 a row's result would depend on its place in a block."""
-        from fitdoctor.engine.network import Network
+        from fitdoctor.models._engine.network import Network
 
         widths = (self.n_features_in_, *(len(intercepts) for intercepts in self.intercepts_))
         shape = Architecture(widths, ACTIVATIONS[self._activation], self._output_layer()[0])

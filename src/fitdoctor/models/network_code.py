@@ -21,8 +21,8 @@ def load_network_code(dtype: str = "float32") -> None:
 
 
 def network_code_is_cached() -> bool:
-    from fitdoctor.engine.layers import infer
-    from fitdoctor.engine.sweep import sweep
+    from fitdoctor.models._engine.layers import infer
+    from fitdoctor.models._engine.sweep import sweep
 
     def cached(kernel: object) -> bool:
         folder = getattr(getattr(kernel, "stats", None), "cache_path", None)

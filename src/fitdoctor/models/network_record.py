@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from fitdoctor import optim
-from fitdoctor.core.training import DivergedError, TrainingTrace, thinned
-from fitdoctor.engine.architecture import Array
-from fitdoctor.engine.plan import Plan
+from fitdoctor._core.training import DivergedError, TrainingTrace, thinned
+from fitdoctor.models._engine.architecture import Array
+from fitdoctor.models._engine.plan import Plan
 
 if TYPE_CHECKING:
-    from fitdoctor.engine.epochs import Run
+    from fitdoctor.models._engine.epochs import Run
 
 Record = dict[str, Array]
 

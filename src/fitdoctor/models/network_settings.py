@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from fitdoctor import optim
-from fitdoctor.core.errors import InputError
-from fitdoctor.core.limits import MOST_LAYERS, MOST_NETWORK_WEIGHTS, check_limit
-from fitdoctor.engine.architecture import Activation, Architecture, Loss
-from fitdoctor.engine.plan import Plan
-from fitdoctor.engine.ranges import BELOW_ONE, NOT_NEGATIVE, POSITIVE, SHARE, choice, switch, whole
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.limits import MOST_LAYERS, MOST_NETWORK_WEIGHTS, check_limit
+from fitdoctor._core.ranges import BELOW_ONE, NOT_NEGATIVE, POSITIVE, SHARE, choice, switch, whole
+from fitdoctor.models._engine.architecture import Activation, Architecture, Loss
+from fitdoctor.models._engine.plan import Plan
 
 ACTIVATIONS = {activation.name.lower(): activation for activation in Activation}
 OPTIMIZERS: dict[str, optim.Optimizer] = {

@@ -12,10 +12,10 @@ from sklearn.ensemble import (
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 
-from fitdoctor.core.errors import InputError, suggestion
-from fitdoctor.core.results import Task
-from fitdoctor.data.target import checked_task
-from fitdoctor.models.anatomy import with_settings
+from fitdoctor._core.exceptions import InputError, suggestion
+from fitdoctor._core.types import Task
+from fitdoctor._data.target import checked_task
+from fitdoctor.models.composition import with_settings
 from fitdoctor.models.encoder import Encoder
 from fitdoctor.models.linear import LinearClassifier, LinearRegressor
 from fitdoctor.models.network import NeuralClassifier, NeuralRegressor

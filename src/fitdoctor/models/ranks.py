@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from fitdoctor.core.bootstrap import Floats
+from fitdoctor._core.types import FloatArray
 
 QUANTILES = 101
 SAMPLE = 20_000  # rows enough to place the quantiles
@@ -30,7 +30,7 @@ class AddRanks(TransformerMixin, BaseEstimator):
         self.quantiles_ = np.quantile(amounts, np.linspace(0, 1, QUANTILES), axis=0).T
         return self
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> FloatArray:
         values = np.array(X, dtype=float)
         amounts = values[:, self.amounts_]
         values[:, self.amounts_] = SOFT_LIMIT * np.arcsinh((amounts - self.centre_) / self.spread_ / SOFT_LIMIT)

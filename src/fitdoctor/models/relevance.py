@@ -8,16 +8,14 @@ from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.feature_selection import f_classif, f_regression
 
-from fitdoctor.core.bootstrap import Floats
-from fitdoctor.core.results import Task
-from fitdoctor.core.rows import Rows
+from fitdoctor._core.types import FloatArray, IntArray, Task
 
 MOST_ROWS = 3000  # enough to rank columns, at a cost that does not grow with the table
 TREES = 20
 MOST_COLUMNS_PER_SPLIT = 20
 
 
-def most_relevant(X: Any, y: Any, task: Task, count: int) -> Rows:
+def most_relevant(X: Any, y: Any, task: Task, count: int) -> IntArray:
     """The positions of the `count` best columns, in their original order."""
     if count >= X.shape[1]:
         return np.arange(X.shape[1])
@@ -25,7 +23,7 @@ def most_relevant(X: Any, y: Any, task: Task, count: int) -> Rows:
     return np.sort(np.argsort(-scores, kind="stable")[:count])
 
 
-def _by_f_test(X: Any, y: Any, task: Task) -> Floats:
+def _by_f_test(X: Any, y: Any, task: Task) -> FloatArray:
     used = np.unique(X.tocsr().indices)
     scores = np.zeros(X.shape[1])
     if len(used):
@@ -34,7 +32,7 @@ def _by_f_test(X: Any, y: Any, task: Task) -> Floats:
     return scores
 
 
-def _by_trees(X: Floats, y: Any, task: Task) -> Floats:
+def _by_trees(X: FloatArray, y: Any, task: Task) -> FloatArray:
     """Trees also credit a column that acts only along a curve, or together with another."""
     rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
     values = pd.DataFrame(X[rows]).rank().fillna(0).to_numpy()  # ranks tame outliers and any scale

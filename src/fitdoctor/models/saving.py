@@ -5,7 +5,7 @@ import io
 import os
 import warnings
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ import pandas as pd
 import skops.io
 from sklearn.exceptions import InconsistentVersionWarning
 
-from fitdoctor.core.errors import InputError, cause_of
-from fitdoctor.core.files import check_writable, write_whole
-from fitdoctor.data.reading import existing_file
-from fitdoctor.data.reading.conventions import Conventions
+from fitdoctor._core.exceptions import InputError, cause_of
+from fitdoctor._io.files import check_writable, write_whole
+from fitdoctor._io.reading import existing_file
+from fitdoctor._io.reading.conventions import Conventions
+from fitdoctor.models.encoder import Encoder
 from fitdoctor.models.encodings import Category
 from fitdoctor.models.trust import TRUSTED, check_trees, objects_in
 
@@ -112,6 +113,15 @@ def read_model(path: str | os.PathLike[str], trust: Iterable[str]) -> tuple[Any,
         f"'{file}' holds untrusted types, which could run any code: {', '.join(foreign)}. "
         "If you trust its source, name each with --trust (trust= in Python)."
     )
+
+
+def category_levels(model: Any) -> Iterator[tuple[str, list[str]]]:
+    """Of each column that a preset within the model encodes as a category."""
+    for held, _ in objects_in(model):
+        if isinstance(held, Encoder) and hasattr(held, "encodings_"):
+            for name, encoding in zip(held.columns_, held.encodings_, strict=True):
+                if isinstance(encoding, Category):
+                    yield name, list(filter(None, encoding.levels))
 
 
 def _header_of(file: Path, content: bytes) -> Header:

@@ -9,11 +9,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 
-from fitdoctor.core.bootstrap import Floats
-from fitdoctor.core.limits import MOST_TERMS, check_limit
-from fitdoctor.core.results import Task
-from fitdoctor.core.rows import Rows, as_frame, column_names, is_polars, without_columns
-from fitdoctor.data.columns import as_numbers, kind_of
+from fitdoctor._core.limits import MOST_TERMS, check_limit
+from fitdoctor._core.types import FloatArray, IntArray, Task
+from fitdoctor._data.columns import as_numbers, kind_of
+from fitdoctor._data.frames import as_frame, column_names, is_polars, without_columns
 from fitdoctor.models.relevance import most_relevant
 from fitdoctor.models.terms import check_cells, check_terms
 
@@ -102,7 +101,7 @@ class AddTerms(TransformerMixin, BaseEstimator):
         self.low_, self.high_ = (known.quantile(q).fillna(0).to_numpy() for q in (CLIPPED_SHARE, 1 - CLIPPED_SHARE))
         self.scale_ = self._clipped(values).std(axis=0)
 
-        def best(usable: Any, count: int) -> Rows:
+        def best(usable: Any, count: int) -> IntArray:
             positions = np.flatnonzero(usable & (self.high_ > self.low_) & (self.scale_ > 0))
             return positions[most_relevant(values[:, positions], y, self.task, count)]
 
@@ -141,21 +140,21 @@ class AddTerms(TransformerMixin, BaseEstimator):
     def _summary(self) -> str:
         return " and ".join([f"degree {self.degree}"] * (self.degree > 1) + ["splines"] * bool(self.knots))
 
-    def _numbers(self, X: Any) -> Floats:
+    def _numbers(self, X: Any) -> FloatArray:
         if sparse.issparse(X):
             return X.tocsr()[:, self.numeric_].toarray().astype(float)
         return as_frame(X).iloc[:, self.numeric_].to_numpy(dtype=float, na_value=np.nan)
 
-    def _clipped(self, values: Floats, positions: Rows | slice = slice(None)) -> Floats:
+    def _clipped(self, values: FloatArray, positions: IntArray | slice = slice(None)) -> FloatArray:
         centre = self.centre_[positions]
         filled = np.where(np.isnan(values[:, positions]), centre, values[:, positions])
         return np.clip(filled, self.low_[positions], self.high_[positions]) - centre
 
-    def _standard(self, values: Floats, positions: Rows) -> Floats:
+    def _standard(self, values: FloatArray, positions: IntArray) -> FloatArray:
         return self._clipped(values, positions) / self.scale_[positions]
 
 
-def _as_codes(frame: pd.DataFrame) -> Floats:
+def _as_codes(frame: pd.DataFrame) -> FloatArray:
     if all(dtype == np.float64 for dtype in frame.dtypes):
         return frame.to_numpy()
     columns = [as_numbers(c) if kind_of(c) == "number" else pd.factorize(c, sort=True)[0] for _, c in frame.items()]

@@ -1,17 +1,8 @@
-"""How many terms a polynomial has, and whether they are within the limits."""
+"""Whether a polynomial's terms are within the limits."""
 
-import math
+from fitdoctor._core.limits import MOST_CELLS, MOST_TERMS, check_limit, term_count
 
-from fitdoctor.core.limits import COUNTLESS, MOST_CELLS, MOST_TERMS, check_limit
-
-SURELY_COUNTLESS = 64  # where both the columns and the degree are above this
 FEWER_TERMS = "Lower the degree, or use fewer columns."
-
-
-def term_count(columns: int, degree: int) -> int:
-    if min(columns, degree) > SURELY_COUNTLESS:
-        return COUNTLESS
-    return min(math.comb(columns + degree, degree) - 1, COUNTLESS)
 
 
 def check_terms(rows: int, columns: int, degree: int) -> None:

@@ -1,0 +1,1 @@
+"""Internal. The options, inputs and outputs that the commands share."""

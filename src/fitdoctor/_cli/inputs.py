@@ -1,0 +1,102 @@
+"""From files and flags to the library's arguments."""
+
+import ast
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from msgspec.structs import replace
+
+from fitdoctor._cli.options import TrainingFlags
+from fitdoctor._cli.outputs import say
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._io.file_options import FileOptions
+from fitdoctor._io.reading.table import FileTable, read_file, read_written
+from fitdoctor._io.typed_figures import read_figure
+
+if TYPE_CHECKING:
+    from fitdoctor._learners import NamedModel
+
+LITERALS = {"true": True, "false": False, "none": None}
+
+
+def with_notes_said(table: FileTable) -> FileTable:
+    say_of(table, table.notes)
+    return table
+
+
+def say_of(table: FileTable, notes: Iterable[str]) -> None:
+    for note in notes:
+        say(f"{table.name}: {note}")
+
+
+class TrainingFile:
+    """The rows to learn from, with each role's column named as the file spells it."""
+
+    def __init__(self, flags: TrainingFlags, options: FileOptions) -> None:
+        self._flags, self._options, drop = flags, options, flags.drop or []
+        # Groups are only compared, so a word among their numbers does no harm.
+        self._unneeded = [*drop, *filter(None, [flags.group])]
+        table = with_notes_said(read_file(flags.data, options, unneeded=self._unneeded))
+        self._target, self._drop = table.column(flags.target), [table.column(name) for name in drop]
+        roles = {"groups": flags.group, "time": flags.time, "sample_weight": flags.weight}
+        self._roles = {role: table.column(name) for role, name in roles.items() if name is not None}
+        if self._target in (*self._roles.values(), *self._drop):
+            raise InputError(f"Column {self._target!r} is the target, so it can have no other role.")
+        if both := [name for name in self._roles.values() if name in self._drop]:
+            raise InputError(f"Column {both[0]!r} is both dropped and given a role. Choose one.")
+        self.conventions = replace(table.conventions, target=self._target)
+        self._X, self._y = self._split(table)
+
+    def arguments(self) -> dict[str, Any]:
+        """Those that `diagnose` and `tune` share."""
+        flags = self._flags
+        alike = {name: getattr(flags, name) for name in ("task", "metric", "reference", "budget", "seed", "cache")}
+        held_out = {"dev": self._read_alike(flags.dev), "test": self._read_alike(flags.test)}
+        return {"X": self._X, "y": self._y, "n_jobs": flags.jobs, **held_out, **self._roles, **alike}
+
+    def _read_alike(self, path: Path | None) -> tuple[pd.DataFrame, pd.Series] | None:
+        if path is None:
+            return None
+        table = read_file(path, self._options, like=self.conventions, unneeded=self._unneeded)
+        return self._split(with_notes_said(table))
+
+    def _split(self, table: FileTable) -> tuple[pd.DataFrame, pd.Series]:
+        y = table.frame[table.column(self._target)]
+        return table.frame.drop(columns=[self._target, *self._drop], errors="ignore"), y
+
+
+def named_model(name: str, settings: Sequence[str]) -> "NamedModel":
+    from fitdoctor._learners import NamedModel  # it loads scikit-learn, which reading does not need
+
+    if ":" in name:
+        sys.path.append(str(Path.cwd()))  # a command, unlike `python`, does not look in the current folder
+    return NamedModel(name, dict(map(_setting, settings)))
+
+
+def threshold_goal(min_recall: str | None, min_precision: str | None, costs: str | None) -> dict[str, Any]:
+    """The keywords of `tune` and `ErrorAnalysis.threshold`, from the flags that were given."""
+    shares = {"min_recall": min_recall, "min_precision": min_precision}
+    goal = {name: read_figure(text, f"--{name.replace('_', '-')}") for name, text in shares.items() if text is not None}
+    return goal if costs is None else {**goal, "costs": _costs(costs)}
+
+
+def _costs(text: str) -> list[str] | pd.DataFrame:
+    """A pair, or a table whose first column names the true classes and whose header names the predicted ones."""
+    if re.fullmatch(r"[-+\d.e\s]+(,[-+\d.e\s]+)*", text):
+        return text.split(",")
+    table = read_written(text, FileOptions(header=True)).frame
+    return pd.DataFrame(table.iloc[:, 1:].to_numpy(), table.iloc[:, 0].tolist(), table.columns[1:])
+
+
+def _setting(text: str) -> tuple[str, object]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not name or not equals:
+        raise InputError(f"Cannot read the setting {text!r}. Write NAME=VALUE, as in --set l2=3.")
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return name, LITERALS.get(value.lower(), value)

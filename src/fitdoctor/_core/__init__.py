@@ -1,0 +1,1 @@
+"""Internal. Types, estimates, metrics, margins and remedies that every other package shares."""

@@ -1,0 +1,5 @@
+"""How large a difference must be to count. Each is a share of dev error."""
+
+MIN_GAIN = 0.03  # a remedy that gains less is not worth the change
+MATTERS = 0.05  # a model that nothing improves by this much has no fault worth naming
+SECOND_FAULT = 0.1  # what a second fault, or a mismatch, must reach to be named

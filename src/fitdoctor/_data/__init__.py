@@ -1,0 +1,1 @@
+"""Internal. The user's rows and target, checked and split."""

@@ -1,0 +1,68 @@
+"""What kind of values a raw column holds."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from fitdoctor._core.types import FloatArray
+
+ColumnKind = Literal["number", "date", "category", "text"]
+
+SAMPLE = 1000  # values enough to tell the kind
+NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "timedelta64", "timedelta", "empty"}
+DATES = {"datetime64", "datetime", "date"}
+ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
+AMOUNT = r"\s*[-+$€£]?\s*[\d.,\s]+%?"
+LEAST_WORDS = 2.5  # a value on average; two words are more often a name than a phrase
+LEAST_PHRASES = 30  # a few long values that repeat are categories
+DAY = pd.Timedelta(days=1)
+
+
+def kind_of(column: pd.Series) -> ColumnKind:
+    if column.dtype.kind in "biufm":
+        return "number"
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    held = pd.api.types.infer_dtype(column, skipna=True)
+    if held in NUMBERS:
+        return "number"
+    if held in DATES:
+        return "date"
+    sample = column.dropna().iloc[:SAMPLE].astype(str)
+    if len(sample) and sample.str.fullmatch(ISO_DATE).all():
+        return "date"
+    if sample.nunique() > LEAST_PHRASES and sample.str.split().str.len().mean() >= LEAST_WORDS:
+        return "text"
+    return "category"
+
+
+def numbers_held_as_text(X: object) -> Iterator[str]:
+    """A note for each text column that seems meant as amounts."""
+    for name, column in X.items() if isinstance(X, pd.DataFrame) else ():
+        if column.dtype.kind == "O" and kind_of(column) == "category" and column.dtype != "category":
+            values = column.dropna().iloc[: 10 * SAMPLE].astype(str).drop_duplicates()
+            stray = values[pd.to_numeric(values, errors="coerce").isna()]
+            if len(values) > LEAST_PHRASES and len(stray) and values.str.fullmatch(AMOUNT).mean() > 0.9:
+                yield f"Column {name!r} looks numeric, but it is text because of values such as {stray.iloc[0]!r}."
+
+
+def as_numbers(column: pd.Series) -> FloatArray:
+    if column.dtype.kind == "m":
+        column = column / DAY
+    return column.to_numpy(dtype=float, na_value=np.nan)
+
+
+def as_dates(column: pd.Series) -> pd.Series:
+    """On the column's own clock, or in UTC where text carries offsets."""
+    if column.dtype.kind != "M":
+        column = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+    return column.dt.tz_localize(None)
+
+
+def as_words(column: pd.Series) -> pd.Series:
+    """Text, empty where a value is missing."""
+    words = column.astype("string").fillna("")
+    # A gap turns whole numbers into floats, and level 1 must not become 1.0 for that.
+    return words.str.removesuffix(".0") if column.dtype.kind == "f" else words

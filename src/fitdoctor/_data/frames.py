@@ -1,0 +1,52 @@
+"""Rows of any kind of table: pandas, polars, numpy or scipy.sparse."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fitdoctor._core.types import ColumnName, IntArray, TableLike
+
+
+def is_polars(X: object) -> bool:
+    return type(X).__module__.startswith("polars")
+
+
+def take_rows(X: TableLike, rows: IntArray) -> TableLike:
+    """A copy, so that nothing done to it reaches the user's data."""
+    return X.take(rows) if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
+
+
+def stack_rows(top: TableLike, bottom: TableLike) -> TableLike:
+    if sparse.issparse(top):
+        return sparse.vstack([top, sparse.csr_array(bottom)], "csr")
+    if isinstance(top, pd.Series):
+        return pd.concat([top, pd.Series(np.asarray(bottom))], ignore_index=True)
+    if not column_names(top):
+        return np.concatenate([top, bottom])
+    top = as_frame(top)
+    both = pd.concat([top, as_frame(bottom).set_axis(top.columns, axis=1)], ignore_index=True)
+    return both.astype({name: "category" for name, dtype in top.dtypes.items() if dtype == "category"})
+
+
+def column_names(X: object) -> list[ColumnName]:
+    """Empty where the columns have no names."""
+    return list(getattr(X, "columns", ()))
+
+
+def without_columns(X: pd.DataFrame, names: Sequence[ColumnName]) -> pd.DataFrame:
+    present = [name for name in names if name in column_names(X)]
+    if not present:
+        return X
+    return X.drop(present) if is_polars(X) else X.drop(columns=present)
+
+
+def as_frame(X: TableLike) -> pd.DataFrame:
+    """Any dense input as a pandas frame."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if column_names(X):
+        return pd.DataFrame({name: np.asarray(X[name]) for name in column_names(X)})
+    values = np.asarray(X)
+    return pd.DataFrame(values.reshape(len(values), -1), copy=False).infer_objects()

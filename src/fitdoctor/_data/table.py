@@ -1,0 +1,220 @@
+"""The user's rows, checked."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeGuard, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from fitdoctor._core.exceptions import InputError, listed, suggestion
+from fitdoctor._core.limits import MOST_DENSE_COLUMNS, MOST_SPARSE_COLUMNS, check_limit
+from fitdoctor._core.types import Array, ColumnName, FloatArray, IntArray, TableLike
+from fitdoctor._data.frames import column_names, is_polars, take_rows, without_columns
+
+Role = ColumnName | ArrayLike | None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    X: TableLike
+    y: Array
+    weights: FloatArray | None = None
+    groups: IntArray | None = None  # a code for each row's group
+    time: IntArray | None = None  # the rank of each row's time; equal times share one
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def width(self) -> int:
+        return int(np.prod(self.X.shape[1:]))
+
+    def take(self, rows: IntArray) -> Self:
+        return self._at(rows, take_rows(self.X, rows))
+
+    def view(self, rows: IntArray) -> Self:
+        """Like `take`, without the copy where the rows are one run of an array. For models that only read."""
+        if isinstance(self.X, np.ndarray) and (np.diff(rows) == 1).all():
+            return self._at(rows, self.X[rows[0] : rows[-1] + 1])
+        return self.take(rows)
+
+    def _at(self, rows: IntArray, X: TableLike) -> Self:
+        def cut(column: Array | None) -> Array | None:
+            return None if column is None else column[rows]
+
+        return type(self)(X, self.y[rows], cut(self.weights), cut(self.groups), cut(self.time))
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Each is an array, the name of a column of X, or None."""
+
+    groups: Role = None
+    time: Role = None
+    weights: Role = None
+
+    @property
+    def hidden(self) -> list[ColumnName]:
+        """The named columns that are not features."""
+        return [role for role in (self.groups, self.weights) if _is_name(role)]
+
+    def within(self, X: object) -> Self:
+        """The roles that another table can fill from its own columns."""
+        names = column_names(X)
+        roles = (self.groups, self.time, self.weights)
+        return type(self)(*(role if _is_name(role) and role in names else None for role in roles))
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    no_target: int
+    no_weight: int
+    index: pd.Index  # the user's own name for each usable row, or else its place
+
+
+def checked_table(X: TableLike, y: ArrayLike, roles: Roles, part: str = "X") -> tuple[Table, LeftOut]:
+    """The rows that can be used, and how many cannot."""
+    _check_width(X, part)
+    X = _features(X, part)
+    count = X.shape[0]
+    index = next((each.index for each in (X, y) if isinstance(each, pd.DataFrame | pd.Series)), pd.RangeIndex(count))
+    target = _column(y, f"The target of {part}" if part != "X" else "y", count, part)
+    table = Table(
+        without_columns(X, roles.hidden),
+        target.to_numpy(),
+        weights=_weights(_role(roles.weights, "sample_weight", X)),
+        groups=_groups(_role(roles.groups, "groups", X)),
+        time=_time(_role(roles.time, "time", X)),
+    )
+    if count and not table.width:
+        raise InputError(f"{part} has no feature columns. Give at least one besides the target, groups and weights.")
+    unlabelled = target.isna().to_numpy()
+    weightless = np.zeros(count, bool) if table.weights is None else (table.weights == 0) & ~unlabelled
+    if (unusable := unlabelled | weightless).any():
+        table = table.take(np.flatnonzero(~unusable))
+        target, index = target[~unusable], index[~unusable]
+    return replace(table, y=_plain(target)), LeftOut(int(unlabelled.sum()), int(weightless.sum()), index)
+
+
+def checked_other(pair: object, part: str, like: Table, roles: Roles) -> tuple[Table, LeftOut]:
+    """A dev or test set, with the training table's columns in their order."""
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise InputError(f"{part} must be a pair, as in {part}=(X_{part}, y_{part}).")
+    table, left_out = checked_table(pair[0], pair[1], roles.within(pair[0]), f"the {part} set")
+    if not len(table):
+        raise InputError(f"The {part} set has no rows with a target. Give it some, or leave it out.")
+    wanted, given = column_names(like.X), column_names(table.X)
+    if wanted and given:
+        if absent := [name for name in wanted if name not in given]:
+            raise InputError(f"The {part} set lacks the training columns {listed(absent)}. Give both the same columns.")
+        if extra := [name for name in given if name not in wanted]:
+            raise InputError(f"Only the {part} set has the columns {listed(extra)}. Give both the same columns.")
+        return replace(table, X=cast(pd.DataFrame, table.X)[wanted]), left_out
+    if table.width != like.width:
+        raise InputError(
+            f"The {part} set has {table.width} columns and the training set {like.width}. Give both the same columns."
+        )
+    if isinstance(like.X, pd.DataFrame) and isinstance(table.X, np.ndarray):
+        table = replace(table, X=pd.DataFrame(table.X, columns=like.X.columns).infer_objects())
+    if isinstance(like.X, np.ndarray) and given:
+        table = replace(table, X=cast(pd.DataFrame, table.X).to_numpy())
+    return table, left_out
+
+
+def _check_width(X: object, part: str) -> None:
+    columns, limit = math.prod(getattr(X, "shape", ())[1:]), MOST_DENSE_COLUMNS
+    fix = "Check that rows and columns are not swapped, and select columns first or pass a sparse matrix."
+    if sparse.issparse(X):
+        limit, fix = MOST_SPARSE_COLUMNS, "Drop its empty columns, or hash into fewer."
+    check_limit(columns, limit, f"{part} has", "columns", fix)
+
+
+def _features(X: Any, part: str) -> TableLike:
+    if sparse.issparse(X):
+        return X.tocsr()
+    if isinstance(X, pd.DataFrame) and X.columns.has_duplicates:
+        twice = listed(X.columns[X.columns.duplicated()].unique())
+        raise InputError(f"{part} has more than one column named {twice}. Rename or drop the copies.")
+    if isinstance(X, pd.DataFrame | pd.Series) or (is_polars(X) and hasattr(X, "shape")):
+        return X
+    try:
+        values = np.asarray(X)
+    except ValueError:
+        raise InputError(f"The rows of {part} differ in length. Give each the same columns.") from None
+    if values.ndim == 0:
+        raise InputError(f"{part} must be a data frame, an array or a sparse matrix, not {type(X).__name__}.")
+    if not values.flags.forc:  # workers get a compact copy, and sums over another layout differ in their last digits
+        values = np.ascontiguousarray(values)
+    # numpy turns a list's numbers into text where any text stands beside them.
+    return np.asarray(X, dtype=object) if values.dtype.kind == "U" else values
+
+
+def _is_name(role: Role) -> TypeGuard[ColumnName]:
+    return isinstance(role, str | int)
+
+
+def _role(role: Role, name: str, X: pd.DataFrame) -> pd.Series | None:
+    if role is None:
+        return None
+    if _is_name(role):
+        if not (names := column_names(X)):
+            raise InputError(f"{name}={role!r} names a column, but X has no column names. Pass an array instead.")
+        if role not in names:
+            raise InputError(f"Column {role!r}, given as {name}, is not in the table. {suggestion(role, names)}")
+        role = X[role]
+    column = _column(role, name, X.shape[0], "X")
+    if missing := int(column.isna().sum()):
+        raise InputError(f"{name} is missing in {missing:,} of the rows. Fill those in, or drop them.")
+    return column
+
+
+def _column(values: pd.Series | ArrayLike, name: str, count: int, part: str) -> pd.Series:
+    column: pd.Series = values
+    if not isinstance(values, pd.Series):
+        array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+        if array.ndim == 0:
+            raise InputError(f"{name} must hold one value for each row, not {values!r}. Pass the column itself.")
+        if array.size != len(array):
+            raise InputError(f"{name} has shape {array.shape}. Give one column, with a value for each row.")
+        column = pd.Series(array.reshape(-1))
+    if len(column) != count:
+        raise InputError(f"{name} has {len(column):,} values, but {part} has {count:,} rows. Give one for each row.")
+    return column.infer_objects()
+
+
+def _plain(target: pd.Series) -> Array:
+    """As numbers, booleans or text, whatever held them."""
+    if isinstance(target.dtype, np.dtype) and target.dtype.kind in "biuf":
+        return target.to_numpy()
+    if target.dtype.kind in "mM":
+        raise InputError("The target holds dates or durations. Convert it to a number, such as a count of days.")
+    values = target.astype(object).infer_objects()
+    return values.to_numpy() if values.dtype.kind in "biuf" else values.astype(str).to_numpy(dtype=object)
+
+
+def _weights(column: pd.Series | None) -> FloatArray | None:
+    if column is None:
+        return None
+    weights = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    if (bad := ~np.isfinite(weights) | (weights < 0)).any():
+        raise InputError(f"Weights must be numbers from 0 upward, but one is {listed(column[bad][:1])}.")
+    return weights
+
+
+def _groups(column: pd.Series | None) -> IntArray | None:
+    return None if column is None else pd.factorize(column)[0]
+
+
+def _time(column: pd.Series | None) -> IntArray | None:
+    if column is None:
+        return None
+    if column.dtype.kind not in "iufmM" and not isinstance(column.dtype, pd.PeriodDtype):
+        dates = pd.to_datetime(column.astype(str), format="ISO8601", errors="coerce", utc=True)
+        if dates.isna().any():
+            unread = listed(column[dates.isna().to_numpy()][:1])
+            raise InputError(f"Cannot put the time {unread} in order. Give numbers, or dates such as 2024-03-31.")
+        column = dates
+    return pd.factorize(column, sort=True)[0]

@@ -1,0 +1,166 @@
+"""Evaluates learners on one split with one metric. No fit is made twice."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fitdoctor._core.measurements import Failure, Fit
+from fitdoctor._core.metrics import Metric
+from fitdoctor._core.types import Array, FloatArray, IntArray, Task
+from fitdoctor._data.splits import Fold, Split
+from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
+from fitdoctor._evaluation.jobs import FitJob, FoldContext
+from fitdoctor._learners import Learner
+from fitdoctor._parallel.fingerprint import is_library, modules_in
+from fitdoctor._parallel.job import Outcome
+from fitdoctor._parallel.resources import Resources
+from fitdoctor._parallel.runner import Runner
+
+JOB_SECONDS = 0.5  # quick fits travel together and share their preprocessing, up to about this long
+
+Request = tuple[Learner, Fidelity]
+
+
+@dataclass(frozen=True, eq=False)
+class DevPredictions:
+    """Out-of-fold predictions."""
+
+    rows: IntArray  # of the dev table
+    y_pred: Array
+    proba: FloatArray | None = None
+    classes: Array | None = None  # the columns of `proba`
+
+
+class Evaluator:
+    def __init__(self, split: Split, task: Task, metric: Metric, runner: Runner, score_every_row: bool = False) -> None:
+        self.split, self.task, self.metric, self.runner = split, task, metric, runner
+        self.classes = np.unique(split.table.y) if task == "classification" else None
+        user_code = not all(map(is_library, modules_in(metric)))
+        resources = Resources(read_only=True, user_code=user_code, interruptible=not user_code)
+        blocks = max(1, metric.max_blocks // len(split.folds))
+        self.contexts = [
+            FoldContext(split.table, split.dev_table, fold, metric, resources, blocks, score_every_row, self.classes)
+            for fold in split.folds
+        ]
+        self.full = Fidelity(len(split.folds), round(np.mean([len(fold.train) for fold in split.folds])))
+        self._all_rows = self.full.rows
+        self._outcomes: dict[Hashable, Outcome] = {}
+        self._seconds: dict[Hashable, tuple[int, float]] = {}  # each learner's largest fit, and its time
+
+    @property
+    def folds(self) -> list[Fold]:
+        """Those in use, which a budget may have made fewer than the split's."""
+        return [context.fold for context in self.contexts]
+
+    @property
+    def dev_rows(self) -> IntArray:
+        """Of all the folds in use, in their order."""
+        return np.concatenate([fold.dev for fold in self.folds])
+
+    @property
+    def dev_y(self) -> Array:
+        return self.split.dev_table.y[self.dev_rows]
+
+    @property
+    def train_y(self) -> Array:
+        return self.split.table.y[self.folds[0].train]
+
+    def restrict(self, contexts: Sequence[FoldContext], rows: int | None = None) -> None:
+        """Go on with fewer folds or rows."""
+        self.contexts = list(contexts)
+        self.full = Fidelity(len(contexts), rows or self.full.rows)
+
+    def keep_all_outputs(self) -> None:
+        """Every fit will keep its dev outputs. Call it before the first fit."""
+        self.contexts = [replace(context, keeps_outputs=True) for context in self.contexts]
+
+    def keep_predictions_of(self, learner: Learner) -> None:
+        """This learner's fits will keep their dev predictions. Call it before the first fit."""
+        self.contexts = [replace(context, watched=learner.key) for context in self.contexts]
+
+    def expect(self, learner: Learner, rows: int, seconds: float) -> None:
+        """How long a learner that has not been fitted yet should take."""
+        self._seconds.setdefault(learner.key, (rows, seconds))
+
+    def evaluate(self, requests: Sequence[Request], *, required: bool = False) -> list[Evaluation | Failure | None]:
+        """None stands for a model that the budget or Ctrl-C left no time for."""
+        jobs = list(self._jobs(requests))
+        self._outcomes |= self.runner.run(jobs, required=required)
+        for job in jobs:
+            for learner, size in ((learner, size) for size in job.sizes for learner in job.learners):
+                fit = self._outcomes.get((learner.key, job.context, size))
+                if isinstance(fit, Fit) and size >= self._seconds.get(learner.key, (0, 0))[0]:
+                    self._seconds[learner.key] = size, fit.seconds
+        return [self._evaluation(*request) for request in requests]
+
+    def outcomes(self, learner: Learner, fidelity: Fidelity) -> list[Outcome | None]:
+        """By fold."""
+        return [self._outcomes.get((learner.key, context, size)) for context, size in self._sizes(fidelity)]
+
+    def dev_predictions(self, evaluation: Evaluation) -> DevPredictions | None:
+        """None where the fits kept none."""
+        outputs = [fit.dev_outputs for fit in evaluation.fits if fit.dev_outputs is not None]
+        labels = [fit.dev_labels for fit in evaluation.fits if fit.dev_labels is not None]
+        proba = np.vstack(outputs) if len(outputs) == len(self.contexts) else None
+        if self.classes is not None and len(labels) == len(self.contexts):
+            return DevPredictions(self.dev_rows, self.classes[np.concatenate(labels)], proba, self.classes)
+        return None if proba is None else self.predictions_from(proba)
+
+    def predictions_from(self, outputs: FloatArray) -> DevPredictions:
+        if self.classes is None:
+            return DevPredictions(self.dev_rows, outputs[:, 0])
+        return DevPredictions(self.dev_rows, self.classes[outputs.argmax(axis=1)], outputs, self.classes)
+
+    def _evaluation(self, learner: Learner, fidelity: Fidelity) -> Evaluation | Failure | None:
+        outcomes = self.outcomes(learner, fidelity)
+        fits = tuple(outcome for outcome in outcomes if isinstance(outcome, Fit))
+        if len(fits) == len(outcomes):
+            return Evaluation(fits, fidelity.rows)
+        return next((outcome for outcome in outcomes if isinstance(outcome, Failure)), None)
+
+    def _sizes(self, fidelity: Fidelity) -> Iterator[tuple[FoldContext, int]]:
+        for context in self.contexts[: fidelity.folds]:
+            available = len(context.fold.train)
+            yield context, available if fidelity.rows >= self._all_rows else min(fidelity.rows, available)
+
+    def _jobs(self, requests: Sequence[Request]) -> Iterator[FitJob]:
+        """Packs the fits that are not known yet, so that they share what work they can."""
+        wanted: dict[tuple[FoldContext, Hashable], set[int]] = defaultdict(set)
+        learners = {learner.key: learner for learner, _ in requests}
+        for learner, fidelity in requests:
+            for context, size in self._sizes(fidelity):
+                if (learner.key, context, size) in self._outcomes:
+                    continue
+                if refusal := learner.refusal(context.table, size):
+                    self._outcomes[learner.key, context, size] = refusal
+                else:
+                    wanted[context, learner.key].add(size)
+        batches: dict[tuple[FoldContext, int, Hashable], dict[Hashable, list[Learner]]] = defaultdict(dict)
+        for (context, key), sizes in wanted.items():
+            learner, sharing = learners[key], learners[key].sharing
+            if sharing.incremental and len(sizes) > 1 and not self.metric.needs_model:
+                yield FitJob(context, (learner,), tuple(sorted(sizes)))
+                continue
+            for size in sorted(sizes):
+                batches[context, size, sharing.preprocessing].setdefault(sharing.solver, []).append(learner)
+        for (context, size, _), by_solver in batches.items():
+            yield from self._in_chunks(FitJob(context, (), (size,)), list(by_solver.values()))
+
+    def _in_chunks(self, empty: FitJob, by_solver: Sequence[Sequence[Learner]]) -> Iterator[FitJob]:
+        # Learners that are solved at once stay together, so timing decides only what travels together, and no result.
+        job = empty
+        apart = self.runner.cache is not None and not self._seconds  # untimed fits may be long, so keep each as it ends
+        for learners in by_solver:
+            seconds = self._expected_seconds(learners[0], empty.sizes[0]) * len(learners)
+            if job.learners and (apart or job.expected_seconds + seconds > JOB_SECONDS):
+                yield job
+                job = empty
+            job = replace(job, learners=(*job.learners, *learners), expected_seconds=job.expected_seconds + seconds)
+        yield job
+
+    def _expected_seconds(self, learner: Learner, size: int) -> float:
+        """From the learner's own fits, or else from those of the first one evaluated, which is the user's."""
+        rows, seconds = self._seconds.get(learner.key) or next(iter(self._seconds.values()), (size, 0.0))
+        return seconds * (size / rows) ** 0.5  # small fits are mostly overhead, so time grows slower than rows

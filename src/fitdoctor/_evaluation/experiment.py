@@ -1,0 +1,145 @@
+"""From the user's arguments to all that is needed to fit and compare models."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.formatting import counted
+from fitdoctor._core.measurements import Inputs
+from fitdoctor._core.metrics import Metric
+from fitdoctor._core.types import Label, StrPath, Task
+from fitdoctor._data.columns import numbers_held_as_text
+from fitdoctor._data.dataset import Dataset, UserData
+from fitdoctor._data.splits import check_enough_rows, split_rows, with_train_dev
+from fitdoctor._data.table import Table, checked_other, checked_table
+from fitdoctor._data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
+from fitdoctor._evaluation.evaluator import Evaluator
+from fitdoctor._evaluation.metric_choice import check_scorable, choose_metric, task_of_metric
+from fitdoctor._evaluation.scorers import Scorer
+from fitdoctor._learners import Learner, Model, ModelSpec, NamedModel, Problem, model_spec
+from fitdoctor._parallel.runner import Runner
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The first seven are arguments of `diagnose` and `tune`."""
+
+    task: Task | None = None
+    metric: str | Scorer | None = None
+    positive: Label | None = None
+    budget: float | None = None
+    n_jobs: int | None = None
+    seed: int = 0
+    cache: StrPath | None = None
+    shuffle: bool = True
+    score_every_row: bool = False  # for train error, where a sample would do
+    train_dev: bool = False  # hold out part of train, where the user brings a dev set
+
+    def __post_init__(self) -> None:
+        budget, n_jobs, seed = self.budget, self.n_jobs, self.seed
+        if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) < math.inf):
+            raise InputError(f"The budget must be a number of seconds above 0, not {budget!r}.")
+        if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
+            raise InputError(f"The number of jobs must be a whole number of cores, or -1 for all, not {n_jobs!r}.")
+        if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+            raise InputError(f"The seed must be a whole number from 0 to 2³² − 1, not {seed!r}.")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    data: Dataset
+    learner: Learner  # the user's model
+    metric: Metric
+    evaluator: Evaluator
+    runner: Runner
+    notes: list[str]
+
+    def problem(self, inputs: Inputs, unconverged: bool) -> Problem:
+        table, y, regression = self.data.split.table, self.evaluator.train_y, self.data.task == "regression"
+        return Problem(
+            task=self.data.task,
+            rows=self.evaluator.full.rows,
+            columns=table.width,
+            inputs=inputs,
+            classes=0 if regression else len(pd.unique(y)),
+            target_scale=float(np.sqrt(np.mean(y**2))) if regression else 1.0,
+            unconverged=unconverged,
+            seed=self.data.seed,
+            dense_table=len(table.X.shape) == 2 and not sparse.issparse(table.X),
+        )
+
+
+def set_up(given: UserData, model: Model, options: Options) -> Experiment:
+    """Check everything, and split the rows. The budget counts from here."""
+    # As in scikit-learn, n_jobs=1 means this process. The command has no debugger to serve, and names its model.
+    user_code_here = options.n_jobs == 1 and not isinstance(model, NamedModel)
+    runner, seed = Runner(options.n_jobs, options.budget, options.cache, user_code_here), int(options.seed)
+    spec = model_spec(model)
+
+    table, left_out = checked_table(given.X, given.y, given.roles)
+    check_enough_rows(table, has_dev=given.dev is not None)
+    task, notes = _task(options, spec, table)
+    table = for_task(table, task)
+    check_learnable(table.y, task)
+    dev, unlabelled, dev_index = None, left_out.no_target, left_out.index
+    if given.dev is not None:
+        dev, dev_left_out = checked_other(given.dev, "dev", table, given.roles)
+        dev, unlabelled, dev_index = for_task(dev, task), unlabelled + dev_left_out.no_target, dev_left_out.index
+        if task == "classification":
+            check_same_labels(table.y, dev.y, "dev")
+    test = None if given.test is None else checked_other(given.test, "test", table, given.roles)[0]
+
+    learner = spec.learner(task, seed, tuple(given.roles.hidden))
+    metric, metric_notes = choose_metric(options.metric, task, learner.traits.probabilities, table, options.positive)
+    split = split_rows(table, task, dev=dev, hold_out_test=test is None, seed=seed, shuffle=options.shuffle)
+    if task == "classification":
+        check_scorable(metric, split)
+    if options.train_dev:
+        split = with_train_dev(split, task, seed)
+
+    notes += [*numbers_held_as_text(table.X), *metric_notes, *split.notes]
+    if left_out.no_weight:
+        notes.append(f"Left out for a weight of 0: {counted(left_out.no_weight, 'row')}.")
+    if table.weights is not None and not learner.traits.takes_weights:
+        notes.append("The model takes no sample weights, so they count in its errors but not in its training.")
+    notes += [
+        f"The dev set has no {role}, so its rows are treated alike. Name a column that both sets have."
+        for role in ("weights", "groups", "time")
+        if dev is not None and getattr(table, role) is not None and getattr(dev, role) is None
+    ]
+    target = "y" if (name := getattr(given.y, "name", None)) in (None, "") else str(name)
+    data = Dataset(
+        given=given,
+        task=task,
+        split=split,
+        test=test,
+        target=target,
+        unlabelled=unlabelled,
+        dev_index=dev_index,
+        seed=seed,
+    )
+    return Experiment(
+        data, learner, metric, Evaluator(split, task, metric, runner, options.score_every_row), runner, notes
+    )
+
+
+def check_reference(reference: object) -> None:
+    if reference is not None and not (isinstance(reference, Real) and 0 <= float(reference) < math.inf):
+        raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
+
+
+def _task(options: Options, spec: ModelSpec, table: Table) -> tuple[Task, list[str]]:
+    stated, declared = checked_task(options.task), spec.task
+    if stated and declared and stated != declared:
+        raise InputError(f"The task is {stated}, but {spec.name} is for {declared}. Change one of them.")
+    if task := stated or declared:
+        return task, []
+    task, doubt = task_of(table.y)
+    if doubt and (implied := task_of_metric(options.metric)):
+        return implied, []
+    return task, [doubt] if doubt else []

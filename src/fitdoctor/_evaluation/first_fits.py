@@ -1,0 +1,119 @@
+"""The user's model and the constant prediction: what every change is compared with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.measurements import Failure, Fit, Inputs
+from fitdoctor._core.metrics import RowMetric
+from fitdoctor._evaluation.evaluation import Evaluation, Fidelity, shortfall
+from fitdoctor._evaluation.evaluator import Evaluator
+from fitdoctor._learners import Learner, cannot_fit, constant_learners
+
+USER_MODEL_SHARE = 0.15  # of the budget for the user's model on all folds, which leaves time for some remedies
+LONGEST_FIT_SHARE = 0.25  # of the budget for one fit; past it, the run trains on fewer rows
+BLOWN_UP = 1e6  # times the constant's train error: no fit that merely stopped too soon is this bad
+CURVE_POINTS = 6
+CURVE_RANGE = 32  # so each size is twice the last, where there are rows enough
+SMALLEST_SIZE = 20  # below this most models are noise, and many refuse to fit
+
+
+@dataclass(frozen=True)
+class FirstFits:
+    """Where the user's model diverged, the constant prediction stands in for it in `learner` and `user_model`."""
+
+    learner: Learner
+    user_model: Evaluation
+    baseline: Evaluation
+    divergence: Failure | None
+    failures: list[tuple[str, Failure]]
+    notes: list[str]
+
+    @property
+    def inputs(self) -> Inputs:
+        return (self.divergence and self.divergence.inputs) or self.user_model.fits[0].inputs
+
+
+def first_fits(evaluator: Evaluator, learner: Learner, subject: str) -> FirstFits:
+    """`subject` begins the note on a tight budget, as in "the diagnosis uses"."""
+    budget, notes, asked = evaluator.runner.budget, [], evaluator.full
+    # Before the fits on fewer rows, which could take minutes. A budget may cut the rows by itself.
+    if not budget and (refusal := learner.refusal(evaluator.split.table, asked.rows)):
+        raise InputError(cannot_fit(learner.name, refusal))
+    _restrict_to_budget(evaluator, learner)
+    full = evaluator.full
+    if cut := shortfall(full, asked):
+        notes.append(f"To keep the budget, {subject} {cut}.")
+
+    evaluator.evaluate([(learner, Fidelity(1, full.rows) if budget else full)], required=True)
+    evaluator.evaluate([(learner, full)])
+    if not any(isinstance(outcome, Fit) for outcome in evaluator.outcomes(learner, full)):
+        evaluator.evaluate([(learner, full)], required=True)
+    outcomes = evaluator.outcomes(learner, full)
+    failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+    divergence = next((failure for failure in failures if failure.diverged), None)
+    fitted = [each for each, outcome in zip(evaluator.contexts, outcomes, strict=True) if isinstance(outcome, Fit)]
+    if not fitted and not divergence:
+        raise InputError(cannot_fit(learner.name, failures[0]))
+    lost = []
+    if len(fitted) < len(outcomes) and not divergence:
+        notes.append(f"The model was fitted on {len(fitted)} of {len(outcomes)} folds, so only those count.")
+        lost = [(f"your model on {len(failures)} of {len(outcomes)} folds", failures[0])] if failures else []
+        evaluator.restrict(fitted)
+
+    constant, baseline = _best_constant(evaluator)
+    (user_model,) = evaluator.evaluate([(learner, evaluator.full)])
+    if isinstance(user_model, Evaluation) and not divergence:
+        if not (learner.traits.iterative and user_model.train.value > BLOWN_UP * baseline.train.value > 0):
+            return FirstFits(learner, user_model, baseline, None, lost, notes)
+        message = "Training diverged: its error is over a million times a constant's."
+        divergence = Failure(message, True, user_model.fits[0].trace, user_model.fits[0].inputs)
+    notes.append("The model diverged, so the constant prediction stands in for it in every figure and comparison.")
+    return FirstFits(constant, baseline, baseline, divergence, lost, notes)
+
+
+def curve_sizes(evaluator: Evaluator) -> list[int]:
+    """The training sizes of a learning curve."""
+    rows = evaluator.full.rows
+    classes = len(pd.unique(evaluator.train_y)) if evaluator.task == "classification" else 2
+    first = min(max(rows / CURVE_RANGE, min(SMALLEST_SIZE, rows / 4), classes), rows)
+    return sorted({round(size) for size in np.geomspace(first, rows, CURVE_POINTS)})
+
+
+def _best_constant(evaluator: Evaluator) -> tuple[Learner, Evaluation]:
+    metric, labels = evaluator.metric, pd.unique(evaluator.train_y)
+    # For a score such as F1, always naming the rare class beats always naming the common one.
+    classes = labels if len(labels) == 2 and not isinstance(metric, RowMetric) else ()
+    constants = constant_learners(evaluator.task, median=metric.surrogate == "absolute", classes=classes)
+    results = evaluator.evaluate([(constant, evaluator.full) for constant in constants], required=True)
+    scored = [(each, result) for each, result in zip(constants, results, strict=True) if isinstance(result, Evaluation)]
+    if not scored:
+        assert isinstance(results[0], Failure)
+        raise InputError(f"A constant prediction cannot be scored: {results[0].message}. Choose another metric.")
+    return min(scored, key=lambda pair: pair[1].error)
+
+
+def _restrict_to_budget(evaluator: Evaluator, learner: Learner) -> None:
+    """Time small fits, then drop the folds and rows that the budget cannot pay for."""
+    budget, workers, sizes = evaluator.runner.budget, evaluator.runner.workers, curve_sizes(evaluator)
+    timed: list[tuple[int, float]] = []
+    for size in sizes[:-1] if budget else sizes[:1]:
+        (probe,) = evaluator.evaluate([(learner, Fidelity(1, size))], required=True)
+        if isinstance(probe, Evaluation):
+            timed.append((size, probe.fits[0].seconds))
+        if budget and sum(seconds for _, seconds in timed) > USER_MODEL_SHARE * budget / 2:
+            break
+    if not budget or not timed:
+        return
+    (fewer, before), (size, seconds) = timed[max(0, len(timed) - 2)], timed[-1]
+    growth = float(np.clip(np.log(seconds / before) / np.log(size / fewer), 0, 2)) if size > fewer else 0.5
+
+    def cost(rows: int) -> float:
+        return float(seconds * (rows / size) ** growth)
+
+    longest = max(LONGEST_FIT_SHARE * budget, 1.5 * seconds)
+    rows = max(rows for rows in sizes if rows <= size or cost(rows) <= longest)
+    folds = int(np.clip(USER_MODEL_SHARE * budget / cost(rows) * workers, 1, evaluator.full.folds))
+    evaluator.restrict(evaluator.contexts[:folds], rows)

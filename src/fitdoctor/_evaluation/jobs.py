@@ -1,0 +1,196 @@
+"""What a worker does: fit learners on one fold, and score their predictions."""
+
+import time
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from itertools import groupby
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from fitdoctor._core.limits import term_count
+from fitdoctor._core.measurements import Failure, Fit
+from fitdoctor._core.metrics import Metric, RowMetric
+from fitdoctor._core.predictions import Predictions
+from fitdoctor._core.types import Array, FloatArray, IntArray
+from fitdoctor._data.ordering import blocks_of, in_time_order
+from fitdoctor._data.splits import Fold
+from fitdoctor._data.table import Table
+from fitdoctor._learners import Learner, Trained, attempt
+from fitdoctor._parallel.job import Outcome
+from fitdoctor._parallel.resources import Resources
+
+LEAST_SCORED_ROWS = 2000  # train error needs no more rows than dev error, and predicting can cost more than fitting
+SCORED_ROWS_IN_TUNING = 200  # a search that keeps all dev predictions never reads train error
+TRAIN_COARSENESS = 4  # train error is never paired, so a quarter of the blocks will do
+SMALL_CELLS = 200_000
+FAST_SOLVER_CELLS, FAST_SOLVER_TERMS = 30_000_000, 1000  # how far `Traits.fast_solver` holds
+
+
+@dataclass(frozen=True, eq=False)
+class FoldContext:
+    """One fold, and how its fits are scored."""
+
+    table: Table
+    dev_table: Table
+    fold: Fold
+    metric: Metric
+    metric_resources: Resources
+    dev_blocks: int
+    score_every_row: bool
+    classes: Array | None  # the columns of kept probabilities
+    keeps_outputs: bool = False  # every fit keeps its dev outputs, for blending
+    watched: Hashable = None  # the key of a learner whose dev predictions are kept, for error analysis
+
+
+@dataclass(frozen=True, eq=False)
+class _ScoredRows:
+    tables: list[Table]  # train, dev, and train-dev where there is one
+    blocks: list[IntArray]
+
+
+@dataclass(frozen=True, eq=False)
+class FitJob:
+    """Learners that share their preprocessing at one size, or one incremental learner at rising sizes."""
+
+    context: FoldContext
+    learners: tuple[Learner, ...]
+    sizes: tuple[int, ...]
+    expected_seconds: float = 0.0
+
+    @property
+    def keys(self) -> list[Hashable]:
+        return [(learner.key, self.context, size) for size in self.sizes for learner in self.learners]
+
+    @cached_property
+    def resources(self) -> Resources:
+        return Resources.shared_by([self.context.metric_resources, *(each.resources for each in self.learners)])
+
+    @property
+    def small(self) -> bool:
+        return self.sizes[-1] * self.context.table.width <= SMALL_CELLS
+
+    @property
+    def light(self) -> bool:
+        def is_light(learner: Learner) -> bool:
+            if not learner.traits.fast_solver:
+                return self.small
+            terms = term_count(self.context.table.width, learner.traits.degree)
+            return terms <= FAST_SOLVER_TERMS and (self.small or terms * self.sizes[-1] <= FAST_SOLVER_CELLS)
+
+        return all(map(is_light, self.learners))
+
+    @property
+    def cache_key(self) -> object:
+        return self.context, [learner.identity for learner in self.learners], self.sizes
+
+    def units(self) -> list[Self]:
+        paths = groupby(self.learners, lambda learner: learner.sharing.solver)
+        return [self._part(tuple(learners), self.sizes) for _, learners in paths]
+
+    def only(self, keys: Sequence[Hashable]) -> Self:
+        def wanted(learner: Learner, size: int) -> bool:
+            return (learner.key, self.context, size) in keys
+
+        learners = tuple(each for each in self.learners if any(wanted(each, size) for size in self.sizes))
+        return self._part(learners, tuple(size for size in self.sizes if wanted(learners[0], size)))
+
+    def run(self) -> list[Outcome]:
+        with self.resources.applied(), self.learners[0].environment():
+            if len(self.sizes) > 1 and not isinstance(curve := attempt(self._fit_growing), Failure):
+                return curve
+            outcomes: list[Outcome] = []
+            for size in self.sizes:
+                fits = attempt(partial(self._fit, size))
+                outcomes += [fits] * len(self.learners) if isinstance(fits, Failure) else fits
+            return outcomes
+
+    def _part(self, learners: tuple[Learner, ...], sizes: tuple[int, ...]) -> Self:
+        share = len(learners) * len(sizes) / (len(self.learners) * len(self.sizes))
+        return type(self)(self.context, learners, sizes, share * self.expected_seconds)
+
+    def _fit(self, size: int) -> list[Outcome]:
+        context = self.context
+        rows = in_time_order(context.table, context.fold.train[:size])
+        scored = self._rows_to_score(rows)
+        fits = self.learners[0].fit_predict_together(
+            self.learners, self._take(context.table, rows), scored.tables, whole_model=context.metric.needs_model
+        )
+        return [self._outcome(learner, next(fits), scored) for learner in self.learners]
+
+    def _fit_growing(self) -> list[Outcome]:
+        (learner,), order = self.learners, self.context.fold.train
+        scored = lru_cache(1)(lambda size: self._rows_to_score(order[:size]))
+        train = self._take(self.context.table, order[: self.sizes[-1]])
+        fits = learner.fit_predict_growing(train, self.sizes, lambda size: scored(size).tables)
+        return [self._score(learner, next(fits), scored(size)) for size in self.sizes]
+
+    def _take(self, table: Table, rows: IntArray) -> Table:
+        return table.view(rows) if self.resources.read_only else table.take(rows)
+
+    def _rows_to_score(self, train: IntArray) -> _ScoredRows:
+        context, fold, blocks = self.context, self.context.fold, self.context.metric.max_blocks
+        enough = max(LEAST_SCORED_ROWS, len(fold.dev))
+        if context.keeps_outputs and isinstance(context.metric, RowMetric):  # a scorer may be undefined on so few
+            enough = SCORED_ROWS_IN_TUNING
+        if not context.score_every_row and len(train) > enough:
+            train = np.random.default_rng(0).choice(train, enough, replace=False)
+        parts = [(context.table, train, blocks // TRAIN_COARSENESS), (context.dev_table, fold.dev, context.dev_blocks)]
+        if fold.train_dev is not None:
+            parts.append((context.table, fold.train_dev, blocks))
+        return _ScoredRows([self._take(table, rows) for table, rows, _ in parts], [blocks_of(*part) for part in parts])
+
+    def _outcome(self, learner: Learner, trained: Trained | Failure, scored: _ScoredRows) -> Outcome:
+        if isinstance(trained, Failure):
+            return trained
+        fit = attempt(partial(self._score, learner, trained, scored))
+        return replace(fit, inputs=trained.inputs) if isinstance(fit, Failure) else fit
+
+    def _score(self, learner: Learner, trained: Trained, scored: _ScoredRows) -> Fit:
+        started, losses = time.perf_counter(), []
+        for predictions, table, blocks in zip(trained.predictions, scored.tables, scored.blocks, strict=True):
+            losses.append(self.context.metric.losses(table.y, predictions, table.weights, blocks))
+            if not np.isfinite(losses[-1].sums.sum() ** 2):
+                raise FloatingPointError("its predictions are not finite numbers")
+        outputs, labels = self._kept(learner, trained.predictions[1])
+        scoring_seconds = trained.predicting_seconds + time.perf_counter() - started
+        return Fit(
+            train=losses[0],
+            dev=losses[1],
+            train_dev=losses[2] if len(losses) > 2 else None,
+            seconds=trained.training_seconds + scoring_seconds,
+            inputs=trained.inputs,
+            hit_iteration_limit=trained.hit_iteration_limit,
+            trace=trained.trace,
+            scoring_seconds=scoring_seconds,
+            dev_outputs=outputs,
+            dev_labels=labels,
+        )
+
+    def _kept(self, learner: Learner, dev: Predictions) -> tuple[FloatArray | None, IntArray | None]:
+        classes = self.context.classes
+        if learner.key == self.context.watched:
+            with suppress(Exception):  # its errors were measured, and a note says that they cannot be read
+                if classes is None:
+                    return dev.outputs(None), None
+                if ((labels := pd.Index(classes).get_indexer(dev.y_pred)) >= 0).all():
+                    return dev.outputs(classes) if dev.has("predict_proba") else None, labels
+        return dev.outputs(classes) if self.context.keeps_outputs else None, None
+
+
+@dataclass(frozen=True, eq=False)
+class FinalFitJob(FitJob):
+    """Its one learner is fitted and handed back, and nothing is scored."""
+
+    @property
+    def cache_key(self) -> None:
+        """A fitted model could be kept only as a pickle."""
+
+    def run(self) -> list[Outcome]:
+        (learner,), table = self.learners, self.context.table
+        rows = in_time_order(table, self.context.fold.train[: self.sizes[0]])
+        with self.resources.applied(), learner.environment():
+            return [attempt(lambda: learner.fit(table.take(rows)))]

@@ -1,0 +1,1 @@
+"""Internal. Reading tables, and writing tables and results."""

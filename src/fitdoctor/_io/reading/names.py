@@ -1,0 +1,70 @@
+"""The names of a file's columns."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from fitdoctor._core.exceptions import InputError, listed, suggestion
+from fitdoctor._io.reading.cells import Cells, Column, Words
+from fitdoctor._io.reading.conventions import Conventions
+from fitdoctor._io.reading.labels import matches
+
+UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__)?")  # pandas' names for what has none
+
+
+def column_named(name: str, names: Collection[str], source: str) -> str:
+    """The file's own spelling of a name."""
+    if (found := matches([name], names).get(name, name)) not in names:
+        raise InputError(f"Column {name!r} is not in {source}. {suggestion(name, names)}")
+    return found
+
+
+def names_for(cells: Cells, like: Conventions, source: str) -> tuple[list[str], list[str]]:
+    """A distinct name for each column, spelt as in the training file, and notes."""
+    if not cells.has_header:
+        names = _by_position(len(cells.names), like, source)
+        return names, [f"Named the columns {names[0]!r} to {names[-1]!r}."]
+    written = [unicodedata.normalize("NFC", name) or _numbered(index) for index, name in enumerate(cells.names)]
+    changes = matches(written, set(like.kinds) - set(written))
+    wanted = [changes.get(name, name) for name in written]
+    names, taken, copies = [], set(wanted), dict.fromkeys(wanted, 0)
+    for name in wanted:
+        copies[name] += 1
+        distinct = name
+        while copies[name] > 1 and (distinct := f"{name}_{copies[name]}") in taken:
+            copies[name] += 1
+        names.append(distinct)
+        taken.add(distinct)
+    renamed = [name for name, old in zip(names, wanted, strict=True) if name != old]
+    return names, [f"Some columns share a name, so the later ones are {listed(renamed)}."] if renamed else []
+
+
+def _by_position(count: int, like: Conventions, source: str) -> list[str]:
+    if not like.kinds:
+        return [_numbered(index) for index in range(count)]
+    for names in (list(like.kinds), [name for name in like.kinds if name != like.target]):
+        if len(names) == count:
+            return names
+    raise InputError(
+        f"{source} seems to have no header, and has {count:,} columns where the training file had {len(like.kinds):,}. "
+        "Give it a header, or the same columns, or add --header."
+    )
+
+
+def _numbered(index: int) -> str:
+    return f"column{index + 1}"
+
+
+def is_blank(name: str, column: Column) -> bool:
+    if not UNNAMED.fullmatch(name):
+        return False
+    return not any(column.values) if isinstance(column, Words) else bool(pd.isna(column).all())
+
+
+def is_saved_index(index: int, name: str, column: Column) -> bool:
+    """Row numbers, as pandas and R save them."""
+    leads = index == 0 or name.startswith(("Unnamed: 0", "__index"))
+    return leads and bool(UNNAMED.fullmatch(name)) and isinstance(column, np.ndarray) and column.dtype.kind in "iu"

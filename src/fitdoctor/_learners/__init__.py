@@ -1,0 +1,36 @@
+"""Internal. What the method needs of a model, and how each kind of model provides it.
+
+Other packages use only the names below, so that none of them looks inside an estimator.
+"""
+
+from fitdoctor._learners.failures import attempt, cannot_fit
+from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Trained
+from fitdoctor._learners.sklearn.final_model import ignoring_columns, with_threshold
+from fitdoctor._learners.sklearn.model_spec import Model, ModelSpec, NamedModel, constant_learners, model_spec
+from fitdoctor._learners.sklearn.portfolio import KERNEL, NETWORK, portfolio
+from fitdoctor.models.blend import blend_of, sharpened
+from fitdoctor.models.network_code import Compilation
+
+__all__ = [
+    "KERNEL",
+    "NETWORK",
+    "Compilation",
+    "Cost",
+    "Direction",
+    "Learner",
+    "Model",
+    "ModelSpec",
+    "NamedModel",
+    "Problem",
+    "Scope",
+    "Trained",
+    "attempt",
+    "blend_of",
+    "cannot_fit",
+    "constant_learners",
+    "ignoring_columns",
+    "model_spec",
+    "portfolio",
+    "sharpened",
+    "with_threshold",
+]

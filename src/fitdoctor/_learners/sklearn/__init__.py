@@ -1,0 +1,1 @@
+"""Internal. The learner for scikit-learn-compatible estimators."""

@@ -1,0 +1,176 @@
+"""The directions in which an estimator can be changed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from numbers import Real
+from typing import TYPE_CHECKING
+
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from fitdoctor._core import remedies
+from fitdoctor._core.exceptions import listed
+from fitdoctor._core.measurements import UNLIKE_SCALES
+from fitdoctor._learners.protocol import Direction, Problem, Scope
+from fitdoctor._learners.sklearn.base_model import BaseModel
+from fitdoctor._learners.sklearn.changes import Wrapper
+from fitdoctor._learners.sklearn.families import family_of
+from fitdoctor._learners.sklearn.hyperparameters import Hyperparameter, Shape, Values
+from fitdoctor._learners.sklearn.inspection import parts_of, searched_params
+from fitdoctor.models.adaptation import MuteColumns, Reweighted
+from fitdoctor.models.linear import LinearModel
+from fitdoctor.models.steps import AddTerms, ClipToRange, KeepBest
+
+if TYPE_CHECKING:
+    from fitdoctor._learners.sklearn.learner import SklearnLearner
+
+COLUMN_SHARES = (0.75, 0.5, 0.25, 0.1, 0.03)
+KNOTS = 5
+MOST_CUBED_COLUMNS = 10
+FEW_COLUMNS = 6  # models that bend by themselves get only the products of the best few
+MOST_ROWS_FOR_SLOW_FAMILIES = 70_000  # a forest or neighbours on more would take longer than the rest of the diagnosis
+MANY_ROWS = 5000  # from here a lighter forest is about as good, and three times as quick
+OTHER_FAMILIES = ("boosting", "linear", "forest", "knn")
+SHIFTED_COUNTS = (1, 2, 4, 8)  # of the most shifted columns
+CLIP = Wrapper(make_pipeline, "outliers clipped", before=ClipToRange())
+SCALED_TARGET = Wrapper(TransformedTargetRegressor, "scaled target", params={"transformer": StandardScaler()})
+# A model that bends by itself could fit these anyway. They save it work as much as they add shapes, so name no fault.
+PRODUCTS = replace(remedies.MORE_TERMS, title="Add products of the best columns", cures=None)
+
+
+def within_family(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
+    costly = learner.family.costly or (learner.family.linear and problem.classes > 2)
+    has_terms = any(isinstance(step, AddTerms) for step in learner.steps)  # terms of terms would be far too many
+    for direction in (*_hyperparameters(learner, problem), _scaling(learner, problem), *_features(learner, problem)):
+        changed = tuple(each for each in direction.candidates if each.key != direction.start.key)
+        if changed and not (has_terms and direction.kind == remedies.MORE_TERMS):
+            yield replace(direction, costly=costly, candidates=changed)
+
+
+def clipped_outliers(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
+    """Only a linear model extrapolates without bound."""
+    if learner.family.linear and problem.dense_table and CLIP not in learner.wrappers:
+        yield Direction(remedies.CLIP_OUTLIERS, learner, (learner.wrapped(CLIP),))
+
+
+def toward_dev(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
+    """Drop the most shifted columns, or weight the rows until those columns' means are the dev set's."""
+    shifts = problem.shifted_columns if problem.dense_table else ()
+    leading = [shifts[:count] for count in sorted({min(count, len(shifts)) for count in SHIFTED_COUNTS}) if count]
+    for some in [*leading, *([shift] for shift in shifts[1:3])]:
+        if len(names := [name for name, _ in some]) < problem.columns:
+            muted = learner.wrapped(Wrapper(make_pipeline, f"{listed(names)} left out", before=MuteColumns(names)))
+            yield Direction(remedies.DROP_SHIFTED, learner, (muted,), costly=True)
+    for some in leading if learner.traits.takes_weights else ():
+        known = ((name, mean) for name, mean in some if mean is not None and mean != {})
+        if means := {name: float(f"{mean:.6g}") if isinstance(mean, float) else mean for name, mean in known}:
+            weighted = learner.wrapped(Wrapper(Reweighted, f"{listed(means)} matched", params={"means": means}))
+            yield Direction(remedies.REWEIGHT, learner, (weighted,), costly=True)
+
+
+def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
+    """Presets on the raw columns. The best of them bounds the reference error."""
+    for name in OTHER_FAMILIES:
+        slow = name in ("forest", "knn")
+        if name == learner.family.name or (slow and problem.inputs.sparse and problem.columns > 1000):
+            continue
+        other = type(learner)(BaseModel.of_preset(name, problem.task).seeded(problem.seed, learner.base.hidden_columns))
+        variants = [other]
+        if name == "linear":
+            curved = other.with_step(AddTerms(problem.task, 2, KNOTS, 2 * FEW_COLUMNS))
+            variants.append(curved.with_final_params(l2=10.0))
+        if name == "forest" and problem.rows > MANY_ROWS:
+            variants = [other.with_final_params(n_estimators=50, min_samples_leaf=3)]
+        if name == "knn":
+            variants = [other.with_final_params(n_neighbors=max(1, min(10, problem.rows // 4)))]
+        max_rows = MOST_ROWS_FOR_SLOW_FAMILIES if slow else math.inf
+        for each in variants:
+            yield Direction(remedies.switch_to(other.name), learner, (each,), costly=True, max_rows=max_rows)
+
+
+BY_SCOPE: dict[Scope, Callable[[SklearnLearner, Problem], Iterable[Direction]]] = {
+    "family": within_family,
+    "outliers": clipped_outliers,
+    "mismatch": toward_dev,
+    "other_families": other_families,
+}
+
+
+def _hyperparameters(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
+    final = learner.base.final
+    if penalised_form := learner.family.penalised_form:
+        learner = replace(learner, base=learner.base.with_final(penalised_form(final.estimator)))
+    searched, params = searched_params(learner.base.estimator), learner.params
+    variance = 1.0 if any(isinstance(step, StandardScaler) for step in learner.steps) else problem.inputs.variance
+    for prefix, part in sorted(parts_of(learner.base.estimator), key=lambda pair: pair[0] != final.prefix):
+        family, is_final = family_of(part), prefix == final.prefix
+        if not is_final and hasattr(part, "predict"):
+            continue  # a helper's hyperparameters, such as a selector's, do not set the model's capacity
+        current = {name: params[prefix + name] for name in part.get_params(deep=False)}
+        shape = Shape(problem.rows, problem.inputs.width if is_final else problem.columns, variance)
+        for each in family.hyperparameters:
+            name = family.name_in_use(each.name, current)
+            idle = each.to_richer == remedies.TRAIN_LONGER and not problem.unconverged
+            if name in current and each.applies(current) and not idle and prefix + name not in searched:
+                yield from _both_ways(learner, replace(each, name=prefix + name), shape)
+        for option in family.options:
+            choices = [{prefix + name: value for name, value in each.items()} for each in option.choices(current)]
+            changed = tuple(map(learner.with_params, choices))
+            for line in [(each,) for each in changed] if option.unordered else [changed]:
+                yield Direction(option.kind, learner, line)
+
+
+def _both_ways(learner: SklearnLearner, hyperparameter: Hyperparameter, shape: Shape) -> Iterator[Direction]:
+    name, richer = hyperparameter.name, hyperparameter.richer
+    value = hyperparameter.read(learner.params[name], shape)
+    if not isinstance(value, Real) and not (value is None and isinstance(hyperparameter.values, Values)):
+        return
+    start = None if value is None else float(value)
+    for kind, sign in ((hyperparameter.to_simpler, -richer), (hyperparameter.to_richer, richer)):
+        if kind is not None:
+            values = [each for each in hyperparameter.values.beyond(start, sign) if hyperparameter.allowed(each, shape)]
+            yield Direction(
+                kind,
+                learner,
+                tuple(learner.with_params({name: each}) for each in values),
+                patient=hyperparameter.patient and sign != richer,
+                hyperparameter=name,
+                start_value=start,
+                is_penalty=hyperparameter.is_penalty,
+                shares_solver=hyperparameter.is_penalty and isinstance(learner.base.final.estimator, LinearModel),
+            )
+
+
+def _scaling(learner: SklearnLearner, problem: Problem) -> Direction:
+    scaled = learner
+    if learner.family.needs_scaling and problem.inputs.unscaled:
+        scaled = scaled.with_step(StandardScaler())
+    if learner.family.needs_scaled_target and not 1 / UNLIKE_SCALES < problem.target_scale < UNLIKE_SCALES:
+        scaled = scaled.wrapped(SCALED_TARGET)
+    return Direction(remedies.NORMALIZE, learner, (scaled,))
+
+
+def _features(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
+    family, task, width = learner.family, problem.task, problem.inputs.width
+    has_terms = any(
+        family_of(part).name in ("terms", "linear") and getattr(part, "degree", 1) != 1
+        for _, part in parts_of(learner.model)
+    )
+    if not has_terms and not learner.steps:
+        if family.linear or family.name == "unknown":
+            terms = [AddTerms(task, 2), AddTerms(task, knots=KNOTS), AddTerms(task, 2, KNOTS)]
+            if family.linear and width <= MOST_CUBED_COLUMNS:
+                terms.append(AddTerms(task, 3))
+            elif family.linear and problem.classes <= 2:  # with more classes, so many terms are slow to fit
+                terms.append(AddTerms(task, 3, columns=FEW_COLUMNS))
+            yield from (Direction(remedies.MORE_TERMS, learner, (learner.with_step(step),)) for step in terms)
+        else:
+            yield Direction(PRODUCTS, learner, (learner.with_step(AddTerms(task, 2, columns=FEW_COLUMNS)),))
+    # Shares that keep the same number of columns are one model.
+    shares = {math.floor(share * width): share for share in COLUMN_SHARES if share * width >= 1}
+    fewer = tuple(learner.with_step(KeepBest(task, share)) for share in shares.values())
+    yield Direction(remedies.FEWER_FEATURES, learner, fewer, patient=not family.costly)

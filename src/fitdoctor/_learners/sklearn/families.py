@@ -1,0 +1,332 @@
+"""Each model family's hyperparameters and their direction. A new family is one row of FAMILIES."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+from sklearn.linear_model import Ridge
+
+from fitdoctor._core.limits import term_count
+from fitdoctor._core.remedies import (
+    DISTANCE_WEIGHTS,
+    EARLY_STOPPING,
+    FEWER_FEATURES,
+    LEARNING_RATE,
+    LESS_PENALTY,
+    MORE_FEATURES,
+    MORE_PENALTY,
+    MORE_TERMS,
+    MORE_TREES,
+    RICHER_MODEL,
+    SIMPLER_MODEL,
+)
+from fitdoctor._core.types import Estimator
+from fitdoctor._learners.sklearn.hyperparameters import (
+    HIGHER,
+    LOWER,
+    Factors,
+    Family,
+    Hyperparameter,
+    Option,
+    Params,
+    Shape,
+    Values,
+    iterations,
+    penalty,
+    switch,
+)
+from fitdoctor._learners.sklearn.networks import MLP, NETWORK
+
+simpler, richer = SIMPLER_MODEL.titled, RICHER_MODEL.titled
+FEW_TERMS = 250  # more take long to fit, and seldom help
+DEEPER = richer("Use deeper trees")
+SHALLOW = 6
+
+
+def _share_of_columns(value: Any, shape: Shape) -> float:
+    count = {"sqrt": math.sqrt(shape.width), "log2": math.log2(shape.width), None: shape.width}.get(value, value)
+    return count if isinstance(value, float) else max(count, 1) / shape.width
+
+
+def _leaf_rows(value: float, shape: Shape) -> float:
+    return value * shape.rows if isinstance(value, float) else value
+
+
+def _unlimited(value: int | None, shape: Shape) -> int | None:
+    return None if value is None or value <= 0 else value
+
+
+def _kernel_width(value: Any, shape: Shape) -> float:
+    if value == "scale":
+        return 1 / (shape.width * shape.variance)
+    return 1 / shape.width if value in (None, "auto") else value
+
+
+def _or_default(default: float) -> Callable[[float | None, Shape], float]:
+    """For a hyperparameter whose None stands for the library's default."""
+    return lambda value, shape: default if value is None else value
+
+
+def _penalised(params: Params) -> bool:
+    return params.get("penalty", "l2") is not None
+
+
+def _deeper_with_larger_leaves(params: Params) -> list[Params]:
+    """Depth alone soon splits off single rows, which hides what it gains elsewhere."""
+    if params["max_depth"] is None or params["max_depth"] > SHALLOW:
+        return []
+    depths = (params["max_depth"] + 2, params["max_depth"] + 4, None)
+    return [{"max_depth": each, "min_samples_leaf": rows} for each in depths for rows in (5, 15, 40)]
+
+
+def depth(*values: int | None, **more: Any) -> Hyperparameter:
+    return Hyperparameter("max_depth", HIGHER, Values(*values), simpler("Use shallower trees"), DEEPER, **more)
+
+
+def leaf_size(name: str, *values: float, **more: Any) -> Hyperparameter:
+    return Hyperparameter(
+        name,
+        LOWER,
+        Values(*values),
+        simpler("Use larger leaves"),
+        richer("Use smaller leaves"),
+        allowed=lambda rows, shape: rows <= shape.rows / 4,
+        **more,
+    )
+
+
+def leaf_count(name: str, *values: int | None, **more: Any) -> Hyperparameter:
+    return Hyperparameter(name, HIGHER, Values(*values), simpler("Use fewer leaves"), richer("Use more leaves"), **more)
+
+
+def column_share(name: str, *values: float, **more: Any) -> Hyperparameter:
+    fewer, more_columns = simpler("Offer each split fewer columns"), richer("Offer each split more columns")
+    return Hyperparameter(name, HIGHER, Values(*values), fewer, more_columns, patient=False, **more)
+
+
+def rounds(name: str, **more: Any) -> Hyperparameter:
+    values = Factors(2.5, 10, 3000, steps=4, whole=True)
+    return Hyperparameter(
+        name, HIGHER, values, simpler("Use fewer rounds"), richer("Use more rounds"), patient=False, **more
+    )
+
+
+def shrinkage(**more: Any) -> Hyperparameter:
+    slower, faster = simpler("Lower the learning rate"), richer("Raise the learning rate")
+    return Hyperparameter(
+        "learning_rate", HIGHER, Factors(2.5, 0.01, 0.5, steps=5), slower, faster, patient=False, **more
+    )
+
+
+def leaf_penalty(name: str, **more: Any) -> Hyperparameter:
+    return Hyperparameter(
+        name, LOWER, Values(0.0, 10.0, 100.0, 1000.0), MORE_PENALTY, LESS_PENALTY, patient=False, **more
+    )
+
+
+DEGREE = Hyperparameter(
+    "degree",
+    HIGHER,
+    Values(1, 2, 3, 4, 6, 8),
+    FEWER_FEATURES.titled("Use fewer terms"),
+    MORE_TERMS,
+    allowed=lambda degree, shape: degree == 1 or term_count(shape.width, degree) <= FEW_TERMS,
+)
+LINEAR = Family("linear", linear=True, needs_scaling=True)
+SPARSE_LINEAR = replace(LINEAR, hyperparameters=(penalty("alpha", low=1e-6), iterations("max_iter")), iterative=True)
+LINEAR_BY_C = replace(
+    LINEAR,
+    hyperparameters=(
+        penalty("C", HIGHER, 1e-5, 1e4, applies=_penalised),
+        # From scikit-learn 1.10 logistic regression has alpha = 1 / C, and refuses to be given both.
+        penalty("alpha", low=1e-4, high=1e5, applies=lambda params: not isinstance(params.get("C"), Real)),
+        iterations("max_iter"),
+    ),
+    iterative=True,
+)
+SGD = replace(
+    SPARSE_LINEAR,
+    hyperparameters=(penalty("alpha", low=1e-7, high=100, applies=_penalised), iterations("max_iter")),
+    options=(
+        switch(EARLY_STOPPING, early_stopping=True),
+        switch(LEARNING_RATE.titled("Adapt the learning rate"), learning_rate="adaptive", eta0=1e-3),
+    ),
+)
+GAMMA = Hyperparameter(
+    "gamma",
+    HIGHER,
+    Factors(3, 1e-7, 1e3, steps=8),
+    simpler("Widen the kernel"),
+    richer("Narrow the kernel"),
+    read=_kernel_width,
+    applies=lambda params: params.get("kernel") not in ("linear", "precomputed"),
+)
+CURVED_KERNEL = switch(richer("Use a curved kernel"), lambda params: params["kernel"] == "linear", kernel="rbf")
+KERNEL = Family("kernel", options=(CURVED_KERNEL,), costly=True, needs_scaling=True, needs_scaled_target=True)
+TREE = Family(
+    "tree",
+    (
+        leaf_size("min_samples_leaf", 1, 3, 5, 10, 20, 40, 80, 160, 400, 1000, read=_leaf_rows),
+        depth(1, 2, 3, 4, 5, 7, 9, 12, 16, None),
+        replace(leaf_count("max_leaf_nodes", 4, 8, 16, 32, 64, 256, None), to_simpler=None),
+        replace(penalty("ccp_alpha", low=1e-6), to_simpler=None, is_penalty=False),
+    ),
+    (Option(DEEPER, _deeper_with_larger_leaves, unordered=True),),
+)
+FOREST = Family(
+    "forest",
+    (
+        leaf_size("min_samples_leaf", 1, 3, 10, 30, 100, read=_leaf_rows),
+        column_share("max_features", 0.05, 0.15, 0.33, 0.6, 1.0, read=_share_of_columns),
+        depth(3, 6, 10, None, patient=False),
+        replace(leaf_count("max_leaf_nodes", 16, 64, 256, None), to_simpler=None),
+        # More trees only average away noise.
+        Hyperparameter("n_estimators", LOWER, Values(30, 100), MORE_TREES, None),
+    ),
+    costly=True,
+)
+BOOSTING = Family("boosting", costly=True)
+
+FAMILIES: dict[str, Family] = {
+    "fitdoctor.LinearModel": Family("linear", (penalty("l2"), DEGREE), linear=True),
+    "fitdoctor.NeuralRegressor fitdoctor.NeuralClassifier": NETWORK,
+    "sklearn.MLPRegressor sklearn.MLPClassifier": MLP,
+    "sklearn.LinearRegression": replace(
+        LINEAR,
+        needs_scaling=False,
+        penalised_form=lambda plain: Ridge(0.0, fit_intercept=plain.fit_intercept, positive=plain.positive),
+    ),
+    "sklearn.RidgeCV sklearn.RidgeClassifierCV sklearn.BayesianRidge sklearn.ARDRegression"
+    " sklearn.LassoCV sklearn.ElasticNetCV sklearn.LogisticRegressionCV sklearn.LinearDiscriminantAnalysis": replace(
+        LINEAR, needs_scaling=False
+    ),
+    "sklearn.Ridge sklearn.RidgeClassifier": replace(LINEAR, hyperparameters=(penalty("alpha"),)),
+    "sklearn.ElasticNet sklearn.LassoLars sklearn.HuberRegressor sklearn.QuantileRegressor sklearn.PoissonRegressor"
+    " sklearn.GammaRegressor sklearn.TweedieRegressor": SPARSE_LINEAR,
+    "sklearn.LogisticRegression sklearn.LinearSVC sklearn.LinearSVR": LINEAR_BY_C,
+    "sklearn.SGDRegressor sklearn.SGDClassifier sklearn.Perceptron": SGD,
+    "sklearn.SVC sklearn.SVR sklearn.NuSVR": replace(KERNEL, hyperparameters=(penalty("C", HIGHER, 1e-3, 1e4), GAMMA)),
+    "sklearn.NuSVC": replace(
+        KERNEL,
+        hyperparameters=(Hyperparameter("nu", LOWER, Values(0.03, 0.1, 0.25, 0.5), MORE_PENALTY, LESS_PENALTY), GAMMA),
+    ),
+    "sklearn.KernelRidge": replace(KERNEL, hyperparameters=(penalty("alpha", low=1e-5), GAMMA)),
+    "sklearn.KNeighborsRegressor sklearn.KNeighborsClassifier": Family(
+        "knn",
+        (
+            Hyperparameter(
+                "n_neighbors",
+                LOWER,
+                Values(1, 2, 3, 5, 8, 12, 20, 35, 60, 100, 200),
+                simpler("Use more neighbours"),
+                richer("Use fewer neighbours"),
+                allowed=lambda neighbours, shape: neighbours <= shape.rows / 2,
+            ),
+        ),
+        (switch(DISTANCE_WEIGHTS, weights="distance"),),
+        needs_scaling=True,
+    ),
+    "sklearn.DecisionTreeRegressor sklearn.DecisionTreeClassifier": TREE,
+    "sklearn.RandomForestRegressor sklearn.RandomForestClassifier sklearn.ExtraTreesRegressor"
+    " sklearn.ExtraTreesClassifier": FOREST,
+    "sklearn.HistGradientBoostingRegressor sklearn.HistGradientBoostingClassifier": replace(
+        BOOSTING,
+        hyperparameters=(
+            rounds("max_iter"),
+            leaf_count("max_leaf_nodes", 4, 10, 31, 90, 255, patient=False),
+            leaf_size("min_samples_leaf", 5, 20, 60, 200, patient=False),
+            shrinkage(),
+            leaf_penalty("l2_regularization"),
+            replace(depth(2, 4, 8, None), to_simpler=None),
+            column_share("max_features", 0.1, 0.3, 1.0),
+        ),
+        options=(switch(EARLY_STOPPING, early_stopping=True),),
+    ),
+    "sklearn.GradientBoostingRegressor sklearn.GradientBoostingClassifier": replace(
+        BOOSTING,
+        hyperparameters=(
+            rounds("n_estimators"),
+            depth(1, 2, 3, 5, 8, patient=False),
+            leaf_size("min_samples_leaf", 1, 10, 40, read=_leaf_rows, patient=False),
+            shrinkage(),
+            column_share("max_features", 0.1, 0.3, 1.0, read=_share_of_columns),
+        ),
+        options=(switch(EARLY_STOPPING, lambda params: not params["n_iter_no_change"], n_iter_no_change=10),),
+    ),
+    "sklearn.AdaBoostRegressor sklearn.AdaBoostClassifier": replace(
+        BOOSTING, hyperparameters=(rounds("n_estimators"), shrinkage())
+    ),
+    "lightgbm.LGBMModel": replace(
+        BOOSTING,
+        hyperparameters=(
+            rounds("n_estimators"),
+            leaf_count("num_leaves", 4, 10, 31, 90, 255, patient=False),
+            leaf_size("min_child_samples", 5, 20, 60, 200, patient=False),
+            shrinkage(),
+            leaf_penalty("reg_lambda"),
+            replace(depth(2, 4, 8, 16, read=_unlimited), to_simpler=None),
+            column_share("colsample_bytree", 0.25, 0.5, 1.0),
+        ),
+        aliases={
+            "n_estimators": "num_iterations num_iteration n_iter num_tree num_trees num_round num_rounds nrounds "
+            "num_boost_round max_iter",
+            "num_leaves": "num_leaf max_leaves max_leaf max_leaf_nodes",
+            "min_child_samples": "min_data_in_leaf min_data_per_leaf min_data min_samples_leaf",
+            "learning_rate": "shrinkage_rate eta",
+            "reg_lambda": "lambda_l2 lambda l2_regularization",
+            "colsample_bytree": "feature_fraction sub_feature",
+        },
+    ),
+    "xgboost.XGBModel": replace(
+        BOOSTING,
+        hyperparameters=(
+            rounds("n_estimators", read=_or_default(100)),
+            depth(1, 2, 4, 6, 9, 12, read=lambda value, shape: 6 if value is None else value or None, patient=False),
+            leaf_size("min_child_weight", 0.2, 1, 5, 25, 100, read=_or_default(1), patient=False),
+            shrinkage(read=_or_default(0.3)),
+            leaf_penalty("reg_lambda", read=_or_default(1)),
+            column_share("colsample_bytree", 0.25, 0.5, 1.0, read=_or_default(1.0)),
+        ),
+        aliases={"learning_rate": "eta", "reg_lambda": "lambda"},
+    ),
+    # Transformers, wherever they stand in a pipeline.
+    "sklearn.PolynomialFeatures": Family("terms", (DEGREE,)),
+    "sklearn.SplineTransformer": Family(
+        "splines",
+        (
+            Hyperparameter(
+                "n_knots",
+                HIGHER,
+                Values(2, 3, 5, 8, 14, 24),
+                FEWER_FEATURES.titled("Use fewer knots"),
+                MORE_TERMS.titled("Use more knots"),
+                applies=lambda params: isinstance(params["knots"], str),
+            ),
+        ),
+    ),
+    "sklearn.PCA sklearn.TruncatedSVD sklearn.SelectKBest": Family(
+        "selection",
+        tuple(
+            Hyperparameter(
+                name,
+                HIGHER,
+                Factors(2, 1, 5000, steps=5, whole=True),
+                FEWER_FEATURES.titled("Keep fewer columns or components"),
+                MORE_FEATURES,
+                read=lambda value, shape: value if isinstance(value, int) else "unknown",
+                allowed=lambda count, shape: count <= min(shape.width, shape.rows),
+            )
+            for name in ("n_components", "k")
+        ),
+    ),
+}
+UNKNOWN = Family("unknown", costly=True)
+_BY_CLASS = {name: family for names, family in FAMILIES.items() for name in names.split()}
+
+
+def family_of(estimator: Estimator) -> Family:
+    """Classes are known by name, so that no optional library is imported. A subclass takes its parent's family."""
+    names = (f"{cls.__module__.partition('.')[0]}.{cls.__name__}" for cls in type(estimator).__mro__)
+    return next((_BY_CLASS[name] for name in names if name in _BY_CLASS), UNKNOWN)

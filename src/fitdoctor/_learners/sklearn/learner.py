@@ -1,0 +1,186 @@
+"""The learner for scikit-learn-compatible estimators: a base model and a few changes."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Self
+
+from sklearn import config_context
+from sklearn.base import TransformerMixin, clone
+from sklearn.pipeline import make_pipeline
+
+from fitdoctor._core.measurements import Failure
+from fitdoctor._core.types import Estimator
+from fitdoctor._data.table import Table
+from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Sharing, Trained, Traits
+from fitdoctor._learners.sklearn import candidates, costs, fitting, inspection, limits
+from fitdoctor._learners.sklearn.base_model import BaseModel
+from fitdoctor._learners.sklearn.changes import Wrapper, code_to_insert_steps, describe_step, insert_steps
+from fitdoctor._learners.sklearn.families import family_of
+from fitdoctor._learners.sklearn.hyperparameters import Family
+from fitdoctor._learners.sklearn.source import keywords
+from fitdoctor._parallel.resources import Resources
+from fitdoctor.models import kernel
+from fitdoctor.models.composition import fit_model, full_name, split_pipeline, weights_keyword
+from fitdoctor.models.linear import LinearModel, LinearRegressor, is_plain_linear
+from fitdoctor.models.steps import DropColumns
+
+
+@dataclass(frozen=True, eq=False)
+class SklearnLearner(Learner):
+    base: BaseModel
+    changed_params: Mapping[str, object] = field(default_factory=dict)  # by their full names
+    steps: tuple[TransformerMixin, ...] = ()  # put just before the final estimator
+    wrappers: tuple[Wrapper, ...] = ()
+    variant: Hashable = None  # tells apart values of the user's that may print alike
+
+    @property
+    def name(self) -> str:
+        return self.base.name
+
+    @property
+    def key(self) -> Hashable:
+        return self.code, self.variant
+
+    @property
+    def identity(self) -> object:
+        return self.key, self.model, self.base.config
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {**self.base.params, **self.changed_params}
+
+    @property
+    def detail(self) -> str:
+        params = [f"{name.rpartition('__')[2]}={value!r}" for name, value in self.changed_params.items()]
+        wrappers = [wrapper.summary for wrapper in self.wrappers]
+        return ", ".join(filter(None, [*map(describe_step, self.steps), *wrappers, self.base.swapped, *params]))
+
+    @cached_property
+    def code(self) -> str:
+        imports, lines = set(self.base.imports), [f"model = {self.base.expression}"]
+        if params := {**self.changed_params, **self.base.seeds}:
+            lines.append(f"model.set_params({keywords(params, imports)})")
+        if self.steps:
+            lines += code_to_insert_steps(self.base.estimator, self.steps, imports)
+        lines += [wrapper.code(imports) for wrapper in (*self.wrappers, *self._dropping_hidden_columns)]
+        return "\n".join([*sorted(imports, key=lambda line: (line.startswith("from"), line)), "", *lines, ""])
+
+    @property
+    def estimator(self) -> Estimator:
+        return self._build(*self._dropping_hidden_columns)
+
+    @cached_property
+    def model(self) -> Estimator:
+        """`estimator` for a table of features alone. Only its clones are fitted."""
+        return self._build()
+
+    @cached_property
+    def family(self) -> Family:
+        return family_of(self.base.final.estimator)
+
+    @cached_property
+    def resources(self) -> Resources:
+        return inspection.resources_of(self.model)
+
+    @cached_property
+    def traits(self) -> Traits:
+        final = self.base.final
+        degree = self.params[f"{final.prefix}degree"] if isinstance(final.estimator, LinearModel) else 0
+        solvable = isinstance(degree, Integral) and int(degree) >= 1
+        return Traits(
+            family=self.family.name,
+            linear=self.family.linear,
+            degree=int(degree) if solvable else 1,
+            costly=self.family.costly,
+            fast_solver=solvable,
+            iterative=self.family.iterative,
+            probabilities=hasattr(self.base.estimator, "predict_proba"),
+            takes_weights=weights_keyword(self.base.estimator) is not None,
+            max_rows=kernel.MOST_ROWS if isinstance(final.estimator, kernel.KernelModel) else math.inf,
+        )
+
+    @cached_property
+    def sharing(self) -> Sharing:
+        """Our linear models solve a path of penalties at once, and ridge regression a whole learning curve."""
+        prefix, last = self.base.final.prefix, split_pipeline(self.model)[1]
+        earlier = {name: value for name, value in self.changed_params.items() if not name.startswith(prefix)}
+        preprocessing = (self.base.expression, repr(earlier), repr(self.steps), repr(self.wrappers))
+        solver = (preprocessing, type(last).__name__, repr(last.degree)) if is_plain_linear(last) else self.key
+        return Sharing(preprocessing, solver, incremental=type(self.model) is LinearRegressor)
+
+    def environment(self) -> AbstractContextManager[object]:
+        fitting.load_compiled_code(self.model)
+        return config_context(**self.base.config)
+
+    def fit_predict(self, train: Table, predict: Sequence[Table], *, whole_model: bool = False) -> Trained | Failure:
+        return next(self.fit_predict_together([self], train, predict, whole_model=whole_model))
+
+    def fit_predict_together(
+        self, learners: Sequence[Self], train: Table, predict: Sequence[Table], *, whole_model: bool
+    ) -> Iterator[Trained | Failure]:
+        models = [(each.key if whole_model else each.sharing.solver, each.model) for each in learners]
+        return fitting.fit_predict(models, train, predict, whole_model)
+
+    def fit_predict_growing(
+        self, train: Table, sizes: Sequence[int], predict: Callable[[int], Sequence[Table]]
+    ) -> Iterator[Trained]:
+        assert isinstance(self.model, LinearRegressor)
+        return fitting.fit_predict_growing(self.model, train, sizes, predict)
+
+    def fit(self, train: Table) -> Estimator:
+        return fit_model(inspection.on_one_thread(self.model), train.X, train.y, train.weights, train.groups)
+
+    def candidates(self, problem: Problem, scope: Scope = "family") -> Sequence[Direction]:
+        return list(candidates.BY_SCOPE[scope](self, problem))
+
+    def cost(self, problem: Problem, rows: int) -> Cost:
+        return costs.cost_of(self, problem, rows)
+
+    def refusal(self, table: Table, rows: int) -> Failure | None:
+        return limits.refusal(self.model, table, rows)
+
+    def with_params(self, params: Mapping[str, object]) -> Self:
+        merged, given = {**self.changed_params, **params}, self.base.params
+        return replace(self, changed_params={k: merged[k] for k in sorted(merged) if repr(merged[k]) != repr(given[k])})
+
+    def with_each(self, hyperparameter: str, values: Sequence[object]) -> Sequence[Self]:
+        name = full_name(self.base.estimator, hyperparameter)
+        variants = []
+        for k, value in enumerate(values):
+            # Learners with one expression share their preprocessing, which they cannot where that is what varies.
+            expression = self.base.expression + ("" if name.startswith(self.base.final.prefix) else f"  # {k}")
+            estimator = clone(self.model).set_params(**{name: value})
+            base = replace(self.base, estimator=estimator, expression=expression, seeds={})
+            variants.append(type(self)(base, variant=k))
+        return variants
+
+    def reseeded(self) -> Self:
+        seeds = {name: (seed + 1) % 2**32 for name, seed in self.base.seeds.items()}
+        return replace(self, base=replace(self.base, seeds=seeds))
+
+    def with_final_params(self, **params: object) -> Self:
+        return self.with_params({self.base.final.prefix + name: value for name, value in params.items()})
+
+    def with_step(self, step: TransformerMixin) -> Self:
+        """A step replaces any of its own class that was added before."""
+        return replace(self, steps=(*(other for other in self.steps if type(other) is not type(step)), step))
+
+    def wrapped(self, wrapper: Wrapper) -> Self:
+        return self if wrapper in self.wrappers else replace(self, wrappers=(*self.wrappers, wrapper))
+
+    @property
+    def _dropping_hidden_columns(self) -> list[Wrapper]:
+        hidden = list(self.base.hidden_columns)
+        return [Wrapper(make_pipeline, before=DropColumns(hidden))] if hidden else []
+
+    def _build(self, *outermost: Wrapper) -> Estimator:
+        model = clone(self.base.estimator).set_params(**self.changed_params, **self.base.seeds)
+        if self.steps:
+            model = insert_steps(model, self.steps)
+        for wrapper in (*self.wrappers, *outermost):
+            model = wrapper.around(model)
+        return model

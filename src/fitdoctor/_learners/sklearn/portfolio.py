@@ -1,0 +1,110 @@
+"""The models that tuning starts from when any family will do. They differ widely, so that their errors do too."""
+
+import math
+from collections.abc import Iterator
+
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.pipeline import Pipeline
+
+from fitdoctor._core.metrics import Metric
+from fitdoctor._core.types import Estimator
+from fitdoctor._learners.protocol import Learner, Problem
+from fitdoctor._learners.sklearn.base_model import BaseModel
+from fitdoctor._learners.sklearn.candidates import FEW_COLUMNS, KNOTS
+from fitdoctor._learners.sklearn.learner import SklearnLearner
+from fitdoctor.models.encoder import Encoder
+from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
+from fitdoctor.models.network import NeuralClassifier, NeuralRegressor
+from fitdoctor.models.ranks import AddRanks
+from fitdoctor.models.steps import AddTerms
+from fitdoctor.optim import ExponentialDecay
+
+KERNEL, NETWORK = "a kernel machine", "a neural network"
+LAST_RATE = 0.03  # of a network's first learning rate
+MOST_MIXED_COLUMNS = 150  # a kernel that mixes more has too many weights to learn from small batches
+ROWS_PER_LEAF_ROW = 10_000  # leaves grow with the table, which bounds the size of a forest
+MANY_ROWS = 20_000  # from here on, large trees and large batches pay
+
+
+def portfolio(problem: Problem, all_rows: int, metric: Metric) -> dict[str, list[Learner]]:
+    """Each family's models by its name, the most often useful first."""
+    families = (
+        _kernels(problem),
+        _boosters(problem, metric.surrogate == "absolute"),
+        _networks(problem),
+        _forests(problem, all_rows),
+        _curved(problem),
+    )
+    return {learners[0].name: learners for learners in map(list, families)}
+
+
+def _kernels(problem: Problem) -> Iterator[Learner]:
+    model = KernelClassifier() if problem.classes else KernelRegressor()
+    plain = _encoded(KERNEL, problem, model, AddRanks())
+    for smooth, mixed in ((True, True), (False, False), (False, True), (True, False)):
+        if not mixed or problem.inputs.width <= MOST_MIXED_COLUMNS:
+            yield plain.with_final_params(smooth=smooth, mixed=mixed)
+
+
+def _boosters(problem: Problem, absolute_error: bool) -> Iterator[Learner]:
+    plain = _preset("boosting", problem, early_stopping=False)
+    plain = plain.with_final_params(loss="absolute_error") if absolute_error else plain
+    speedup = min(3.0, math.sqrt(max(problem.classes, 2) / 2))  # each round grows a tree for every class
+    usual, gentle = (20, 10, 0.06, 200, 0.4), (6, 20, 0.06, 220, 0.5)
+    rich, additive = (48, 5, 0.04, 350, 0.3), (3, 10, 0.12, 350, 0.6)
+    large = [(63, 20, 0.1, 200, 0.6), usual, (127, 20, 0.06, 500, 0.5), gentle]
+    for leaves, leaf_rows, rate, rounds, share in (
+        large if problem.rows >= MANY_ROWS else [usual, gentle, rich, additive]
+    ):
+        yield plain.with_final_params(
+            max_leaf_nodes=leaves,
+            min_samples_leaf=min(leaf_rows, max(2, problem.rows // 20)),
+            learning_rate=round(rate * speedup, 2),
+            max_iter=round(rounds / speedup),
+            max_features=share,
+            l2_regularization=1.0,
+        )
+
+
+def _networks(problem: Problem) -> Iterator[Learner]:
+    model = NeuralClassifier() if problem.classes else NeuralRegressor()
+
+    def scheduled(ramps: int, hidden: tuple[int, ...], epochs: int, **more: float) -> Learner:
+        # A rate that decays to a fixed end beats early stopping, and needs no held-out rows.
+        return _encoded(NETWORK, problem, model, AddRanks(ramps)).with_final_params(
+            hidden=hidden,
+            epochs=epochs,
+            early_stopping=False,
+            batch_size=256 if problem.rows >= MANY_ROWS else 64,
+            decay=ExponentialDecay(round(LAST_RATE ** (1 / epochs), 3)),
+            learning_rate=0.005,
+            **more,
+        )
+
+    yield scheduled(8, (128, 64), 25, l2=5.0, dropout=0.2)
+    yield scheduled(1, (128, 128), 40, l2=1.5, dropout=0.1)
+    yield scheduled(4, (64, 32), 12, l2=20.0, dropout=0.3)
+    yield scheduled(4, (192, 128, 64), 60, l2=0.5, dropout=0.1)
+    yield _encoded(NETWORK, problem, model, AddRanks())
+
+
+def _forests(problem: Problem, all_rows: int) -> Iterator[Learner]:
+    model = ExtraTreesClassifier() if problem.classes else ExtraTreesRegressor()
+    extra, leaf = _encoded("extra trees", problem, model), max(1, all_rows // ROWS_PER_LEAF_ROW)
+    yield extra.with_final_params(max_features=0.5, min_samples_leaf=leaf)
+    yield extra.with_final_params(max_features=0.9, min_samples_leaf=4 * leaf)
+
+
+def _curved(problem: Problem) -> Iterator[Learner]:
+    for terms in (AddTerms(problem.task, knots=KNOTS), AddTerms(problem.task, 2, KNOTS, 2 * FEW_COLUMNS)):
+        yield _preset("linear", problem).with_step(terms).with_final_params(l2=20.0)
+
+
+def _preset(name: str, problem: Problem, **params: object) -> SklearnLearner:
+    return SklearnLearner(BaseModel.of_preset(name, problem.task, **params).seeded(problem.seed))
+
+
+def _encoded(name: str, problem: Problem, model: Estimator, *ranks: AddRanks) -> SklearnLearner:
+    steps = [("encode", Encoder(problem.task, dense=True)), *(("ranks", each) for each in ranks), ("model", model)]
+    # Tuning shows no code, so the expression only has to tell pipelines apart.
+    return SklearnLearner(BaseModel(name, Pipeline(steps), repr(steps)).seeded(problem.seed))

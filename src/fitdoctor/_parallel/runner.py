@@ -1,0 +1,305 @@
+"""The one place where jobs are run: on every core, within the budget, and whatever goes wrong."""
+
+import math
+import sys
+import time
+import warnings
+from collections import deque
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Self
+
+from joblib import parallel_config
+
+from fitdoctor._core.exceptions import Interrupted
+from fitdoctor._core.formatting import counted
+from fitdoctor._core.measurements import Failure
+from fitdoctor._core.results import Code, Finding
+from fitdoctor._core.types import StrPath
+from fitdoctor._parallel.backends import active_backend
+from fitdoctor._parallel.cache import Cache
+from fitdoctor._parallel.cluster import DaskExecutor
+from fitdoctor._parallel.ctrl_c import CtrlC
+from fitdoctor._parallel.job import Job, Outcome
+from fitdoctor._parallel.progress import Progress
+from fitdoctor._parallel.serialization import (
+    Executor,
+    ExecutorLostError,
+    Reply,
+    SerializedJob,
+    Unsendable,
+    WorkerDied,
+    serialize,
+)
+from fitdoctor._parallel.workers import LocalExecutor
+
+# Workers take a second or two to start, so small jobs run in this process until they have cost this long.
+SECONDS_BEFORE_WORKERS = 0.3
+SECONDS_TO_START_WORKERS = 2.5
+QUICK_SECONDS = 2.0  # a longer job goes to a worker, where it can be stopped
+BUDGET_FOR_FITS = 0.95  # the rest is for judging them
+POLL_SECONDS = 0.1  # between looks at Ctrl-C and the clock
+WORKER_DIED = Failure("its process died, from a crash or for lack of memory")
+IDLE_THREADS = (
+    "Each Dask worker makes one fit at a time, whatever its threads. To use every core, start them with "
+    "--nthreads 1 and --nworkers set to the cores."
+)
+
+Finished = Iterator[tuple[Job, list[Outcome]]]
+
+
+@dataclass(frozen=True, eq=False)
+class _QueuedJob:
+    job: Job
+    retried: bool = False  # after its worker died
+    sent_with: tuple[str, ...] = ()  # modules that a worker lacked
+
+
+class Runner:
+    """Entered around a whole run, it also shows progress, answers Ctrl-C, and clears up.
+
+    With `user_code_here`, models that hold the user's own code stay in this process, where a debugger can reach them.
+    """
+
+    def __init__(
+        self, n_jobs: int | None, budget: float | None, cache: StrPath | None = None, user_code_here: bool = False
+    ) -> None:
+        self._deadline = time.perf_counter() + BUDGET_FOR_FITS * budget if budget else math.inf
+        self.budget = budget
+        self.cache = None if cache is None else Cache(cache)
+        self.progress = Progress()
+        self.fits = 0
+        self.reserved_seconds = 0.0  # at the end of the budget, for required fits
+        self.interruption = lambda: Interrupted(self.interruption_message)  # what Ctrl-C raises
+        self._backend, self._local = active_backend(n_jobs), LocalExecutor()
+        self._cluster = DaskExecutor(self._backend.client) if self._backend.client else None
+        self._max_on_cluster = n_jobs if n_jobs and n_jobs > 0 else sys.maxsize
+        self.workers = min(self._cluster.size or 1, self._max_on_cluster) if self._cluster else self._backend.cores
+        self._user_code_here = user_code_here
+        self._seconds_here = 0.0
+        self._ctrl_c = CtrlC()
+        self._notes = {"backend": self._backend.note}
+        self._by_value: set[str] = set()
+        self._deaths = self._fits_lost = 0
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(self._ctrl_c.watched())
+            stack.enter_context(self.progress)
+            stack.enter_context(parallel_config(backend="sequential"))  # what runs here must not reach for a cluster
+            stack.enter_context(warnings.catch_warnings())
+            # loky replaces a worker whose memory has grown, as a large table makes it, and loses no fit by that.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            stack.callback(self._close)
+            self._entered = stack.pop_all()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._ctrl_c.pressed |= isinstance(error, KeyboardInterrupt)
+        self._ctrl_c.deferred = True
+        self._entered.close()
+        if self.interrupted and not isinstance(error, Interrupted):
+            raise self.interruption() from None
+
+    def defer_ctrl_c(self) -> None:
+        """From now on, Ctrl-C lets the caller go on without further fits, as a spent budget does."""
+        self._ctrl_c.deferred = True
+
+    @property
+    def interrupted(self) -> bool:
+        return self._ctrl_c.pressed
+
+    @property
+    def stopped_by(self) -> str:
+        return "The run was interrupted" if self.interrupted else "The budget ran out"
+
+    @property
+    def interruption_message(self) -> str:
+        done = f"Interrupted after {counted(self.fits, 'fit')}."
+        if self.cache is None:
+            return f"{done} No cache was named, so a new run starts afresh; with --cache DIR (cache=) it would resume."
+        kept = self.cache.reused + self.cache.stored
+        return f"{done} The cache in '{self.cache.folder}' keeps {kept:,}, so the same run resumes from there."
+
+    @property
+    def notes(self) -> list[str]:
+        threads = [IDLE_THREADS] if self._cluster and self._cluster.has_idle_threads else []
+        return [*filter(None, self._notes.values()), *threads, *(self.cache.notes if self.cache else ())]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Of deaths that cost only time. A fit that is lost for good is a failure like any other."""
+        if not self._deaths or self._fits_lost:
+            return []
+        message = (
+            f"{counted(self._deaths, 'worker')} died, from a crash or for lack of memory, and the fits were made "
+            "again one at a time. If that recurs, use fewer cores."
+        )
+        return [Finding(Code.FAILED_FIT.value, message)]
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - self.reserved_seconds - time.perf_counter()
+
+    @property
+    def startup_seconds(self) -> float:
+        """How long the next fits must wait for workers to start."""
+        ready = self._cluster or self.workers == 1 or self._local.is_warm(self.workers)
+        return 0.0 if ready else SECONDS_TO_START_WORKERS
+
+    def run(self, jobs: Sequence[Job], *, required: bool = False, last: bool = False) -> dict[Hashable, Outcome]:
+        """Each fit's outcome by its key, but for those that the budget or Ctrl-C left no time for.
+
+        `required` jobs run whatever the time. No jobs follow the `last` ones, so workers may not be worth starting.
+        """
+        done: dict[Hashable, Outcome] = {}
+        planned = sum(len(job.keys) for job in jobs)
+        self.progress.plan(planned)
+        with self._ctrl_c.deferring(True):
+            for job, outcomes in () if self.interrupted else self._through_cache(jobs, required, last):
+                done.update(zip(job.keys, outcomes, strict=True))
+                self.fits += len(outcomes)
+                self.progress.advance(len(outcomes))
+        if self.interrupted and (not self._ctrl_c.deferred or (required and len(done) < planned)):
+            raise self.interruption()
+        return done
+
+    def _through_cache(self, jobs: Sequence[Job], required: bool, last: bool) -> Finished:
+        if self.cache is None:
+            yield from self._dispatch(jobs, required, last)
+            return
+        uncached = []
+        for job in jobs:
+            missing: list[Hashable] = []
+            for unit in job.units():
+                if outcomes := self.cache.load(unit):
+                    yield unit, outcomes
+                else:
+                    missing += unit.keys
+            if missing:
+                uncached.append(job.only(missing))
+        for job, outcomes in self._dispatch(uncached, required, last):
+            by_key = dict(zip(job.keys, outcomes, strict=True))
+            for unit in job.units():
+                self.cache.store(unit, [by_key[key] for key in unit.keys])
+            yield job, outcomes
+
+    def _dispatch(self, jobs: Sequence[Job], required: bool, last: bool) -> Finished:
+        # Only a worker can be stopped in the middle of a fit, so under a budget even a lone job goes to one.
+        alone = len(jobs) == 1 and (required or self.budget is None)
+        sooner_here = last and sum(job.expected_seconds for job in jobs) < self.startup_seconds
+        hurried = sooner_here or self.workers < self._backend.cores  # a budget may leave no time to start workers
+        away = []
+        for job in jobs:
+            if self._stays_here(job, alone, hurried):
+                yield from self._run_here(job, required)
+            else:
+                away.append(job)
+        # Longest first, so that no core waits at the end. Under a budget the caller's order is the priority.
+        if required or self.budget is None:
+            away.sort(key=lambda job: -job.expected_seconds)
+        queue = deque(map(_QueuedJob, away))
+        while queue and self._backend.can_start_workers:
+            try:
+                yield from self._run_in_workers(queue, required)
+                return
+            except ExecutorLostError as error:
+                self._fall_back(error)
+        for queued in queue:
+            yield from self._run_here(queued.job, required)
+
+    def _stays_here(self, job: Job, alone: bool, hurried: bool) -> bool:
+        """In this process a crash would end the run, and Ctrl-C must wait for compiled code."""
+        resources = job.resources
+        if not resources.portable or self._cluster:
+            return not resources.portable
+        if (self._user_code_here and resources.user_code) or (hurried and resources.interruptible):
+            return True
+        early = job.small and self._seconds_here + job.expected_seconds < SECONDS_BEFORE_WORKERS
+        safe = resources.interruptible and job.light and job.expected_seconds < QUICK_SECONDS
+        return (self.workers == 1 or alone or early) and safe
+
+    def _run_here(self, job: Job, required: bool) -> Finished:
+        if self.interrupted or not (required or job.expected_seconds < self.seconds_left):
+            return
+        started = time.perf_counter()
+        try:
+            with self._ctrl_c.deferring(False):
+                outcomes = job.run()
+        except KeyboardInterrupt:
+            self._ctrl_c.pressed = True
+        self._seconds_here += time.perf_counter() - started
+        if not self.interrupted:
+            yield job, outcomes
+
+    def _run_in_workers(self, queue: deque[_QueuedJob], required: bool) -> Finished:
+        """Whatever stops it, `queue` then holds the jobs that are not done."""
+        executor: Executor = self._cluster or self._local
+        max_workers = self._max_on_cluster if self._cluster else self.workers
+        running: dict[SerializedJob, _QueuedJob] = {}
+        self._seconds_here = math.inf
+        try:
+            while (queue or running) and not self.interrupted and (required or self.seconds_left > 0):
+                while queue and self._may_start(queue[0], running) and executor.has_room(max_workers):
+                    queued = queue.popleft()
+                    if max_workers == 1 and not required and queued.job.expected_seconds > self.seconds_left:
+                        continue
+                    try:
+                        serialized = serialize(queued.job, self._by_value)
+                    except Exception as error:
+                        yield from self._on_reply(queued, Unsendable.because_of(error), queue, required)
+                        continue
+                    running[serialized] = queued
+                    executor.submit(serialized)
+                seconds = POLL_SECONDS if required else min(POLL_SECONDS, max(self.seconds_left, 0))
+                for serialized, reply in executor.collect(seconds if queue or running else 0):
+                    yield from self._on_reply(running.pop(serialized), reply, queue, required)
+        finally:
+            executor.cancel()
+            queue.extendleft(running.values())
+
+    def _may_start(self, queued: _QueuedJob, running: dict[SerializedJob, _QueuedJob]) -> bool:
+        """A second try has this machine's memory to itself."""
+        return bool(self._cluster) or not running or not any(each.retried for each in (queued, *running.values()))
+
+    def _on_reply(self, queued: _QueuedJob, reply: Reply, queue: deque[_QueuedJob], required: bool) -> Finished:
+        if isinstance(reply, WorkerDied):
+            yield from self._retry(queued, queue)
+        elif not isinstance(reply, Unsendable):
+            yield queued.job, reply
+        elif (module := reply.missing_module) in sys.modules and module not in queued.sent_with:
+            self._by_value.add(module)
+            queue.appendleft(replace(queued, sent_with=(*queued.sent_with, module)))
+        else:
+            self._notes["unsendable"] = (
+                f"The model or the data cannot be sent to workers ({reply.reason}), so one core did those fits."
+            )
+            yield from self._run_here(queued.job, required)
+
+    def _retry(self, queued: _QueuedJob, queue: deque[_QueuedJob]) -> Finished:
+        """The worker's death need not be the fits' fault, so each gets a second try. One that kills again is lost."""
+        job = queued.job
+        if self._cluster:
+            self._notes["lost"] = "A Dask worker was lost, and its fits were sent again."
+        else:
+            self._deaths += 1
+        if queued.retried and len(job.keys) == 1:
+            self._fits_lost += 1
+            yield job, [WORKER_DIED]
+        else:
+            parts = [job.only([key]) for key in job.keys] if queued.retried else job.units()
+            queue.extend(replace(queued, job=part, retried=True) for part in parts)
+
+    def _fall_back(self, error: ExecutorLostError) -> None:
+        if self._cluster:
+            self._notes["cluster"] = f"{error}, so this machine did the remaining fits."
+            self._cluster, self.workers = None, self._backend.cores
+        else:
+            self._notes["workers"] = f"{error}, so one core did the remaining fits."
+            self._backend, self.workers = replace(self._backend, can_start_workers=False), 1
+
+    def _close(self) -> None:
+        self._local.close(kill_workers=self.interrupted)
+        if self._cluster:
+            self._cluster.close()

@@ -1,0 +1,1 @@
+"""Internal. What all summaries, pages and plots share."""

@@ -1,0 +1,1 @@
+"""Internal. The hyperparameter search that diagnosis and tuning share."""

@@ -1,0 +1,15 @@
+"""Checks for data and training that would make a diagnosis lie. Its modules are internal."""
+
+from fitdoctor.checks.data import check_data
+from fitdoctor.checks.fits import check_failures, check_training, failed_fits, missing_target, training_health
+from fitdoctor.checks.shift import find_shifts
+
+__all__ = [
+    "check_data",
+    "check_failures",
+    "check_training",
+    "failed_fits",
+    "find_shifts",
+    "missing_target",
+    "training_health",
+]

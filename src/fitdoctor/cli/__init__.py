@@ -1,1 +1,0 @@
-"""One module per command: arguments in, one API call, output out."""

@@ -1,1 +1,0 @@
-"""Frozen result types, metrics and exceptions."""

@@ -1,1 +1,0 @@
-"""Reading files, checking inputs, column roles and demo data."""

@@ -1,0 +1,236 @@
+"""`diagnose`: the method's steps, in order."""
+
+from dataclasses import replace
+
+from msgspec import structs
+from numpy.typing import ArrayLike
+
+from fitdoctor import checks
+from fitdoctor._core.estimate import Estimate
+from fitdoctor._core.exceptions import InputError, Interrupted
+from fitdoctor._core.formatting import counted, figure
+from fitdoctor._core.metrics import metric_label
+from fitdoctor._core.provenance import as_python, versions
+from fitdoctor._core.results import Verdict
+from fitdoctor._core.types import ColumnName, StrPath, TableLike, Task
+from fitdoctor._data.dataset import Pair, UserData
+from fitdoctor._data.splits import outside_commonest
+from fitdoctor._data.table import Roles
+from fitdoctor._evaluation.experiment import Experiment, Options, check_reference, set_up
+from fitdoctor._evaluation.first_fits import first_fits
+from fitdoctor._evaluation.scorers import Scorer
+from fitdoctor._learners import Model
+from fitdoctor._parallel.runner import Runner
+from fitdoctor._report.wording import action
+from fitdoctor.diagnosis.curves import measure_learning_curve
+from fitdoctor.diagnosis.remedies import new_features, try_remedies
+from fitdoctor.diagnosis.result import Diagnosis, Run
+from fitdoctor.diagnosis.surface import decision_surface
+from fitdoctor.diagnosis.verdict import Evidence, decide, lowest_error, needs_new_features
+from fitdoctor.diagnosis.wording import next_steps
+from fitdoctor.errors import dev_errors
+from fitdoctor.forecast import more_data
+
+NO_PREDICTIONS = "The model gave no usable predictions, so there are no errors to read."
+
+
+def diagnose(
+    X: TableLike,
+    y: ArrayLike,
+    model: Model = "linear",
+    *,
+    task: Task | None = None,
+    metric: str | Scorer | None = None,
+    dev: Pair | None = None,
+    test: Pair | None = None,
+    groups: ColumnName | ArrayLike | None = None,
+    time: ColumnName | ArrayLike | None = None,
+    sample_weight: ColumnName | ArrayLike | None = None,
+    reference: float | None = None,
+    budget: float | None = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+    cache: StrPath | None = None,
+) -> Diagnosis:
+    """Find what limits a model, and test each remedy by refitting. Neither the model nor the data is changed.
+
+    Parameters
+    ----------
+    X : pandas or polars data frame, array or sparse matrix
+    y : array-like
+        The target. Rows where it is missing are left out.
+    model : str or estimator
+        A preset ("linear", "network", "forest", "boosting", "knn"), or a scikit-learn-compatible estimator.
+    task : {"regression", "classification"}, optional
+        By default the estimator decides, or else the target.
+    metric : str or scorer, optional
+        A name such as "mae" or "log_loss", or a scikit-learn scorer or its name. By default MSE or the Brier score.
+    dev, test : (X, y), optional
+        Your own validation and test sets. By default they are split off. Test rows are never scored.
+    groups, time, sample_weight : array-like or the name of a column of X, optional
+        A group stays on one side of every split. With time, dev comes after train and test after dev.
+    reference : float, optional
+        The best possible error, such as human-level error, where you know it.
+    budget : float, optional
+        Wall-clock seconds. Without one, a seed gives the same result on any number of cores.
+    n_jobs : int, optional
+        The cores to use; all by default.
+    seed : int
+        Seeds the split, and every part of the model that has no seed.
+    cache : path, optional
+        A folder that keeps finished fits, so that a stopped run resumes.
+
+    Returns
+    -------
+    Diagnosis
+
+    Raises
+    ------
+    Interrupted
+        On Ctrl-C. Its `partial` is the diagnosis so far.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> X, y = make_friedman1(200, random_state=0)
+    >>> diagnosis = fitdoctor.diagnose(X, y, "linear")
+    >>> print(diagnosis.verdict, diagnosis.remedies[0].kind)
+    high_bias polynomial_features
+    """
+    check_reference(reference)
+    call = as_python("diagnose", locals())
+    options = Options(task=task, metric=metric, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache, train_dev=True)
+    experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev, test), model, options)
+    with experiment.runner:
+        return _apply_method(experiment, reference, call)
+
+
+def _apply_method(experiment: Experiment, reference: float | None, call: str) -> Diagnosis:
+    data, learner, evaluator, runner = experiment.data, experiment.learner, experiment.evaluator, experiment.runner
+    metric = experiment.metric.name
+
+    # 1. Cross-validate the user's model beside a constant prediction, and check that it trained soundly.
+    runner.progress.stage("Your model")
+    evaluator.keep_predictions_of(learner)
+    first = first_fits(evaluator, learner, "the diagnosis uses")
+    runner.defer_ctrl_c()  # from here on, there is enough for a diagnosis
+    user_model, baseline, dev = first.user_model, first.baseline, first.user_model.dev.estimate
+    _check_scale(reference, baseline.dev.estimate, metric)
+    health = checks.training_health(first, evaluator.train_y, data.task)
+
+    # 2. Draw its learning curve, and forecast what more rows would buy.
+    runner.progress.stage("Learning curve")
+    curve, forecast, curve_failures = measure_learning_curve(evaluator, first)
+
+    # 3. Test each remedy by refitting.
+    runner.progress.stage("Remedies")
+    shifts = checks.find_shifts(data)
+    problem = experiment.problem(first.inputs, unconverged=bool(health))
+    problem = replace(problem, shifted_columns=tuple((shift.column, shift.aim) for shift in shifts.train_dev))
+    tried = try_remedies(evaluator, learner, first, problem)
+
+    # 4. Tell bias from variance from mismatch.
+    run = _describe_run(experiment, call)
+    lowest, reached_by = lowest_error(user_model, baseline, tried.trials)
+    evidence = Evidence(
+        metric=metric,
+        user_model=user_model,
+        baseline=baseline,
+        reference=lowest if reference is None else Estimate(*[float(reference)] * 3),
+        reference_stated=reference is not None,
+        trials=tried.trials,
+        best_trials=tried.best,
+        dev_rows=run.dev_rows,
+        rows=run.rows,
+        outside_commonest=outside_commonest(evaluator.dev_y, data.task),
+        cut_short=tried.cut_short,
+        rows_gain=1 - forecast.at(4 * user_model.rows).value / dev.value if dev.value > 0 else 0.0,
+    )
+    verdict, reason = decide(evidence)
+    if lacks_features := needs_new_features(evidence):
+        reason += f" The best model tried reaches only {figure(lowest.value)}, so new features are needed."
+
+    # 5. Look for what would make that verdict wrong.
+    checked = checks.check_data(data, metric, evaluator.dev_rows, dev) + shifts.checked(data)
+    checked += checks.check_training(health, first, tried.tested, verdict, iterative=learner.traits.iterative)
+    checked += checks.check_failures(runner.findings, [*first.failures, *curve_failures, *tried.failures])
+
+    # 6. Read the errors that remain.
+    predictions = evaluator.dev_predictions(user_model)
+    errors = dev_errors(data, predictions, experiment.metric.positive) if predictions else None
+
+    notes = [*experiment.notes, *first.notes, *runner.notes]
+    if tried.unreached:
+        notes.append(f"{runner.stopped_by} with {counted(tried.unreached, 'candidate')} untried or unconfirmed.")
+    if reference is not None and lowest.high < reference:
+        notes.append(f"A model reached {figure(lowest.value)}, so your reference is not the best possible error.")
+    untestable = [more_data(forecast, dev, user_model.rows, metric, verdict), new_features(lacks_features, errors)]
+    diagnosis = Diagnosis(
+        verdict=verdict,
+        reason=reason,
+        task=data.task,
+        metric=metric,
+        train=user_model.train,
+        train_dev=user_model.train_dev.estimate if user_model.train_dev else None,
+        dev=dev,
+        baseline=baseline.dev.estimate,
+        reference=evidence.reference,
+        reference_model=reached_by if reference is None else None,
+        remedies=tried.ranked_with(untestable),
+        findings=checked.in_order,
+        passed=checked.passed,
+        curve=curve,
+        validation_curves=tried.validation_curves,
+        outlook=forecast,
+        training=first.divergence.trace if first.divergence else user_model.fits[0].trace,
+        errors=errors,
+        notes=(*notes, *[NO_PREDICTIONS] * (errors is None)),
+        run=run,
+    )
+
+    # 7. Where there are only one or two columns, draw the model before and after the remedy.
+    if not first.divergence:
+        learners = {"Your model.": learner}
+        if remedy := next((step for step in next_steps(diagnosis) if step.code), None):
+            learners[f"After the remedy. {action(remedy)}"] = tried.learner_of(remedy)
+        diagnosis = structs.replace(diagnosis, picture=decision_surface(evaluator, learners))
+    if runner.interrupted:
+        raise _interruption(runner, diagnosis, tried.cut_short)
+    return diagnosis
+
+
+def _check_scale(reference: float | None, constant: Estimate, metric: str) -> None:
+    if reference is not None and reference > constant.high:
+        raise InputError(
+            f"The reference {figure(reference)} is worse than a constant prediction, whose {metric_label(metric)} is "
+            f"{figure(constant.value)}. Give it on that scale: an error and not a score, and 0.05 for 5%."
+        )
+
+
+def _describe_run(experiment: Experiment, call: str) -> Run:
+    data, evaluator, split = experiment.data, experiment.evaluator, experiment.data.split
+    train_dev, folds = split.folds[0].train_dev, evaluator.full.folds
+    return Run(
+        model=experiment.learner.name,
+        target=data.target,
+        rows=split.rows + len(data.test or ()),
+        columns=split.table.width,
+        train_rows=evaluator.full.rows,
+        train_dev_rows=0 if train_dev is None else len(train_dev),
+        dev_rows=len(evaluator.dev_rows),
+        test_rows=len(split.test if data.test is None else data.test),
+        folds=folds,
+        split=f"{folds} of " * (folds < len(split.folds)) + split.description,
+        seed=data.seed,
+        fits=experiment.runner.fits,
+        versions=versions(),
+        call=call,
+    )
+
+
+def _interruption(runner: Runner, diagnosis: Diagnosis, cut_short: bool) -> Interrupted:
+    """Ctrl-C must stop the caller's program too, so the diagnosis travels in the exception."""
+    reason = f"{diagnosis.reason} The run was interrupted, so this rests on the {counted(runner.fits, 'fit')} so far."
+    if cut_short and diagnosis.verdict == Verdict.INCONCLUSIVE:
+        reason = "The run was interrupted before every remedy was tried."
+    return Interrupted(runner.interruption_message, structs.replace(diagnosis, reason=reason))

@@ -1,0 +1,127 @@
+"""The commands diagnose, demo and report."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import fitdoctor
+from fitdoctor._cli import options
+from fitdoctor._core.exceptions import Interrupted
+from fitdoctor._io.file_options import FileOptions
+
+if TYPE_CHECKING:
+    from fitdoctor._cli.outputs import Outputs
+    from fitdoctor.diagnosis.result import Diagnosis
+
+
+@options.grouped
+def diagnose(
+    training: options.TrainingFlags,
+    model: options.Model = "linear",
+    *,
+    output: options.OutputFlags,
+    fail_on: options.FailOn = None,
+    reading: FileOptions,
+) -> None:
+    """Diagnose a model on a table, and test each remedy.
+
+    \b
+    Examples:
+      fitdoctor diagnose houses.csv --target price --report report.html
+      fitdoctor diagnose churn.csv --target left --model forest --set max_depth=4
+      fitdoctor diagnose churn.csv --target left --model my_models:pipeline
+      fitdoctor diagnose churn.csv --target left --fail-on target_leak,high_variance
+    """
+    from fitdoctor._cli.inputs import TrainingFile, named_model
+    from fitdoctor._cli.outputs import Outputs
+    from fitdoctor._parallel.cluster import on_cluster
+
+    outputs = Outputs(output.report, output.json, fail_on or ())
+    outputs.check(*training.files)
+    file = TrainingFile(training, reading)
+    run = partial(fitdoctor.diagnose, model=named_model(model, training.settings or ()), **file.arguments())
+    with on_cluster(training.scheduler):
+        _run_and_write(run, outputs, output.verbose)
+
+
+@options.grouped
+def demo(
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="Which demo; concrete by default.")] = None,
+    list_all: Annotated[bool, Option("--list", help="List the demos, one for each main verdict.")] = False,
+    jobs: options.Jobs = None,
+    *,
+    output: options.OutputFlags,
+) -> None:
+    """Diagnose a model on real data that ships with fitdoctor.
+
+    \b
+    Examples:
+      fitdoctor demo --report demo.html
+      fitdoctor demo --list
+      fitdoctor demo aged
+    """
+    from fitdoctor.diagnosis.demos import DEMOS, demo_named
+
+    if list_all:
+        print("\n".join(f"{known:<10}{each.shows:<24}{each.story}" for known, each in DEMOS.items()))
+        return
+
+    from fitdoctor._cli.outputs import Outputs
+    from fitdoctor._learners import NamedModel
+
+    chosen, outputs = demo_named(name or "concrete"), Outputs(output.report, output.json)
+    outputs.check()
+    print(f"{chosen.story}\nData: {chosen.credit}\n", file=sys.stderr)
+    (X, y), dev = chosen.arguments()
+    model = NamedModel(chosen.model, chosen.settings)
+    run = partial(fitdoctor.diagnose, X, y, model, task=chosen.task, dev=dev, n_jobs=jobs)
+    _run_and_write(run, outputs, output.verbose)
+    if name is None:
+        print(f"More: fitdoctor demo {'|'.join(list(DEMOS)[1:])}", file=sys.stderr)
+
+
+def report(
+    diagnosis: Annotated[Path, Argument(metavar="DIAGNOSIS.json", help="A file written by --json or by save().")],
+    report: options.Report = None,
+) -> None:
+    """Show a saved diagnosis again, whole, without refitting.
+
+    \b
+    Example:
+      fitdoctor report diagnosis.json --report report.html
+    """
+    from fitdoctor._cli.outputs import Outputs
+
+    outputs = Outputs(report)
+    outputs.check(diagnosis)
+    _write(fitdoctor.load(diagnosis), outputs, verbose=True)
+
+
+def _run_and_write(run: Callable[[], "Diagnosis"], outputs: "Outputs", verbose: bool) -> None:
+    """After Ctrl-C, the diagnosis so far goes where the whole one would have gone."""
+    from msgspec.structs import replace
+
+    from fitdoctor._cli.outputs import this_command
+
+    def write(diagnosis: "Diagnosis") -> None:
+        _write(replace(diagnosis, run=replace(diagnosis.run, call=this_command())), outputs, verbose)
+
+    try:
+        diagnosis = run()
+    except Interrupted as stop:
+        if stop.partial is not None:
+            write(stop.partial)
+        raise
+    write(diagnosis)
+    outputs.exit_on([diagnosis.verdict, *(finding.code for finding in diagnosis.findings)])
+
+
+def _write(diagnosis: "Diagnosis", outputs: "Outputs", verbose: bool) -> None:
+    from fitdoctor.diagnosis.page import diagnosis_page
+    from fitdoctor.diagnosis.summary import print_summary
+
+    outputs.write(diagnosis, partial(print_summary, diagnosis, verbose), partial(diagnosis_page, diagnosis))

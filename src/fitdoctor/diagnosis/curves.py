@@ -1,0 +1,216 @@
+"""Learning curves and validation curves, on their own and within a diagnosis."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.formatting import counted
+from fitdoctor._core.measurements import Failure
+from fitdoctor._core.types import ColumnName, StrPath, TableLike, Task
+from fitdoctor._data.dataset import Pair, UserData
+from fitdoctor._data.table import Roles
+from fitdoctor._evaluation.evaluation import Evaluation, Fidelity, shortfall
+from fitdoctor._evaluation.evaluator import Evaluator
+from fitdoctor._evaluation.experiment import Experiment, Options, set_up
+from fitdoctor._evaluation.first_fits import FirstFits, curve_sizes
+from fitdoctor._evaluation.scorers import Scorer
+from fitdoctor._learners import Model, cannot_fit
+from fitdoctor._search.remedy_search import Candidate, RemedySearch
+from fitdoctor.checks import failed_fits, missing_target
+from fitdoctor.diagnosis.result import Curve, Point
+from fitdoctor.forecast import Forecast, forecast_from
+
+CURVE_SHARE = 1 / 3  # of the time left; past it a diagnosis's curve gets half its points, since remedies matter more
+LEAST_POINTS = 3  # of a validation curve in a diagnosis
+
+
+def learning_curve(
+    X: TableLike,
+    y: ArrayLike,
+    model: Model,
+    *,
+    dev: Pair | None = None,
+    sizes: Iterable[float] | None = None,
+    shuffle: bool = True,
+    metric: str | Scorer | None = None,
+    task: Task | None = None,
+    groups: ColumnName | ArrayLike | None = None,
+    time: ColumnName | ArrayLike | None = None,
+    sample_weight: ColumnName | ArrayLike | None = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+    cache: StrPath | None = None,
+) -> Curve:
+    """Train and dev error against the number of training rows.
+
+    Parameters
+    ----------
+    sizes : list of int or float, optional
+        Counts of rows, or fractions of the training set. By default six sizes, each twice the last.
+    shuffle : bool
+        If False, each subset is the first training rows as they stand.
+    X, y, model, dev, metric, task, groups, time, sample_weight, n_jobs, seed, cache
+        As in `diagnose`, whose split is used too.
+
+    Returns
+    -------
+    Curve
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> fitdoctor.learning_curve(*load_diabetes(return_X_y=True), "linear", sizes=[25, 50, 200]).x
+    array([ 25,  50, 200])
+    """
+    options = Options(
+        task=task, metric=metric, n_jobs=n_jobs, seed=seed, cache=cache, shuffle=shuffle, score_every_row=True
+    )
+    experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev), model, options)
+    evaluator, full = experiment.evaluator, experiment.evaluator.full
+    counts = curve_sizes(evaluator) if sizes is None else _row_counts(sizes, full.rows)
+    with experiment.runner as runner:
+        runner.progress.stage("Learning curve")
+        results = evaluator.evaluate([(experiment.learner, Fidelity(full.folds, count)) for count in counts])
+    return _curve(experiment, None, counts, results)
+
+
+def validation_curve(
+    X: TableLike,
+    y: ArrayLike,
+    model: Model,
+    param: str,
+    values: Iterable[object],
+    *,
+    dev: Pair | None = None,
+    metric: str | Scorer | None = None,
+    task: Task | None = None,
+    groups: ColumnName | ArrayLike | None = None,
+    time: ColumnName | ArrayLike | None = None,
+    sample_weight: ColumnName | ArrayLike | None = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+    cache: StrPath | None = None,
+) -> Curve:
+    """Train and dev error against one hyperparameter.
+
+    Parameters
+    ----------
+    param : str
+        The hyperparameter's name. One of a pipeline's last step needs no prefix.
+    values : list
+        The values to try.
+    X, y, model, dev, metric, task, groups, time, sample_weight, n_jobs, seed, cache
+        As in `diagnose`, whose split is used too.
+
+    Returns
+    -------
+    Curve
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> curve = fitdoctor.validation_curve(*load_diabetes(return_X_y=True), "linear", "l2", [10, 1000, 100_000])
+    >>> print(curve.x[curve.dev.argmin()])
+    10
+    """
+    if isinstance(values, str) or not isinstance(values, Iterable) or not (values := list(values)):
+        raise InputError(f"values must be a list of values to try for {param!r}.")
+    # Every row is trained on, so their order matters only where the split is ours.
+    options = Options(
+        task=task, metric=metric, n_jobs=n_jobs, seed=seed, cache=cache, shuffle=not dev, score_every_row=True
+    )
+    experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev), model, options)
+    evaluator, learners = experiment.evaluator, experiment.learner.with_each(param, values)
+    with experiment.runner as runner:
+        runner.progress.stage("Validation curve")
+        results = evaluator.evaluate([(learner, evaluator.full) for learner in learners])
+    return _curve(experiment, param, values, results)
+
+
+def measure_learning_curve(evaluator: Evaluator, first: FirstFits) -> tuple[Curve, Forecast, list[tuple[str, Failure]]]:
+    """A diagnosis's curve, its continuation, and the fits that failed."""
+    sizes, runner, metric = curve_sizes(evaluator), evaluator.runner, evaluator.metric.name
+    seconds = sum(fit.seconds for fit in first.user_model.fits) * len(sizes)
+    if seconds > CURVE_SHARE * runner.seconds_left * runner.workers:
+        sizes = sizes[::-2][::-1]
+    results = evaluator.evaluate([(first.learner, Fidelity(evaluator.full.folds, size)) for size in sizes])
+    measured = [result for result in results if isinstance(result, Evaluation)]
+    forecast = forecast_from(
+        [each.rows for each in measured],
+        [[fit.train.value for fit in each.fits] for each in measured],
+        [each.dev_by_fold for each in measured],
+        dev_standard_error=first.user_model.dev.estimate.standard_error,
+        baseline=first.baseline.error,
+        metric=metric,
+    )
+    by_size = zip(sizes, results, strict=True)
+    failures = [(f"your model on {counted(n, 'row')}", each) for n, each in by_size if isinstance(each, Failure)]
+    return Curve(metric=metric, points=tuple(_point(each.rows, each) for each in measured)), forecast, failures
+
+
+def validation_curves(search: RemedySearch, evaluator: Evaluator, with_user_model: bool) -> Iterator[Curve]:
+    """Read off the fits that the search has made."""
+    by_name: dict[str, list[Candidate]] = defaultdict(list)
+    for candidate in search.candidates:
+        if name := candidate.direction.hyperparameter:
+            by_name[name].append(candidate)
+    for name, candidates in by_name.items():
+        fidelity, direction = min(candidates[0].evaluations), candidates[0].direction
+        values = [each.learner.params[name] for each in candidates]
+        points = [_point(value, each.evaluations[fidelity]) for value, each in zip(values, candidates, strict=True)]
+        if with_user_model:
+            points.append(_point(direction.start.params[name], search.user_model[fidelity]))
+            values.append(direction.start_value)
+        order = np.argsort([float(value) if isinstance(value, Real) else math.inf for value in values], kind="stable")
+        if len(points) >= LEAST_POINTS:
+            yield Curve(
+                metric=evaluator.metric.name,
+                points=tuple(points[k] for k in order),
+                setting=name.rpartition("__")[2],
+                current=int(order.argmax()) if with_user_model else None,
+                caveat=tried_on(fidelity, evaluator.full),
+            )
+
+
+def tried_on(used: Fidelity, full: Fidelity) -> str:
+    return f"Tried on {part}." if (part := shortfall(used, full)) else ""
+
+
+def _point(x: object, evaluation: Evaluation) -> Point:
+    x = x.item() if isinstance(x, np.generic) else x
+    if x is None or isinstance(x, str) or (isinstance(x, int | float) and math.isfinite(x)):
+        return Point(x, evaluation.train, evaluation.dev.estimate)
+    return _point(repr(x), evaluation)  # JSON holds nothing else
+
+
+def _row_counts(sizes: Iterable[float], available: int) -> list[int]:
+    if not isinstance(sizes, Iterable) or not (sizes := list(sizes)):
+        raise InputError("sizes must be a list of row counts, or of fractions of the training rows.")
+    whole = all(isinstance(size, Integral) for size in sizes)
+    fractions = not whole and all(isinstance(size, Real) and size <= 1 for size in sizes)
+    for size in sizes:
+        if not isinstance(size, Real) or not 0 < size <= available or not (fractions or size == int(size)):
+            raise InputError(
+                f"Cannot train on {size} rows. Give whole numbers from 1 to {available:,}, or only fractions."
+            )
+    return sorted({max(1, round(size * available)) if fractions else int(size) for size in sizes})
+
+
+def _curve(
+    experiment: Experiment, param: str | None, xs: Sequence[object], results: Sequence[Evaluation | Failure | None]
+) -> Curve:
+    def name(x: object) -> str:
+        return counted(x, "row") if param is None and isinstance(x, int) else f"{param}={x!r}"
+
+    points = [_point(x, result) for x, result in zip(xs, results, strict=True) if isinstance(result, Evaluation)]
+    failures = [(name(x), result) for x, result in zip(xs, results, strict=True) if isinstance(result, Failure)]
+    if not points:
+        raise InputError(cannot_fit(experiment.learner.name, failures[-1][1]))
+    findings = (*missing_target(experiment.data.unlabelled), *failed_fits(failures), *experiment.runner.findings)
+    caveat = " ".join([*experiment.notes, *experiment.runner.notes])
+    return Curve(metric=experiment.metric.name, points=tuple(points), setting=param, caveat=caveat, findings=findings)

@@ -1,1 +1,0 @@
-"""The method's steps as public functions, and the results that they return."""

@@ -1,0 +1,134 @@
+"""The conditions that a slice's rule may set on a column, such as age > 60 or city = 'C'."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fitdoctor._core.types import FloatArray, IntArray
+from fitdoctor._data.columns import as_dates, as_numbers, kind_of
+
+# Closer in the tails, where errors tend to gather.
+QUANTILES = (1 - np.cos(np.linspace(0, np.pi, 66)[1:-1])) / 2
+MOST_CODES = 12  # a number with so few values may be a code, so each is tried alone
+MOST_LEVELS = 250
+LONGEST_LEVEL = 60  # characters shown
+SECONDS_PER_DAY = 86_400
+
+
+class Runs(NamedTuple):
+    """Conditions that each take the bins from `start` up to `stop`, less the bin `but` (-1 for none)."""
+
+    start: IntArray
+    stop: IntArray
+    but: IntArray
+
+
+@dataclass(frozen=True, eq=False)
+class Binning:
+    """A column's values in numbered bins. Bin 0 holds the missing ones."""
+
+    name: str
+    read: Callable[[pd.Series], Any]
+    cuts: FloatArray | None = None  # the upper ends of bins 1 and onward, and the last bin is open
+    levels: pd.Index | None = None  # the values of bins 1 and onward, and the last bin takes all others
+    subject: str = "{}"
+    show: Callable[[Any], str] = repr
+    exact: bool = False  # each bin was seen to hold one value
+
+    @property
+    def size(self) -> int:
+        return len(self.levels if self.cuts is None else self.cuts) + 2  # type: ignore[arg-type]
+
+    def bins(self, column: pd.Series) -> IntArray:
+        values = self.read(column)
+        if self.cuts is not None:
+            return np.where(np.isnan(values), 0, np.searchsorted(self.cuts, values) + 1)
+        places = pd.Index(self.levels).get_indexer(values)
+        return np.where(column.isna(), 0, np.where(places < 0, self.size - 1, places + 1))
+
+    def conditions(self) -> Runs:
+        size, inner = self.size, np.arange(1, self.size - 1)
+        first, last, none = np.ones_like(inner), np.full_like(inner, size), np.full_like(inner, -1)
+        runs: list[Any] = [([0], [1], [-1])]
+        if self.cuts is None:
+            runs += [(inner, inner + 1, none), (first, last, inner)]
+        else:
+            runs += [(first, inner + 1, none), (inner + 1, last, none)]
+            runs += [(inner[1:], inner[1:] + 1, none[1:])] if self.exact else []
+        runs.append(([1], [size], [-1]))
+        return Runs(*(np.concatenate(part).astype(np.intp) for part in zip(*runs, strict=True)))
+
+    def describe(self, taken: NDArray[np.bool_], column: pd.Series) -> str:
+        """In words, from the bins that a rule takes."""
+        if taken[0] or taken[1:].all():
+            return f"{self.name} is {'missing' if taken[0] else 'not missing'}"
+        subject, places = self.subject.format(self.name), np.flatnonzero(taken[1:])
+        if self.cuts is None:
+            levels = pd.Index(self.levels)
+            if not taken[-1]:
+                return f"{subject} = {self.show(levels[places[0]])}"
+            return " and ".join(f"{subject} != {self.show(level)}" for level in levels[~taken[1:-1]])
+        if len(held := np.unique(self.read(column)[taken[self.bins(column)]])) == 1 and np.isfinite(held[0]):
+            return f"{subject} = {self.show(held[0])}"
+        low, high = places[0], places[-1]
+        if high == len(self.cuts):
+            return f"{subject} > {self.show(self.cuts[low - 1])}"
+        upper = f"{subject} <= {self.show(self.cuts[high])}"
+        return f"{self.show(self.cuts[low - 1])} < {upper}" if low else upper
+
+
+def binning_of(name: str, column: pd.Series, least_rows: int) -> Binning:
+    """Text is binned by its length. A level with fewer than `least_rows` has no bin, so IDs yield no conditions."""
+    held = pd.api.types.infer_dtype(column)
+    kind = "category" if held in ("boolean", "bytes") else kind_of(column)
+    if kind == "category":
+        counts = _words(column).value_counts(sort=False).sort_index().sort_values(ascending=False, kind="stable")
+        show = str if held == "boolean" else _quoted
+        return Binning(name, _words, levels=counts.index[counts >= least_rows][:MOST_LEVELS], show=show)
+    if kind == "date":
+        days = _cuts(_days(column))[0]
+        step = 1 if len(days) and np.ptp(days) > len(days) / 2 else 1 / SECONDS_PER_DAY
+        return Binning(name, _days, np.unique((days / step).round()) * step, show=_date)
+    read, subject = (_lengths, "len({})") if kind == "text" else (as_numbers, "{}")
+    cuts, exact = _cuts(read(column))
+    return Binning(name, read, cuts, subject=subject, show="{:.15g}".format, exact=exact)
+
+
+def _cuts(values: FloatArray) -> tuple[FloatArray, bool]:
+    """Quantiles, each as short a number as stays apart from its neighbours."""
+    known = np.sort(values[np.isfinite(values)])
+    distinct = np.unique(known)
+    if len(distinct) > len(QUANTILES):
+        distinct = np.unique(np.r_[known[(QUANTILES * len(known)).astype(int)], known[-1]])
+    if len(distinct) < 2:
+        return np.empty(0), False
+    # Rounded upward, so that a value which many rows share stays in its own bin.
+    step = 10 ** np.floor(np.log10(np.diff(distinct) / 2).clip(-300))
+    cuts = [float(f"{cut:.15g}") for cut in np.ceil(distinct[:-1] / step - 1e-9) * step]
+    return np.unique(cuts) + 0.0, len(distinct) <= MOST_CODES
+
+
+def _words(column: pd.Series) -> pd.Series:
+    if column.dtype == object:  # bytes would be taken for UTF-8
+        column = column.map(str, na_action="ignore")
+    return column.astype("string")
+
+
+def _lengths(column: pd.Series) -> FloatArray:
+    return as_numbers(_words(column).str.len())
+
+
+def _days(column: pd.Series) -> FloatArray:
+    return as_numbers(as_dates(column) - pd.Timestamp(0).as_unit("s"))
+
+
+def _date(days: float) -> str:
+    return str(np.datetime64(round(days * SECONDS_PER_DAY), "s")).replace("T", " ").removesuffix(" 00:00:00")
+
+
+def _quoted(level: str) -> str:
+    return repr(level if len(level) <= LONGEST_LEVEL else level[: LONGEST_LEVEL - 1] + "…")

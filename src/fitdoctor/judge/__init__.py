@@ -1,1 +1,0 @@
-"""Pure functions from measurements to verdicts, findings and forecasts. Fits nothing."""

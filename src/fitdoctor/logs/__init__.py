@@ -1,0 +1,1 @@
+"""`triage` and `fitdoctor curve`. Its modules are internal: import their names from `fitdoctor`."""

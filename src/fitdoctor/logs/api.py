@@ -1,0 +1,21 @@
+"""Advice from a curve that was measured elsewhere."""
+
+from collections.abc import Sequence
+
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._io.reading.table import FileTable
+from fitdoctor.logs.epoch_curve import judge_epochs
+from fitdoctor.logs.reading import Hints, read_log
+from fitdoctor.logs.result import EpochAdvice, SizeAdvice
+from fitdoctor.logs.series import SizeLog
+from fitdoctor.logs.size_curve import judge_sizes
+
+
+def judge_log(table: FileTable, hints: Hints, at: Sequence[int] = ()) -> SizeAdvice | EpochAdvice:
+    """`at` lists further numbers of training rows to forecast."""
+    log = read_log(table, hints)
+    if isinstance(log, SizeLog):
+        return judge_sizes(log, at)
+    if at:
+        raise InputError(f"--at forecasts a curve by training size, and this one runs by {log.unit}. Leave it out.")
+    return judge_epochs(log)

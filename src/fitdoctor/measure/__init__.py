@@ -1,1 +1,0 @@
-"""Splits, curves, and the one runner of fits."""

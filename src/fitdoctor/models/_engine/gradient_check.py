@@ -1,0 +1,157 @@
+"""Compare a gradient with central differences of its loss."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.ranges import POSITIVE
+from fitdoctor.models._engine.architecture import Array
+
+TOLERANCE = 1e-7  # a right gradient's relative difference stays under this in float64
+ROUNDING = 4 * float(np.finfo(np.float64).eps)  # the relative error of a computed loss: a few units in the last place
+TRUNCATION = 10  # a central difference is off by ε²·f‴/6, and this allows third derivatives up to 60
+MOST_SHOWN = 5
+
+
+class GradientCheck(Struct, frozen=True):
+    """The outcome of a gradient check. `print` it for a summary."""
+
+    difference: float  # ‖approx − g‖ / (‖approx‖ + ‖g‖)
+    passed: bool
+    resolution: float  # the difference that the check's own rounding can cause; it grows as the gradient nears 0
+    worst: tuple[int, ...]  # flat indices of the entries that disagree, worst first
+    names: tuple[str, ...]  # the same entries by name
+    checked: int
+    kinks: int = 0  # entries left out, because their step crosses a ReLU's kink
+
+    def __str__(self) -> str:
+        verdict = "agrees" if self.passed else "disagrees"
+        text = f"The gradient {verdict} with central differences on {self.checked:,} entries"
+        text += f": the relative difference is {self.difference:.1e}."
+        if self.resolution > TOLERANCE:
+            text += f" Rounding alone can cause {self.resolution:.1e} here; a point further from the minimum"
+            text += " or another eps sharpens the check."
+        if self.names:
+            rest = f" and {len(self.names) - MOST_SHOWN:,} more" if len(self.names) > MOST_SHOWN else ""
+            text += f" Worst first: {', '.join(self.names[:MOST_SHOWN])}{rest}."
+        if self.kinks:
+            text += f" Left out at a ReLU kink: {self.kinks:,}."
+        return text
+
+
+def check_gradient(
+    loss: Callable[[Any], Any], gradient: Callable[[Any], Any], theta: Any, *, eps: float = 1e-7
+) -> GradientCheck:
+    """Check `gradient(theta)` against (loss(θ + ε) − loss(θ − ε)) / 2ε, entry by entry.
+
+    `theta` is an array, or a dict of arrays such as each layer's weights. Both functions get it in that form, in
+    float64, and must compute in float64 without randomness.
+    """
+    if isinstance(theta, Mapping):
+        return _check_parts(loss, gradient, theta, eps)
+    eps = POSITIVE.check("eps", eps)
+    point = _finite("theta", theta)
+    claimed = _shaped_like(point, gradient(point.copy()), "The gradient", "theta")
+
+    def loss_at(index: int, value: float) -> float:
+        moved = point.copy()
+        moved.flat[index] = value
+        result = loss(moved)
+        if getattr(result, "dtype", None) in (np.float32, np.float16):
+            raise InputError(f"The loss is in {result.dtype}, too coarse for a step of {eps:g}. Compute it in float64.")
+        number = _finite("The loss near theta", result)
+        if number.size != 1:
+            raise InputError(f"The loss must be one number, not an array of shape {number.shape}. Sum or average it.")
+        return float(number.item())
+
+    if loss_at(0, point.flat[0]) != loss_at(0, point.flat[0]):
+        raise InputError("The loss differs between two calls at the same theta. Turn off dropout, or fix its seed.")
+    above, below = point.ravel() + eps, point.ravel() - eps
+    if (above == below).any():
+        raise InputError(f"A step of {eps:g} is lost in rounding beside {np.abs(point).max():g}. Use a larger eps.")
+    up, down = (np.array([loss_at(*entry) for entry in enumerate(side)]) for side in (above, below))
+    noise = ROUNDING * np.maximum(np.abs(up), np.abs(down)) / eps + TRUNCATION * eps**2
+
+    name = partial(_entry, "theta", point.shape)
+    return compare((up - down) / (above - below), claimed.ravel(), noise, np.arange(point.size), name)
+
+
+def _check_parts(
+    loss: Callable[[Any], Any], gradient: Callable[[Any], Any], theta: Mapping[Any, Any], eps: float
+) -> GradientCheck:
+    """A part's gradient goes by its own name, or by that with a d before it, as in dW1."""
+    if not (parts := {key: _finite(f"theta[{key!r}]", values) for key, values in theta.items()}):
+        raise InputError("theta is empty. Give it an array for each part.")
+    starts = np.cumsum([0, *(part.size for part in parts.values())])
+
+    def unflattened(flat: Array) -> dict[Any, Array]:
+        pieces = np.split(flat, starts[1:-1])
+        return {key: piece.reshape(part.shape) for (key, part), piece in zip(parts.items(), pieces, strict=True)}
+
+    def flat_gradient(flat: Array) -> Array:
+        found, pieces = gradient(unflattened(flat)), []
+        for key, part in parts.items():
+            if not isinstance(found, Mapping) or (key not in found and f"d{key}" not in found):
+                raise InputError(f"The gradient has nothing for {key!r}. Return a dict with the keys of theta.")
+            given = found[key] if key in found else found[f"d{key}"]
+            pieces.append(_shaped_like(part, given, f"The gradient of {key}", str(key)).ravel())
+        return np.concatenate(pieces)
+
+    def name(index: int) -> str:
+        place = int(np.searchsorted(starts, index, "right")) - 1
+        key = list(parts)[place]
+        return _entry(str(key), parts[key].shape, index - starts[place])
+
+    flat = np.concatenate([part.ravel() for part in parts.values()])
+    checked = check_gradient(lambda flat: loss(unflattened(flat)), flat_gradient, flat, eps=eps)
+    return replace(checked, names=tuple(map(name, checked.worst)))
+
+
+def compare(
+    approx: Array, claimed: Array, noise: Array, indices: Array, name: Callable[[int], str], kinks: int = 0
+) -> GradientCheck:
+    """Judge the entries at `indices`. `noise` bounds the error of each central difference."""
+    broken = ~np.isfinite(claimed)
+    claimed = np.where(broken, 0.0, claimed)
+    gaps = np.where(broken, np.inf, np.abs(approx - claimed))
+    size = float(np.linalg.norm(approx) + np.linalg.norm(claimed)) or 1.0
+    difference = min(float(np.linalg.norm(gaps)) / size, 1.0)
+    # The tolerance is shared out evenly, so a check that fails always has an entry to name.
+    excess = np.maximum(gaps - noise, 0)
+    passed = bool(np.linalg.norm(excess) < TOLERANCE * size)
+    wrong = np.flatnonzero(excess >= TOLERANCE * size / np.sqrt(max(len(gaps), 1)))
+    worst = () if passed else tuple(indices[wrong[np.argsort(-gaps[wrong], kind="stable")]].tolist())
+    resolution = min(float(np.linalg.norm(noise)) / size, 1.0)
+    return GradientCheck(difference, passed, resolution, worst, tuple(map(name, worst)), len(gaps), kinks)
+
+
+def _entry(array: str, shape: tuple[int, ...], index: int) -> str:
+    return f"{array}[{', '.join(map(str, np.unravel_index(index, shape or (1,))))}]"
+
+
+def _shaped_like(point: Array, values: Any, what: str, whose: str) -> Array:
+    claimed = _numbers(what, values)
+    if claimed.size != point.size or (claimed.ndim == point.ndim and claimed.shape != point.shape):
+        raise InputError(f"{what} has shape {claimed.shape}, but {whose} has {point.shape}. They must match.")
+    return claimed
+
+
+def _numbers(what: str, values: Any) -> Array:
+    try:
+        return np.array(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{what} must be numbers in one array. For several, make theta a dict of arrays, with no further nesting."
+        ) from error
+
+
+def _finite(what: str, values: Any) -> Array:
+    numbers = _numbers(what, values)
+    if not numbers.size or not np.isfinite(numbers).all():
+        raise InputError(f"{what} must be finite, but it is empty or holds NaN or infinity.")
+    return numbers

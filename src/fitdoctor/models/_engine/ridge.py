@@ -1,0 +1,124 @@
+"""Ridge regression on normalised columns: ‖y − Zw − b‖² + λ‖w‖².
+
+Rows are summarised once. The summary grows with more rows, and one decomposition of it solves every λ.
+Solutions are for the raw columns: a row of coefficients and an intercept for each λ.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, lsqr
+
+from fitdoctor._core.types import FloatArray
+from fitdoctor.models._engine.scaling import mean_and_spread, spread
+
+Solutions = tuple[FloatArray, FloatArray]
+
+BLOCK_CELLS = 200_000  # a block this size stays in the processor's cache
+# A Gram matrix squares the condition number. Past this one, under eight digits of the solution would be right.
+WORST_CONDITION = 1e8
+EPSILON = float(np.finfo(float).eps)
+
+
+class Gram:
+    """The centred products of the columns of [X y], over the rows added so far."""
+
+    def __init__(self, width: int) -> None:
+        self.rows = 0
+        self.total = 0.0
+        self.mean = np.zeros(width + 1)
+        self.products = np.zeros((width + 1, width + 1))
+
+    def add(self, X: FloatArray, y: FloatArray, weights: FloatArray) -> None:
+        for rows in _blocks(*X.shape):
+            w = weights[rows]
+            if not (total := float(w.sum())):
+                continue
+            mean = np.append(w @ X[rows], w @ y[rows]) / total
+            block = _centred(X[rows], y[rows], w, mean)
+            # Chan's update: each block is centred on its own mean, so no digits are lost to a large one.
+            shift, share = mean - self.mean, total / (self.total + total)
+            self.products += block.T @ block + self.total * share * np.outer(shift, shift)
+            self.mean += share * shift
+            self.total += total
+        self.rows += int(np.count_nonzero(weights))
+
+
+def ridge_prefixes(
+    X: Any, y: FloatArray, weights: FloatArray, penalties: Sequence[float], sizes: Sequence[int]
+) -> Iterator[Solutions]:
+    """The solutions on the first rows of X, for each of the rising sizes."""
+    l2 = np.asarray(penalties, dtype=float)
+    gram, added = None, 0
+    for size in sizes:
+        if sparse.issparse(X):
+            yield _by_iteration(X[:size], y[:size], weights[:size], l2)
+        elif size <= X.shape[1]:
+            yield _by_svd(X[:size], y[:size], weights[:size], l2)
+        else:
+            gram = gram or Gram(X.shape[1])
+            gram.add(X[added:size], y[added:size], weights[added:size])
+            added = size
+            yield _by_gram(gram, l2) or _by_svd(X[:size], y[:size], weights[:size], l2)
+
+
+def _by_gram(gram: Gram, l2: FloatArray) -> Solutions | None:
+    """None where the terms are too ill-conditioned."""
+    deviation = spread(np.diag(gram.products)[:-1], gram.mean[:-1], gram.total, gram.rows)
+    values, vectors = linalg.eigh(gram.products[:-1, :-1] / np.outer(deviation, deviation), check_finite=False)
+    if (values[0] + l2.min()) * WORST_CONDITION <= values[-1] or values[-1] == 0:
+        return None
+    along = vectors.T @ (gram.products[:-1, -1] / deviation)
+    return _for_raw_columns(along / (values + l2[:, None]) @ vectors.T, gram.mean, deviation)
+
+
+def _by_svd(X: FloatArray, y: FloatArray, weights: FloatArray, l2: FloatArray) -> Solutions:
+    """As accurate as the terms allow. Of several exact fits it gives the one with the least norm."""
+    mean, deviation = mean_and_spread(X, weights)
+    mean = np.append(mean, np.average(y, weights=weights))
+    scale = np.append(deviation, 1.0)
+    triangle = np.empty((0, len(mean)))
+    for rows in _blocks(*X.shape):
+        block = _centred(X[rows], y[rows], weights[rows], mean) / scale
+        triangle = linalg.qr(np.vstack([triangle, block]), mode="r", check_finite=False)[0][: len(mean)]
+    left, values, right = linalg.svd(triangle[:, :-1], full_matrices=False, check_finite=False)
+    # Centring leaves rounding in proportion to each mean, and directions below it are not in the data.
+    noise = EPSILON * (values[0] * min(X.shape) + np.sqrt(weights.sum()) * linalg.norm(mean[:-1] / deviation))
+    real = values > 8 * noise
+    along = values[real] * (left[:, real].T @ triangle[:, -1])
+    return _for_raw_columns(along / (values[real] ** 2 + l2[:, None]) @ right[real], mean, deviation)
+
+
+def _by_iteration(X: Any, y: FloatArray, weights: FloatArray, l2: FloatArray) -> Solutions:
+    """Centres and scales inside each product, so that X stays sparse."""
+    mean, deviation = mean_and_spread(X, weights)
+    root, level = np.sqrt(weights), np.average(y, weights=weights)
+    normalised = LinearOperator(
+        X.shape,
+        matvec=lambda w: root * (X @ (w / deviation) - mean @ (w / deviation)),
+        rmatvec=lambda r: (X.T @ (root * r) - mean * (root @ r)) / deviation,
+        dtype=float,
+    )
+    solved = [lsqr(normalised, root * (y - level), np.sqrt(each), atol=1e-11, btol=1e-11)[0] for each in l2]
+    return _for_raw_columns(np.array(solved), np.append(mean, level), deviation)
+
+
+def _blocks(rows: int, width: int) -> Iterator[slice]:
+    step = max(BLOCK_CELLS // width, 4 * width)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def _centred(X: FloatArray, y: FloatArray, weights: FloatArray, mean: FloatArray) -> FloatArray:
+    block = np.empty((len(y), len(mean)))
+    np.subtract(X, mean[:-1], out=block[:, :-1])
+    block[:, -1] = y - mean[-1]
+    if (weights != 1).any():
+        block *= np.sqrt(weights)[:, None]
+    return block
+
+
+def _for_raw_columns(normalised: FloatArray, mean: FloatArray, deviation: FloatArray) -> Solutions:
+    coefficients = normalised / deviation
+    return coefficients, mean[-1] - coefficients @ mean[:-1]

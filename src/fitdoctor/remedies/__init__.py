@@ -1,1 +1,0 @@
-"""Candidate changes to a model, and the search through them."""

@@ -1,1 +1,0 @@
-"""The terminal summary, the HTML report and their plots. Computes nothing."""

@@ -1,0 +1,175 @@
+"""Tuning over every family: try each, vary and tune those that count, then blend."""
+
+from collections import Counter, defaultdict
+from statistics import median
+
+from msgspec.structs import replace
+
+from fitdoctor._core.formatting import counted, figure, percent
+from fitdoctor._core.measurements import Failure
+from fitdoctor._core.remedies import BLEND, MORE_TERMS
+from fitdoctor._evaluation.evaluation import shortfall
+from fitdoctor._learners import KERNEL, NETWORK, Compilation, Learner, portfolio
+from fitdoctor.tuning.blends import Blender, Choice
+from fitdoctor.tuning.greedy import improve
+from fitdoctor.tuning.leaderboard import Entry, Leaderboard, step_to
+
+UNBUDGETED_SECONDS = 60  # nominal seconds on one core, for a search that has no budget
+FOLDS_SHARE = 0.2  # of the budget, for one model of each family on all the folds used
+ROWS_SHARE = 0.25  # and for the same on a single fold; past it the search uses fewer rows
+LONGEST_FIT_SHARE = 0.15  # likewise, since one fit cannot be shared among cores
+FINAL_SHARE = 0.4  # what a blend's final fits should keep to
+CUT, LEAST_SAVING, LEAST_ROWS = 1.5, 0.15, 500  # rows are cut by this factor, for as long as that saves this share
+SLOW = 4  # times the median family's cost; such a family waits until the others have had their turn
+OUTGROWN = 3  # times the rows that a kernel machine can take
+NEAR = 1.1  # times the leader's error; a family this close may yet win with other hyperparameters
+MOST_TUNED_FAMILIES = 3
+MOST_STRUCTURE_ROUNDS = 4
+BAGGED_WEIGHT = 0.15  # a member this heavy gets a twin with another seed
+
+
+class AllFamiliesSearch:
+    def __init__(self, board: Leaderboard, start: Learner, networks: Compilation) -> None:
+        self.notes: list[str] = []
+        self._board, self._start, self._networks = board, start, networks
+        self._evaluator, self._runner = board.evaluator, board.runner
+        self._can_blend = not self._evaluator.metric.needs_model
+        self._untried = portfolio(board.problem, max(board.final_rows), self._evaluator.metric)  # by family
+        budget = self._runner.budget
+        self._core_seconds = budget * self._runner.workers if budget else UNBUDGETED_SECONDS
+        self._blend_shares: Counter[str] = Counter()  # each family's weight in the best blend so far
+
+    def try_each_family(self) -> Entry | Failure:
+        """Settle the rows and folds that the search can pay for, and evaluate the first model of each family."""
+        evaluator, runner, board = self._evaluator, self._runner, self._board
+        full, contexts, kernel_rows = evaluator.full, evaluator.contexts, self._untried[KERNEL][0].traits.max_rows
+        kernels = self._untried.pop(KERNEL) if full.rows > OUTGROWN * kernel_rows else []
+        firsts, rows = self._first_of_each_family(), full.rows
+        while rows > CUT * LEAST_ROWS and self._too_slow(firsts, rows):
+            rows = round(rows / CUT)
+        evaluator.restrict(contexts[:1], rows)
+        core_seconds = self._core_seconds
+        if runner.budget and len(contexts) > 1 and isinstance(self._begin(), Entry):
+            board.evaluate(firsts)  # one fold first, which times them on this machine
+            core_seconds = min(core_seconds, runner.seconds_left * runner.workers / (1 - ROWS_SHARE))
+        evaluator.restrict(contexts[: max(1, round(FOLDS_SHARE * core_seconds / self._seconds(firsts, rows)))])
+        if evaluator.full.folds > 1:
+            board.entries.clear()  # their fits are kept, and only the further folds are run
+        if used := shortfall(evaluator.full, full):
+            self.notes.append(f"To save time, the search used {used}.")
+        if kernels and rows > OUTGROWN * kernel_rows:
+            self._untried[KERNEL] = kernels
+        elif kernels:  # on a subsample they would look better than they are beside models that gain from every row
+            self.notes.append(f"Kernel machines were left out, since they train on {kernel_rows:,} rows at most.")
+        board.allowance = UNBUDGETED_SECONDS
+        if isinstance(first := self._begin(), Entry):
+            self._try(firsts)
+        return first
+
+    def refine(self) -> Choice:
+        board = self._board
+        self._runner.progress.stage("Other settings")
+        while variants := self._next_variants():
+            self._try(variants)
+        board.offer(MORE_TERMS, board.best, list(board.entries.values()))
+        # A kernel machine has tuned its own scales and penalty.
+        leaders = [self._tried(family)[0] for family in self._promising() if family != KERNEL]
+        improve(board, leaders[:MOST_TUNED_FAMILIES], MOST_STRUCTURE_ROUNDS, self._update_blend_shares)
+        if not self._tried(NETWORK) and not self._networks.done:
+            self.notes.append("Networks were left out until their code is compiled, which a run of a minute does.")
+        if not self._can_blend:
+            self.notes.append("The scorer reads X itself, so no blend could be judged.")
+            return Choice([board.leader], [1.0])
+        self._runner.progress.stage("Blend")
+        choice = self._blend_so_far()
+        heavy = [m.learner for m, weight in zip(choice.members, choice.weights, strict=True) if weight >= BAGGED_WEIGHT]
+        board.evaluate([learner.reseeded() for learner in heavy])
+        return self._final_blend()
+
+    def _begin(self) -> Entry | Failure:
+        (first,) = self._board.evaluate([self._start], required=True)
+        assert first is not None
+        if isinstance(first, Entry):
+            self._board.begin(first, "A quick, simple model comes first.")
+        return first
+
+    def _available(self) -> list[Learner]:
+        """The next model of each family that has one ready."""
+        return [each[0] for name, each in self._untried.items() if each and (name != NETWORK or self._networks.done)]
+
+    def _first_of_each_family(self) -> list[Learner]:
+        firsts, timings = self._available(), self._board.timings
+        costs = [timings.nominal(learner, self._evaluator.full.rows).seconds for learner in firsts]
+        return [learner for learner, cost in zip(firsts, costs, strict=True) if cost <= SLOW * median(costs)]
+
+    def _seconds(self, learners: list[Learner], rows: int) -> float:
+        timings, learners = self._board.timings, [self._start, *learners]
+        if self._runner.budget:
+            return sum(timings.seconds(learner, rows) for learner in learners)
+        return sum(timings.nominal(learner, rows).seconds for learner in learners)
+
+    def _too_slow(self, learners: list[Learner], rows: int) -> bool:
+        longest = max(self._seconds([learner], rows) for learner in learners)
+        budget = self._runner.budget or UNBUDGETED_SECONDS
+        total, on_fewer = self._seconds(learners, rows), self._seconds(learners, round(rows / CUT))
+        slow = total > ROWS_SHARE * self._core_seconds or longest > LONGEST_FIT_SHARE * budget
+        return slow and on_fewer < (1 - LEAST_SAVING) * total
+
+    def _try(self, learners: list[Learner]) -> None:
+        self._board.evaluate(learners)
+        for learner in learners:
+            self._untried[learner.name].remove(learner)
+        self._update_blend_shares()
+
+    def _update_blend_shares(self) -> None:
+        choice = self._blend_so_far() if self._can_blend else Choice([self._board.best], [1.0])
+        self._blend_shares.clear()
+        for member, weight in zip(choice.members, choice.weights, strict=True):
+            self._blend_shares[member.learner.name] += round(100 * weight)
+        self._board.plan_final_fits([member.learner for member in choice.members])
+
+    def _tried(self, family: str) -> list[Entry]:
+        """Best first."""
+        tried = (entry for entry in self._board.entries.values() if entry.learner.name == family)
+        return sorted(tried, key=lambda entry: entry.error)
+
+    def _promising(self) -> list[str]:
+        """The families that count in the blend or are near the lead, weightiest first."""
+        errors = {family: tried[0].error for family in self._untried if (tried := self._tried(family))}
+        near = [f for f, error in errors.items() if self._blend_shares[f] or error <= NEAR * min(errors.values())]
+        return sorted(near, key=lambda family: (-self._blend_shares[family], errors[family]))
+
+    def _next_variants(self) -> list[Learner]:
+        if promising := [self._untried[family][0] for family in self._promising() if self._untried[family]]:
+            just_compiled = not self._tried(NETWORK) and self._networks.done
+            return promising + self._untried[NETWORK][: int(just_compiled)]
+        return [learner for learner in self._available() if len(self._tried(learner.name)) < 2]
+
+    def _blend_so_far(self) -> Choice:
+        return Blender(self._board, FINAL_SHARE * (self._runner.budget or float("inf"))).choice()
+
+    def _final_blend(self) -> Choice:
+        alone = Choice([self._board.leader], [1.0])
+        blender = Blender(self._board, self._runner.seconds_left - self._runner.startup_seconds)
+        choice = blender.choice()
+        if len(choice.members) == 1:
+            return alone
+        try:
+            blended, single = blender.cross_fitted()
+        except (ValueError, AttributeError) as error:
+            self.notes.append(f"No blend could be judged: {str(error).rstrip('.')}.")
+            return alone
+        if blended.error > single.error:
+            self.notes.append(f"A blend of {counted(len(choice.members), 'model')} did no better than the best one.")
+            return alone
+        families: dict[str, list[float]] = defaultdict(list)
+        for member, weight in zip(choice.members, choice.weights, strict=True):
+            families[member.learner.name].append(weight)
+        detail = ", ".join(
+            f"{name} {percent(sum(weights), 1)}" + f" ({len(weights)} forms)" * (len(weights) > 1)
+            for name, weights in families.items()
+        )
+        step = step_to(BLEND.titled(f"Blend {len(choice.members)} models"), detail, blended, [], single)
+        fair = f"On dev rows that had no say in the choice, the best single model scores {figure(single.error)}."
+        self._board.steps.append(replace(step, reason=f"{fair} {step.reason}"))
+        return choice

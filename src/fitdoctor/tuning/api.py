@@ -1,0 +1,144 @@
+"""`tune`: the method's loop, from a table to a fitted model."""
+
+from numpy.typing import ArrayLike
+
+from fitdoctor import checks
+from fitdoctor._core.formatting import figure
+from fitdoctor._core.measurements import Failure
+from fitdoctor._core.provenance import as_python, versions
+from fitdoctor._core.types import ColumnName, Label, StrPath, TableLike, Task
+from fitdoctor._data.columns import kind_of
+from fitdoctor._data.dataset import Pair, UserData
+from fitdoctor._data.frames import as_frame, column_names
+from fitdoctor._data.table import Roles
+from fitdoctor._evaluation.experiment import Options, check_reference, set_up
+from fitdoctor._evaluation.scorers import Scorer
+from fitdoctor._learners import Model, ignoring_columns
+from fitdoctor.errors import ErrorAnalysis, Goal, dev_errors
+from fitdoctor.tuning.final_fits import fit_final_models, plan_final_fits, score_test_rows
+from fitdoctor.tuning.result import Tuning
+from fitdoctor.tuning.search import search_all_families, search_one_family
+from fitdoctor.tuning.threshold import checked_goal, positive_class, set_threshold, without_refit
+
+
+def tune(
+    X: TableLike,
+    y: ArrayLike,
+    model: Model | None = None,
+    *,
+    task: Task | None = None,
+    metric: str | Scorer | None = None,
+    dev: Pair | None = None,
+    test: Pair | None = None,
+    groups: ColumnName | ArrayLike | None = None,
+    time: ColumnName | ArrayLike | None = None,
+    sample_weight: ColumnName | ArrayLike | None = None,
+    reference: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    costs: tuple[float, float] | None = None,
+    positive: Label | None = None,
+    budget: float | None = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+    cache: StrPath | None = None,
+) -> Tuning:
+    """Search hyperparameters, structure first and penalty second, then score the test rows once.
+
+    Parameters
+    ----------
+    model : str or estimator, optional
+        A preset or an estimator, whose family is kept. By default any family may be used, and models blended.
+    dev, test : (X, y), optional
+        Your own validation and test sets, which are never trained on. Where `tune` splits off the test rows
+        itself, it refits on all rows after scoring them.
+    reference : float, optional
+        The best possible error, where you know it. A note says if the model stays above it.
+    min_recall, min_precision : float, optional
+        A goal for the decision threshold, with two classes. The model then predicts by it, and is not refitted.
+    costs : (float, float), optional
+        Likewise: the costs of a false positive and of a false negative.
+    positive : label, optional
+        The class that the threshold, precision and recall are about.
+    budget : float, optional
+        Wall-clock seconds, the final fits included. Without one, a seed gives the same result on any cores.
+    X, y, task, metric, groups, time, sample_weight, n_jobs, seed, cache
+        As in `diagnose`.
+
+    Returns
+    -------
+    Tuning
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> X, y = make_friedman1(200, 5, random_state=0)
+    >>> tuned = fitdoctor.tune(X, y, "knn")
+    >>> tuned.dev.value < tuned.steps[0].dev.value
+    True
+    >>> tuned.model.predict(X[:3]).shape
+    (3,)
+    """
+    check_reference(reference)
+    call, required, roles = (
+        as_python("tune", locals()),
+        Goal(min_recall, min_precision),
+        Roles(groups, time, sample_weight),
+    )
+    options = Options(task=task, metric=metric, positive=positive, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache)
+    experiment = set_up(UserData(X, y, roles, dev, test), "linear" if model is None else model, options)
+    data, evaluator = experiment.data, experiment.evaluator
+    plan, positive = plan_final_fits(data, evaluator), positive_class(experiment, positive)
+    if goal := checked_goal(experiment, required, costs, positive):
+        plan = without_refit(plan, evaluator.folds[0])
+
+    # 1. Search, and fit the winner.
+    with experiment.runner as runner:
+        search = search_all_families if model is None else search_one_family
+        searched = search(experiment, [len(rows) for rows in plan.trainings])
+        runner.progress.stage("Final fits")
+        final = fit_final_models(searched.board, searched.choice, plan)
+    tested, fitted = final.tested, ignoring_columns(final.returned, roles.hidden, X)
+    steps, threshold, notes = tuple(searched.board.steps), None, [*final.notes, *plan.notes]
+
+    # 2. Choose its threshold, where there is a goal for one, and read its dev errors.
+    errors: ErrorAnalysis | None
+    if goal and positive is not None:
+        chosen = set_threshold(experiment, fitted, goal, positive, plan.test)
+        tested = fitted = chosen.model
+        threshold, errors, notes = chosen.threshold, chosen.errors, [*chosen.notes, *notes]
+    else:
+        predictions = searched.choice.dev_predictions(evaluator)
+        errors = dev_errors(data, predictions, positive) if predictions else None
+
+    # 3. Score the test rows, once.
+    score = None if plan.test is None else score_test_rows(tested, plan.test, experiment.metric)
+    if isinstance(score, Failure):
+        notes.append(f"The test rows could not be scored: {score.message}.")
+
+    notes += [*experiment.notes, *searched.notes, *runner.notes]
+    if reference is not None and steps[-1].dev.low > reference:
+        notes.append(f"Dev error stays above your reference of {figure(reference)}. That needs new features or rows.")
+    checked = checks.check_data(data, experiment.metric.name, evaluator.dev_rows, steps[-1].dev)
+    names = column_names(data.split.table.X)
+    columns = dict(as_frame(data.split.table.X).items()) if names else {}
+    return Tuning(
+        model=fitted,
+        steps=steps,
+        test=None if isinstance(score, Failure) else score,
+        threshold=threshold,
+        findings=(checked + checks.check_failures(runner.findings, [])).in_order,
+        errors=errors,
+        target=data.target,
+        task=data.task,
+        metric=experiment.metric.name,
+        columns=tuple(map(str, names)) if all(isinstance(name, str) for name in names) else (),
+        text_columns=tuple(str(name) for name, column in columns.items() if kind_of(column) in ("category", "text")),
+        missing={str(name): share for name, column in columns.items() if (share := float(column.isna().mean()))},
+        test_rows=0 if plan.test is None else len(plan.test),
+        trained_rows=final.rows,
+        models_tried=len(searched.board.entries) + len(searched.board.failures),
+        notes=tuple(notes),
+        call=call,
+        versions=versions(),
+    )

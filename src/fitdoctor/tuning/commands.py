@@ -1,0 +1,114 @@
+"""The commands tune and predict."""
+
+import shlex
+import sys
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import fitdoctor
+from fitdoctor._cli import options
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._io.file_options import FileOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class TuningFlags:
+    out: Annotated[Path, Option(metavar="MODEL.skops", help="Where to save the model.")]
+    model: Annotated[
+        str | None,
+        Option(metavar="PRESET|module:name", help="Keep to this model's family; by default any family, and blends."),
+    ] = None
+    positive: options.Positive = None
+    min_recall: options.MinRecall = None
+    min_precision: options.MinPrecision = None
+    costs: Annotated[
+        str | None,
+        Option(metavar="FP,FN", help="Choose the threshold for these costs of a false positive and negative."),
+    ] = None
+    fail_on: Annotated[list[str] | None, Option(metavar="CODE", help="Exit with 3 on this finding; repeatable.")] = None
+
+
+@options.grouped
+def tune(
+    training: options.TrainingFlags, flags: TuningFlags, output: options.OutputFlags, reading: FileOptions
+) -> None:
+    """Tune a model step by step, test it once, and save it.
+
+    \b
+    Examples:
+      fitdoctor tune houses.csv --target price --budget 60 --out model.skops
+      fitdoctor tune churn.csv --target left --model linear --out model.skops
+      fitdoctor tune churn.csv --target left --min-recall 0.8 --out model.skops
+    """
+    from msgspec.structs import replace
+
+    from fitdoctor._cli.inputs import TrainingFile, named_model, threshold_goal
+    from fitdoctor._cli.outputs import Outputs, check_destination, say, this_command
+    from fitdoctor._core.results import Code
+    from fitdoctor._parallel.cluster import on_cluster
+    from fitdoctor.models.saving import save_model
+    from fitdoctor.tuning.report import print_tuning, tuning_page
+
+    out, outputs = flags.out, Outputs(output.report, output.json, flags.fail_on or (), [*Code])
+    check_destination(out, *training.files)
+    outputs.check(out, *training.files)
+    if training.settings and flags.model is None:
+        raise InputError("--set changes a model's settings, so name the model with --model.")
+    file = TrainingFile(training, reading)
+    model = None if flags.model is None else named_model(flags.model, training.settings or ())
+    goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs)
+    with on_cluster(training.scheduler):
+        tuned = fitdoctor.tune(model=model, positive=flags.positive, **goal, **file.arguments())
+    tuned = replace(tuned, call=this_command())
+    try:  # a closed pipe must not cost the model, nor a model that cannot be saved its figures
+        outputs.write(tuned, partial(print_tuning, tuned, output.verbose), partial(tuning_page, tuned))
+        outputs.exit_on(finding.code for finding in tuned.findings)
+    finally:
+        foreign = save_model(out, tuned.model, tuned.columns, tuned.text_columns, tuned.missing, file.conventions)
+        trust = [word for name in foreign for word in ("--trust", name)]
+        command = shlex.join(["fitdoctor", "predict", str(out), "NEW.csv", "--out", "predictions.csv", *trust])
+        say(f"Wrote {out}. Use it with: {command}")
+
+
+@options.grouped
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL.skops", help="A file written by fitdoctor tune.")],
+    data: options.Data,
+    out: Annotated[Path, Option(metavar="PREDICTIONS.csv", help="Gets the columns of DATA, then `prediction`.")],
+    proba: Annotated[bool, Option("--proba", help="Add each class's probability, as p_CLASS.")] = False,
+    trust: Annotated[
+        list[str] | None, Option(metavar="TYPE", help="A further type that the model file may hold; repeatable.")
+    ] = None,
+    *,
+    reading: FileOptions,
+) -> None:
+    """Predict new rows with a saved model.
+
+    \b
+    Examples:
+      fitdoctor predict model.skops next_month.csv --out predictions.csv
+      fitdoctor predict model.skops next_month.csv --out predictions.csv --proba
+    """
+    from fitdoctor._cli.inputs import say_of, with_notes_said
+    from fitdoctor._cli.outputs import check_destination, say
+    from fitdoctor._core.formatting import counted
+    from fitdoctor._io.files import write_whole
+    from fitdoctor._io.reading.table import read_file
+    from fitdoctor._io.writing import csv_of
+    from fitdoctor.tuning.prediction import SavedModel
+
+    check_destination(out, model, data)
+    if trust:
+        sys.path.append(str(Path.cwd()))  # where tune found the user's own classes
+    saved = SavedModel(model, trust or ())
+    table = read_file(data, reading, like=saved.conventions, needed=saved.columns or None, keep_written=True)
+    predicted = saved.with_predictions(with_notes_said(table), proba)
+    say_of(table, saved.surprises(table))
+    if saved.caveat:
+        say(f"fitdoctor: {saved.caveat}")
+    write_whole(out, csv_of(predicted))
+    say(f"Wrote {counted(len(predicted), 'prediction')} to {out}")
