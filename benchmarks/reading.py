@@ -48,7 +48,7 @@ def measure(reader: str, file: Path) -> list[float]:
     return list(map(float, done.stdout.split()))
 
 
-def main(megabytes: str = "1000", *tables: str) -> None:
+def main(megabytes: str = "100", *tables: str) -> None:
     for table in tables or TABLES:
         with tempfile.TemporaryDirectory() as folder:
             write(file := Path(folder) / "table.csv", TABLES[table], int(megabytes))
@@ -56,8 +56,8 @@ def main(megabytes: str = "1000", *tables: str) -> None:
             assert ours[2:4] == theirs[2:4]
             assert abs(ours[4] / theirs[4] - 1) < 1e-9
             print(
-                f"{table}, {file.stat().st_size / 1e6:,.0f} MB: {ours[0]:.1f} s and {ours[1]:,.0f} MB, "
-                f"against {theirs[0]:.1f} s and {theirs[1]:,.0f} MB for pandas",
+                f"{table}, {file.stat().st_size / 1e6:,.0f} MB: {ours[0]:.2f} s and {ours[1]:,.0f} MB, "
+                f"against {theirs[0]:.2f} s and {theirs[1]:,.0f} MB for pandas",
                 flush=True,
             )
 

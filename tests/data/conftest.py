@@ -4,12 +4,12 @@ from fitdoctor import read_table
 from fitdoctor.data.reading import delimited
 
 
-@pytest.fixture(scope="module", params=["row by row", "parallel"])
-def either_scan(request):
-    """The parallel scan is for large files, so small ones must be sent to it."""
+@pytest.fixture(scope="module", params=["one block", "a block for each line"])
+def any_block_size(request):
+    """A large file is read in many blocks. Tiny blocks make a small file take the same course."""
     with pytest.MonkeyPatch.context() as patch:
-        if request.param == "parallel":
-            patch.setattr(delimited, "PARALLEL_FROM", 0)
+        if request.param != "one block":
+            patch.setattr(delimited, "BLOCK_SIZE", 1)
         yield
 
 

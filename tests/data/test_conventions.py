@@ -9,7 +9,7 @@ from fitdoctor import InputError
 from fitdoctor.data.file_options import FileOptions
 from fitdoctor.data.reading.table import read_file
 
-pytestmark = pytest.mark.usefixtures("either_scan")
+pytestmark = pytest.mark.usefixtures("any_block_size")
 
 TRAIN = "Grade;area;sold;town;price\nA;71,5;31/03/2024;Köln;5\n1;1.200;01/04/2024;Oslo;6\nB;-999;02/04/2024;Köln;7\n"
 HEADER = TRAIN.split("\n")[0]

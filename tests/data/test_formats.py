@@ -166,7 +166,7 @@ def test_another_encoding_is_named_and_never_guessed(read, form, encoding):
     pd.testing.assert_frame_equal(read(content, encoding=encoding), TABLE)
 
 
-def test_a_late_bad_byte_names_the_flag_too(read, either_scan):
+def test_a_late_bad_byte_names_the_flag_too(read, any_block_size):
     with pytest.raises(InputError, match="--encoding"):
         read(b"x,y\n" + (b"1," + b"a" * 1000 + b"\n") * 1200 + b"2,K\xf6ln\n")
 

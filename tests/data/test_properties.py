@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fitdoctor import InputError
-from fitdoctor.data.reading import delimited, parallel, plain
+from fitdoctor.data.reading import delimited
 
 SCALE = int(os.environ.get("FITDOCTOR_EXAMPLES", "1"))  # for a longer search
 NAMES = ["size", "unit price", "área", "价格", "a,b", "x;y", 'the "best"', "sold on", "p|q"]
@@ -199,16 +199,15 @@ def outcome(read, text):
     st.sampled_from(",;\t"),
     st.sampled_from(["\n", "\r\n"]),
 )
-def test_the_parallel_scan_agrees_with_the_row_by_row_one(read, usual, oddities, sep, end):
+def test_a_file_in_many_blocks_reads_like_one_whose_every_row_is_checked(read, usual, oddities, sep, end):
     rows = [list("abc"[: len(usual)]), *(list(usual) for _ in range(29))]
     for row, column, cell in oddities:
         rows[row][column % len(usual)] = cell
     text = "".join(sep.join(row) + end for row in rows)
     with pytest.MonkeyPatch.context() as patch:
-        # The oddities lie below the sample, and in several blocks.
-        patch.setattr(delimited, "SAMPLE_LINES", 12)
-        patch.setattr(plain, "BATCH_CELLS", 20)
-        expected = outcome(read, text)
-        patch.setattr(delimited, "PARALLEL_FROM", 0)
-        patch.setattr(parallel, "LARGEST_BLOCK", 70)
-        assert outcome(read, text) == expected
+        patch.setattr(delimited, "SAMPLE_LINES", 12)  # the oddities lie below the sample
+        in_one_block = outcome(read, text)
+        patch.setattr(delimited, "BLOCK_SIZE", 40)
+        in_many_blocks = outcome(read, text)
+        patch.setattr(delimited, "is_regular", lambda *_: False)
+        assert in_one_block == in_many_blocks == outcome(read, text)

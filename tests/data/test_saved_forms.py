@@ -1,4 +1,4 @@
-"""Delimited text as people save it. Each case runs through both scans."""
+"""Delimited text as people save it. Each case is read in one block, and in many as a large file is."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pytest
 
 from fitdoctor import InputError
 
-pytestmark = pytest.mark.usefixtures("either_scan")
+pytestmark = pytest.mark.usefixtures("any_block_size")
 
 CLEAN = "rooms,area,town,price\n3,71.5,Köln,1250.5\n2,,Le Mans,980\n4,102.25,Köln,-2100\n"
 TABLE = pd.DataFrame(

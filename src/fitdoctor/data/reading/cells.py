@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -34,19 +33,10 @@ class Words:
         words = cls(codes.astype(np.int32), values.tolist())
         return words.renamed([value.strip() for value in words.values])
 
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        starts = np.cumsum([0, *(len(part.values) for part in parts)], dtype=np.int32)
-        codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
-        return cls(codes, []).renamed(list(chain.from_iterable(part.values for part in parts)))
-
     def renamed(self, values: list[str]) -> Self:
         """With a new spelling for each value. Those that now agree become one."""
         if values == self.values:
             return self
-        hashes = np.sort(np.fromiter(map(hash, values), np.int64, len(values)))
-        if (hashes[1:] != hashes[:-1]).all():  # for a column of IDs, far cheaper than a hash table
-            return replace(self, values=values)
         merged, distinct = pd.factorize(np.asarray(values, dtype=object))
         return replace(self, codes=merged.astype(np.int32)[self.codes], values=distinct.tolist())
 
@@ -110,6 +100,15 @@ def text_of(value: Any) -> str:
 
 def whole_if_exact(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < LARGEST_EXACT else value
+
+
+def as_whole(numbers: NDArray[Any]) -> NDArray[Any] | None:
+    """Integers where the numbers allow it. None where some are too long for a float to have kept their digits."""
+    if numbers.dtype.kind == "i":
+        return numbers
+    if np.fmax.reduce(np.abs(numbers), initial=0) >= LARGEST_EXACT:
+        return None
+    return numbers.astype(np.int64) if (numbers == np.rint(numbers)).all() else numbers
 
 
 def words_of(column: Column) -> Words:

@@ -1,31 +1,40 @@
 """Delimited or aligned text."""
 
-import codecs
+import csv
+import io
 import re
-from collections.abc import Collection, Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, count, islice
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.core.figures import counted
 from fitdoctor.data.file_options import FileOptions
-from fitdoctor.data.reading import limits, plain
-from fitdoctor.data.reading.cells import MISSING, Cells, Column, Words
-from fitdoctor.data.reading.dialect import HINT, SEPARATORS, SPACES, WIDE_SPACES, BadQuote, Dialect, find_dialect
+from fitdoctor.data.reading import limits
+from fitdoctor.data.reading.cells import MISSING, Cells, Column
+from fitdoctor.data.reading.dialect import (
+    HINT,
+    ONE_COLUMN,
+    SEPARATORS,
+    SPACES,
+    WIDE_SPACES,
+    BadQuote,
+    Dialect,
+    find_dialect,
+)
 from fitdoctor.data.reading.footers import is_remark
 from fitdoctor.data.reading.layout import Row, find_layout, usual_width
-from fitdoctor.data.reading.plain import Form
+from fitdoctor.data.reading.scanning import MARKS, Form, Scanner, form_of, is_regular
 from fitdoctor.data.reading.source import Source
 
 SAMPLE_LINES, FEWEST_SAMPLE_LINES = 1000, 12
 SAMPLE_SIZE = limits.MB // 4
-PARALLEL_FROM = 4 * limits.MB  # a smaller file is read before polars has loaded
-SPARE_ROWS = 1.5  # times the estimate; memory that is never written to costs nothing
+BLOCK_SIZE = limits.MB // 4  # small enough to stay in the processor's cache while it is checked
+COMMON_DIALECTS = {ONE_COLUMN, *map(Dialect, SEPARATORS)}  # pandas can read these without rewriting
 
 
 def read_delimited(source: Source, options: FileOptions) -> Cells:
     text = _Text(source, options)
-    marks = frozenset(plain.MARKS[form] for form in text.sure_forms if form in plain.MARKS)
+    marks = frozenset(MARKS[form] for form in text.sure_forms if form in MARKS)
     return Cells(text.names, text.load, text.place, text.notes, text.dialect.separator, marks, text.has_header)
 
 
@@ -42,14 +51,12 @@ class _Text:
         limits.check_columns(max((len(row.cells) for row in rows), default=0), source.name)
         layout = find_layout(rows, options, source.name)
         self.notes, self.has_header = layout.notes, layout.header is not None
+        self.first_line = layout.body[0].line if layout.body else len(lines) + 1
         if not layout.body:
-            self.first = Row(len(lines) + 1, [])
             self.names, self.widths, self.reach = rows[-1].cells, {len(rows[-1].cells)}, len(rows[-1].cells)
         else:
-            self.first = layout.body[0]
             self._measure(layout.header, layout.body)
         self._guess_forms(layout.body, options.decimal)
-        self.room = int(SPARE_ROWS * source.size * len(layout.body) / max(1, sum(map(len, lines))))
 
     def _sample(self, lines: list[str]) -> list[Row]:
         try:
@@ -81,9 +88,8 @@ class _Text:
 
     def _guess_forms(self, body: list[Row], decimal: str | None) -> None:
         whole = [row.cells for row in body if len(row.cells) >= self.reach]
-        guesses = [plain.form_of(column, self.missing) for column in islice(zip(*whole, strict=False), self.reach)]
+        guesses = [form_of(column, self.missing) for column in islice(zip(*whole, strict=False), self.reach)]
         guesses = guesses or [(Form.TEXT, True)] * self.reach
-        self.gaps = {k: cell for row in whole for k, cell in enumerate(row) if cell and cell in self.missing}
         self.sure_forms = {form for form, sure in guesses if sure}
         commas = any(re.search(r"\d,\d", cell) for row in whole for cell in row if "," in cell)
         # In a file with no sign of decimal commas, 1.234 is what it seems.
@@ -92,48 +98,58 @@ class _Text:
         self.fractions_may_follow = usual or (Form.POINT in self.sure_forms and not commas and decimal != ",")
 
     def load(self, as_text: Collection[int]) -> list[Column]:
-        forms = {index: Form.TEXT if index in as_text else form for index, form in enumerate(self.forms)}
-        whole = {index for index, form in forms.items() if form is Form.WHOLE}
-        if self.fractions_may_follow:
-            forms |= dict.fromkeys(whole, Form.POINT)
-        columns = self._scan(forms, whole)
-        for index in whole:
-            if (numbers := columns[index]) is not None and not isinstance(numbers, Words):
-                columns[index] = plain.as_whole(numbers)
-        if others := [index for index, column in columns.items() if column is None]:
-            columns |= self._scan(dict.fromkeys(others, Form.TEXT), set())
+        """Read every column. A second pass reads as text those that did not keep the form of their first rows."""
+        columns = self._scan({index: Form.TEXT if index in as_text else form for index, form in enumerate(self.forms)})
+        if failed := [index for index, column in columns.items() if column is None]:
+            columns |= self._scan(dict.fromkeys(failed, Form.TEXT))
         return [column for column in columns.values() if column is not None]
 
-    def _scan(self, forms: dict[int, Form], whole: set[int]) -> dict[int, Column | None]:
-        if self._suits_parallel():
-            from fitdoctor.data.reading.parallel import Irregular, Scan
-
-            scan = Scan(self.dialect.separator, self.reach, forms, self.missing, whole, self.gaps)
-            with suppress(Irregular):
-                return plain.gathered(scan.batches(self.source, self.first.line), list(forms), self.room)
+    def _scan(self, forms: dict[int, Form]) -> dict[int, Column | None]:
+        separator = self.dialect.separator if self.dialect in COMMON_DIALECTS else "\t"
         try:
-            batches = plain.scan((cells for _, cells in self._rows()), forms, self.missing)
-            return plain.gathered(batches, list(forms), self.room)
+            blocks = filter(None, self._blocks(separator))
+            if not (first := next(blocks, None)) or not forms:
+                return {}
+            scanner = Scanner(chain([first], blocks), separator, self.reach, self.fractions_may_follow)
+            return scanner.columns(forms, self.missing)
         except BadQuote as error:
             if not self._switch_quotes(error):
                 raise self._bad_quote(error) from None
-        return self._scan(forms, whole)
+        return self._scan(forms)
 
-    def _suits_parallel(self) -> bool:
-        return (
-            self.source.size >= PARALLEL_FROM
-            and self.reach == len(self.first.cells)
-            and self.dialect in map(Dialect, SEPARATORS)
-            and codecs.lookup(self.source.encoding).name in ("utf-8", "utf-8-sig")
-        )
+    def _blocks(self, separator: str) -> Iterator[bytes]:
+        """Yield the body as regular CSV. The csv module checks and rewrites any block that is not regular already."""
+        remarks: list[int] = []
+        with self.source.text() as stream:
+            line = 1 + sum(1 for _ in islice(self.source.lines_from(stream, count(1)), self.skip))
+            start = stream.tell()
+            while text := stream.read(BLOCK_SIZE) + stream.readline(limits.LONGEST_LINE - BLOCK_SIZE):
+                in_body = line >= self.first_line
+                if in_body and self.dialect in COMMON_DIALECTS and is_regular(text, separator, self.reach):
+                    yield text.encode()
+                    line += text.count("\n")
+                else:
+                    stream.seek(start)
+                    numbers = count(line)
+                    last = line + max(text.count("\n"), text.count("\r")) - 1 if in_body else self.first_line - 1
+                    rows = self.dialect.rows(self.source.lines_from(stream, numbers), line, last)
+                    writer = csv.writer(rewritten := io.StringIO(), delimiter=separator)
+                    writer.writerows(cells for _, cells in self._body_rows(rows, remarks))
+                    yield rewritten.getvalue().encode()
+                    line = next(numbers)
+                start = stream.tell()
+        if remarks:
+            note = f"Skipped {counted(len(remarks), 'line')} of remarks, from line {remarks[0]}."
+            self.notes += [note] * (note not in self.notes)
 
     def _lines(self) -> Iterator[str]:
+        """The file's lines. The skipped ones are emptied, so that the rest keep their numbers."""
         return ("\n" if number < self.skip else line for number, line in enumerate(self.source.lines()))
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        remarks = []
-        for line, cells in self.dialect.rows(self._lines()):
-            if line < self.first.line:
+    def _body_rows(self, rows: Iterable[tuple[int, list[str]]], remarks: list[int]) -> Iterator[tuple[int, list[str]]]:
+        """Yield the rows of the body and refuse ragged ones. The line numbers of remarks are added to `remarks`."""
+        for line, cells in rows:
+            if line < self.first_line:
                 continue
             if len(cells) in self.widths and (len(cells) == self.reach or not "".join(cells[self.reach :]).strip()):
                 yield line, cells[: self.reach]
@@ -141,12 +157,9 @@ class _Text:
                 remarks.append(line)
             else:
                 raise self._ragged(line, len(cells))
-        if remarks:
-            note = f"Skipped {counted(len(remarks), 'line')} of remarks, from line {remarks[0]}."
-            self.notes += [note] * (note not in self.notes)
 
     def place(self, row: int) -> str:
-        return f"line {next(islice(self._rows(), row, None))[0]}"
+        return f"line {next(islice(self._body_rows(self.dialect.rows(self._lines()), []), row, None))[0]}"
 
     def _switch_quotes(self, error: BadQuote) -> bool:
         if other := self.dialect.other_quotes(islice(self._lines(), error.line - 1, error.line + SAMPLE_LINES)):

@@ -1,6 +1,7 @@
 """How the lines of delimited text split into cells."""
 
 import csv
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -29,8 +30,11 @@ class Dialect:
     separator: str
     quotes: Literal["doubled", "backslashed", "plain"] = "doubled"  # how a quote stands inside a cell
 
-    def rows(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
-        """Each row that is not empty, with the line where it starts."""
+    def rows(self, lines: Iterable[str], first: int = 1, last: float = math.inf) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row that is not empty, with the number of the line where it starts.
+
+        `first` is the number of the first line. Reading stops after the row that includes line `last`.
+        """
         csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
         delimiter = "\t" if self.separator == WIDE_SPACES else self.separator
         reader = csv.reader(
@@ -42,12 +46,13 @@ class Dialect:
             doublequote=True,
             quoting=csv.QUOTE_NONE if self.quotes == "plain" else csv.QUOTE_MINIMAL,
         )
-        line = 1
+        line = first
         try:
             for cells in reader:
                 if cells and (cells[0] > " ~" or "".join(cells).strip(" \t\r\n\xa0\x1a")):
                     yield line, cells
-                line = reader.line_num + 1
+                if (line := first + reader.line_num) > last:
+                    return
         except csv.Error:
             raise BadQuote(line) from None
 

@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -57,10 +58,15 @@ class Source:
 
     def lines(self) -> Iterator[str]:
         with self.text() as stream:
-            for number, line in enumerate(iter(lambda: stream.readline(limits.LONGEST_LINE + 1), ""), 1):
-                if len(line) > limits.LONGEST_LINE:
-                    raise limits.long_line(f"Line {number} of {self.name}")
-                yield line.lstrip("\ufeff")  # files that were joined end to end have several byte order marks
+            yield from self.lines_from(stream, count(1))
+
+    def lines_from(self, stream: IO[str], numbers: Iterator[int]) -> Iterator[str]:
+        """Yield lines from the stream's current position, taking one of `numbers` for each."""
+        while line := stream.readline(limits.LONGEST_LINE + 1):
+            number = next(numbers)
+            if len(line) > limits.LONGEST_LINE:
+                raise limits.long_line(f"Line {number} of {self.name}")
+            yield line.lstrip("\ufeff")  # files that were joined end to end have several byte order marks
 
     def not_text(self) -> InputError:
         return InputError(

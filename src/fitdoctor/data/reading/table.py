@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.data.file_options import FileOptions
-from fitdoctor.data.reading.cells import BadValue, Column, Words, words_of
+from fitdoctor.data.reading.cells import BadValue, Column, Words, as_whole, words_of
 from fitdoctor.data.reading.conventions import Conventions
 from fitdoctor.data.reading.footers import rows_of_values
 from fitdoctor.data.reading.formats import read_cells
 from fitdoctor.data.reading.labels import matches
 from fitdoctor.data.reading.names import column_named, is_blank, is_saved_index, names_for
 from fitdoctor.data.reading.numbers import in_plain_digits
-from fitdoctor.data.reading.plain import as_whole
 from fitdoctor.data.reading.source import STDIN, Source, opened
 from fitdoctor.data.reading.tidying import Draft, Tidier, kind_held
 

@@ -1,0 +1,143 @@
+"""Parse the body of a delimited file with pandas' C parser.
+
+pandas is more lenient than the reader may be: it pads short rows, accepts broken quotes and reads 007 as 7. So it only
+gets regular blocks of CSV (see `is_regular`), and its numbers are kept only where they lose nothing that was written.
+"""
+
+import io
+import re
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from enum import Enum
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fitdoctor.data.reading.cells import Column, Words, as_whole
+from fitdoctor.data.reading.numbers import amount_in
+
+# Before 3.1, pandas rounds the last digit of a float correctly only on request. Since then the option is deprecated.
+FLOAT_PRECISION = "round_trip" if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else None
+# pandas cuts a cell off at a NUL, so a code point that Unicode reserves for internal use takes its place.
+ESCAPED_NUL = "\ufdd0"
+NEWLINE, QUOTE, ZERO, NINE = b'\n"09'
+
+
+class Form(Enum):
+    """The ways of writing a column that can be converted in bulk, each with the pattern of a cell."""
+
+    WHOLE = r"-?(?:0|[1-9]\d*)"
+    POINT = r"-?(?:0|[1-9]\d*)(?:\.\d*)?(?:[eE][+-]?\d+)?"
+    COMMA = r"-?(?:0|[1-9]\d*)(?:,\d+)?"
+    DATE = r"(?!0000)\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d)?"
+    TEXT = r".*"
+
+    def fits(self, cells: Iterable[str]) -> bool:
+        return all(map(re.compile(self.value, re.ASCII | re.DOTALL).fullmatch, cells))
+
+
+MARKS = {Form.POINT: ".", Form.COMMA: ","}
+
+
+def form_of(cells: Iterable[str], missing: Collection[str]) -> tuple[Form, bool]:
+    """Return the form of a column's first cells, and whether it is certain. It is not for a cell such as 1.234."""
+    known = [cell for cell in cells if cell not in missing]
+    form = next((form for form in Form if known and form.fits(known)), Form.TEXT)
+    if form not in MARKS:
+        return form, True
+    amounts = (amount_in(cell) for cell in known if MARKS[form] in cell or "e" in cell)
+    return form, any(amount and not amount.is_ambiguous for amount in amounts)
+
+
+def is_regular(text: str, separator: str, width: int) -> bool:
+    """Whether each row is complete, has `width` cells and is not empty, and each quote belongs to a quoted cell."""
+    if not text.endswith("\n") or "\ufeff" in text or ("\r" in text and re.search(r"\r(?!\n)", text)):
+        return False
+    text = "\n" + text
+    if re.search(rf'\n[{separator}" \t\r\xa0\x1a]*+\n', text):
+        return False
+    if '"' in text:
+        text = re.sub(rf'"(?<=[{separator}\n]")[^"]*+(?:""[^"]*+)*+"(?=[{separator}\r\n])', "", text)
+    # Without its quoted cells and all other content, a regular row is just its separators.
+    structure = text.encode().translate(None, bytes(set(range(256)) - {ord(separator), QUOTE, NEWLINE}))[1:]
+    return structure == f"{separator * (width - 1)}\n".encode() * structure.count(NEWLINE)
+
+
+class Scanner:
+    """One pass over regular blocks of CSV in UTF-8. pandas reads from it as from a file."""
+
+    def __init__(self, blocks: Iterator[bytes], separator: str, width: int, allow_fractions: bool) -> None:
+        """`allow_fractions` says whether a column that starts with whole numbers may go on with cells such as 1.234."""
+        self.blocks, self.separator, self.width = blocks, separator, width
+        self.fraction_marks = b"" if allow_fractions else b".,eE".replace(separator.encode(), b"")
+        self.buffer = io.BytesIO()
+        self.whole: set[int] = set()  # the columns in which no cell has yet ruled out whole numbers
+        self.has_nul = False
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self.read, b"")
+
+    def read(self, size: int = -1) -> bytes:
+        while not (chunk := self.buffer.read(size)) and (block := next(self.blocks, None)) is not None:
+            if self.whole:
+                self.whole -= self._columns_not_whole(block)
+            self.has_nul |= b"\0" in block
+            self.buffer = io.BytesIO(block.replace(b"\0", ESCAPED_NUL.encode()))
+        return chunk
+
+    def columns(self, forms: dict[int, Form], missing: Collection[str]) -> dict[int, Column | None]:
+        """Read the columns that `forms` lists. A column is None if one of its cells has another form."""
+        self.whole = {index for index, form in forms.items() if form is Form.WHOLE}
+        texts = {index for index, form in forms.items() if form in (Form.TEXT, Form.DATE)}
+        decimal = "," if Form.COMMA in forms.values() else "."
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                self,
+                sep=self.separator,
+                names=range(self.width),
+                usecols=list(forms),
+                dtype=dict.fromkeys(texts, object),
+                na_values=dict.fromkeys(forms.keys() - texts, missing),
+                keep_default_na=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                decimal=decimal,
+                float_precision=FLOAT_PRECISION,
+            )
+        return {index: self._checked(index, frame[index].to_numpy(), form, missing) for index, form in forms.items()}
+
+    def _checked(self, index: int, values: NDArray[np.generic], form: Form, missing: Collection[str]) -> Column | None:
+        if form is Form.TEXT:
+            return Words.of([cell.replace(ESCAPED_NUL, "\0") for cell in values] if self.has_nul else values)
+        if form is Form.DATE:
+            return _iso_dates(values, missing)
+        if values.dtype.kind not in "if":
+            return None
+        if form is Form.WHOLE:
+            return as_whole(values.copy()) if index in self.whole else None
+        return values.astype(float)  # a copy, since pandas 3 hands out read-only arrays
+
+    def _columns_not_whole(self, block: bytes) -> set[int]:
+        """Find the columns with a leading zero, as in 007, or with a fraction that is not allowed."""
+        padded = np.frombuffer(b"\n" + block + b"\n", np.uint8)
+        before, chars, after = padded[:-2], padded[1:-1], padded[2:]
+        starts_cell = (before == ord(self.separator)) | (before <= QUOTE)  # white space sorts before the quote
+        suspect = starts_cell & (chars == ZERO) & (after >= ZERO) & (after <= NINE)
+        for mark in self.fraction_marks:
+            suspect |= chars == mark
+        if not suspect.any():
+            return set()
+        cell_ends = np.flatnonzero((chars == ord(self.separator)) | (chars == NEWLINE))
+        if QUOTE in block:
+            cell_ends = cell_ends[np.searchsorted(np.flatnonzero(chars == QUOTE), cell_ends) % 2 == 0]
+        columns = np.searchsorted(cell_ends, np.flatnonzero(suspect)) % self.width
+        return set(np.flatnonzero(np.bincount(columns)).tolist())
+
+
+def _iso_dates(cells: Iterable[str], missing: Collection[str]) -> NDArray[np.datetime64] | None:
+    texts = ["" if cell in missing else cell for cell in map(str.strip, cells)]
+    try:
+        return np.array(texts, "M8[us]") if Form.DATE.fits(filter(None, texts)) else None
+    except ValueError:  # such as 30 February
+        return None
