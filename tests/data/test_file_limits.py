@@ -12,7 +12,7 @@ import pytest
 
 from fitdoctor import InputError, read_table
 from fitdoctor.data.reading import limits
-from fitdoctor.data.reading.limits import DEEPEST_JSON, LONGEST_LINE, MB, MOST_COLUMNS
+from fitdoctor.data.reading.limits import MAX_COLUMNS, MAX_JSON_DEPTH, MAX_LINE_LENGTH, MB
 
 # In a process of its own, since a library that is denied memory may abort.
 CAPPED = """
@@ -73,10 +73,10 @@ def nested(depth):
 
 OVERSIZED = {
     "columns": (lambda _: ("1," * 2_000_000 + "1\n") * 2, "limit is 65,536"),
-    "JSON keys": (lambda _: "{" + ",".join(f'"{k}":1' for k in range(MOST_COLUMNS + 1)) + "}", "limit is 65,536"),
-    "ARFF attributes": (lambda _: arff(MOST_COLUMNS + 1, 1), "limit is 65,536"),
-    "line": (lambda _: "a,b\n1," + "x" * LONGEST_LINE + "\n", "limit of 8 MB"),
-    "late line": (lambda _: "a,b\n" + "1,x\n" * 2000 + "1," + "x" * LONGEST_LINE + "\n", "limit of 8 MB"),
+    "JSON keys": (lambda _: "{" + ",".join(f'"{k}":1' for k in range(MAX_COLUMNS + 1)) + "}", "limit is 65,536"),
+    "ARFF attributes": (lambda _: arff(MAX_COLUMNS + 1, 1), "limit is 65,536"),
+    "line": (lambda _: "a,b\n1," + "x" * MAX_LINE_LENGTH + "\n", "limit of 8 MB"),
+    "late line": (lambda _: "a,b\n" + "1,x\n" * 2000 + "1," + "x" * MAX_LINE_LENGTH + "\n", "limit of 8 MB"),
     "objects": (lambda _: nested(100_000), "limit of 64 levels"),
     "lists": (lambda _: '{"a":' + "[" * 100 + "]" * 100 + "}", "limit of 64 levels"),
     "gzip": (lambda _: gzip.compress(b"1,2\n" * MB) * 1000, "limit of 200 times"),
@@ -113,8 +113,8 @@ def test_a_file_past_a_limit_is_refused_under_a_cap_on_memory(answers, name):
 
 
 def test_a_file_at_a_limit_is_read(read):
-    assert read(nested(DEEPEST_JSON)).shape == (1, 1)
-    assert len(read("a,b\n1,y\n1," + "x" * (LONGEST_LINE - 3) + "\n")["b"][1]) == LONGEST_LINE - 3
+    assert read(nested(MAX_JSON_DEPTH)).shape == (1, 1)
+    assert len(read("a,b\n1,y\n1," + "x" * (MAX_LINE_LENGTH - 3) + "\n")["b"][1]) == MAX_LINE_LENGTH - 3
 
 
 def test_the_empty_cells_that_pad_an_ods_sheet_do_not_count(read):
@@ -129,7 +129,7 @@ def test_an_endless_line_on_standard_input_is_refused(monkeypatch):
         def read(self, size):
             return b"x" * size
 
-    monkeypatch.setattr(limits, "SMALL_UNPACKED", 4 * MB)
+    monkeypatch.setattr(limits, "HARMLESS_SIZE", 4 * MB)
     monkeypatch.setattr(sys, "stdin", Endless())
     with pytest.raises(InputError, match="limit of 8 MB"):
         read_table("-")

@@ -237,3 +237,36 @@ def test_names_and_values_never_reach_sql(read):
 
 def test_copies_of_a_name_are_numbered(read):
     assert list(read("a,a,a_2\n1,2,3\n")) == ["a", "a_3", "a_2"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_large_file_reads_like_a_small_one(read, end):
+    rows = ['7,0.1,"two\nlines",2024-03-04,01067', "8,NA,Köln,2024-03-05,10115"]
+    small, large = (read(end.join(["n,x,text,day,zip", *rows * copies, ""])) for copies in (1, 10_000))
+    pd.testing.assert_frame_equal(large, pd.concat([small] * 10_000, ignore_index=True))
+
+
+def test_floats_keep_their_last_digit(read):
+    values = np.random.default_rng(0).normal(size=200).tolist()
+    assert read("x,y\n" + "".join(f"{value!r},1\n" for value in values))["x"].tolist() == values
+
+
+@pytest.mark.parametrize("late", ["007", '"007"', " 007"])
+def test_a_late_leading_zero_affects_only_its_own_column(read, late):
+    frame = read("a,b,c\n" + '"x,\ny",1,2\n' * 600 + f'"x,\ny",{late},2\n')
+    assert (frame["b"].iloc[-1], frame["c"].dtype) == ("007", np.int64)
+
+
+def test_a_late_thousands_point_is_not_taken_for_a_fraction(read):
+    with pytest.raises(InputError, match=r"'1\.000' on line 1502"):
+        read("x;y\n" + "1;2\n" * 1500 + "1.000;2\n")
+
+
+def test_a_nul_does_not_cut_a_cell_short(read):
+    assert read("x,y\n1,c\n2,a\0b\n")["y"][1] == "a\0b"
+
+
+def test_the_table_can_be_changed_in_place(read):
+    frame = read(CLEAN)
+    frame.iloc[0] = frame.iloc[2]
+    assert frame.iloc[0].tolist() == TABLE.iloc[2].tolist()

@@ -1,6 +1,7 @@
-"""Tables from files, as people save them.
+"""Read tables from files as people save them.
 
-`source` gives a plain file, `formats` picks the reader that gives its `Cells`, and `table` names and tidies them.
+`source` unpacks the file, `formats` picks the reader that returns its `RawTable`, and `table` names the columns and has
+`conversion` give them their types.
 """
 
 import os
@@ -28,17 +29,49 @@ def read_table(
     day_first: bool | None = None,
     text: Iterable[str] = (),
 ) -> pd.DataFrame:
-    """Read delimited text, a workbook, Parquet, JSON Lines or ARFF, plain or packed. "-" is standard input.
+    """Read a table from delimited text, a workbook, Parquet, JSON or ARFF, plain or compressed.
 
-    sheet: a workbook's sheet, by its name or by its position from 0.
-    header: whether the first row names the columns.
-    na: further spellings of a missing value.
-    sep, skip: the character between cells, and the number of lines above the table.
-    decimal, day_first: "." or ",", and True or False, for values such as 1,234 and 03/04/2024.
-    text: columns to keep as they are written.
+    Options left at None are inferred from the file. If the file is ambiguous, malformed or past a limit, an
+    `InputError` names the cause and the fix.
 
-    What is left at None is read from the file, and InputError says where the file leaves it open. Whatever else was
-    decided, such as to skip a title, is listed in the result's `attrs["notes"]`.
+    Parameters
+    ----------
+    path : str or path-like
+        The file, or "-" for standard input. Its content decides the format.
+    encoding : str, default "utf-8-sig"
+        The encoding of a text file. It is never guessed.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 0.
+    header : bool, optional
+        Whether the first row names the columns.
+    na : iterable of str, optional
+        Further spellings of a missing value.
+    sep : str, optional
+        The separator between cells: one character, "tab" or "space".
+    skip : int, optional
+        The number of lines above the table.
+    decimal : {".", ","}, optional
+        The decimal mark, for numbers such as 1,234.
+    day_first : bool, optional
+        Whether the day comes first in dates such as 03/04/2024.
+    text : iterable of str, optional
+        Columns to keep as text, as they are written.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table. Its ``attrs["notes"]`` lists what the reader decided for you, such as skipping a title.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from fitdoctor import read_table
+    >>> _ = Path("houses.csv").write_text("Sales export\\n\\ntown;area\\nLyon;71,5\\nOslo;102,25\\n")
+    >>> frame = read_table("houses.csv")
+    >>> frame["area"].tolist()
+    [71.5, 102.25]
+    >>> print(*frame.attrs["notes"])
+    Skipped line 1 ('Sales export') above the table. --skip N sets how many.
     """
     options = FileOptions(
         encoding=encoding,

@@ -1,4 +1,4 @@
-"""How a training file was read, so that dev, test and new rows are read alike. A model file stores this."""
+"""How a training file was read, so that dev, test and new rows are read alike. A saved model stores this."""
 
 from typing import Literal
 

@@ -1,19 +1,19 @@
-"""Which format a file has, by its content."""
+"""Detect a file's format from its content."""
 
 import re
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.data.file_options import FileOptions
-from fitdoctor.data.reading.cells import Cells
+from fitdoctor.data.reading.cells import RawTable
 from fitdoctor.data.reading.delimited import read_delimited
-from fitdoctor.data.reading.source import HEAD, ZIP, Source
+from fitdoctor.data.reading.source import HEAD_SIZE, ZIP, Source
 
 OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 PARQUET = b"PAR1"
 JSON = re.compile(r'\s*(```\w*\s*)?(\[\s*)?\{\s*("(?:[^"\\]|\\.)*"\s*:|\}\s*[\n,{])|\s*\[\s*[\[\]]')
 ARFF = re.compile(r"(\s*%.*\n)*+\s*@relation\b", re.IGNORECASE)
-PREAMBLE = 256 * HEAD  # characters; an ARFF file may open with pages of comments
-FOREIGN = {
+OPENING_LENGTH = 256 * HEAD_SIZE  # characters; an ARFF file may open with pages of comments
+UNSUPPORTED_FORMATS = {
     rb"\x28\xb5\x2f\xfd": "packed with Zstandard",
     rb"7z\xbc\xaf|Rar!\x1a": "a 7z or RAR archive",
     rb"\x80[\x02-\x05]": "a pickle",
@@ -27,31 +27,31 @@ FOREIGN = {
 }
 
 
-def read_cells(source: Source, options: FileOptions) -> Cells:
-    """Each format's library loads only when such a file comes."""
+def read_raw_table(source: Source, options: FileOptions) -> RawTable:
+    """Call the reader for the file's format. Readers are imported on demand, since their libraries are slow to load."""
     head = source.head()
     if head.startswith((ZIP, OLD_WORKBOOK)):
         from fitdoctor.data.reading.workbook import read_workbook
 
         return read_workbook(source, options)
-    cells = _sheetless(source, options, head)
+    table = _read_single_table(source, options, head)
     if options.sheet is not None:
-        cells.notes.append("It is no workbook, so --sheet does not apply.")
-    return cells
+        table.notes.append("It is no workbook, so --sheet does not apply.")
+    return table
 
 
-def _sheetless(source: Source, options: FileOptions, head: bytes) -> Cells:
+def _read_single_table(source: Source, options: FileOptions, head: bytes) -> RawTable:
     if source.file.suffix.lower() in (".parquet", ".pq") or (
         head.startswith(PARQUET) and not head[4:5].isalnum() and b"\0" in head
     ):
         from fitdoctor.data.reading.parquet import read_parquet
 
         return read_parquet(source)
-    for mark, what in FOREIGN.items():
-        if re.match(mark, head):
-            raise InputError(f"{source.name} is {what}. Give CSV, a workbook, Parquet, JSON Lines or ARFF.")
+    for signature, description in UNSUPPORTED_FORMATS.items():
+        if re.match(signature, head):
+            raise InputError(f"{source.name} is {description}. Give CSV, a workbook, Parquet, JSON Lines or ARFF.")
     with source.text() as stream:
-        opening = stream.read(PREAMBLE).lstrip("\ufeff")
+        opening = stream.read(OPENING_LENGTH).lstrip("\ufeff")
     if JSON.match(opening) or source.file.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         from fitdoctor.data.reading.json_records import read_json
 

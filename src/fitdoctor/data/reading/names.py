@@ -1,4 +1,4 @@
-"""The names of a file's columns."""
+"""Name a file's columns, and recognise those that hold no data."""
 
 import re
 import unicodedata
@@ -8,27 +8,27 @@ import numpy as np
 import pandas as pd
 
 from fitdoctor.core.errors import InputError, listed, suggestion
-from fitdoctor.data.reading.cells import Cells, Column, Words
+from fitdoctor.data.reading.cells import Column, RawTable, TextColumn
 from fitdoctor.data.reading.conventions import Conventions
-from fitdoctor.data.reading.labels import matches
+from fitdoctor.data.reading.labels import known_spellings
 
-UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__)?")  # pandas' names for what has none
+UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__)?")  # what pandas calls a column without a name
 
 
 def column_named(name: str, names: Collection[str], source: str) -> str:
-    """The file's own spelling of a name."""
-    if (found := matches([name], names).get(name, name)) not in names:
+    """Return the file's spelling of a column name, or raise an error that suggests one."""
+    if (spelling := known_spellings([name], names).get(name, name)) not in names:
         raise InputError(f"Column {name!r} is not in {source}. {suggestion(name, names)}")
-    return found
+    return spelling
 
 
-def names_for(cells: Cells, like: Conventions, source: str) -> tuple[list[str], list[str]]:
-    """A distinct name for each column, spelt as in the training file, and notes."""
-    if not cells.has_header:
-        names = _by_position(len(cells.names), like, source)
+def column_names(table: RawTable, training: Conventions, source: str) -> tuple[list[str], list[str]]:
+    """Return a distinct name for each column, spelt as in the training file, and notes on any that were made up."""
+    if not table.has_header:
+        names = _by_position(len(table.names), training, source)
         return names, [f"Named the columns {names[0]!r} to {names[-1]!r}."]
-    written = [unicodedata.normalize("NFC", name) or _numbered(index) for index, name in enumerate(cells.names)]
-    changes = matches(written, set(like.kinds) - set(written))
+    written = [unicodedata.normalize("NFC", name) or _numbered(index) for index, name in enumerate(table.names)]
+    changes = known_spellings(written, set(training.kinds) - set(written))
     wanted = [changes.get(name, name) for name in written]
     names, taken, copies = [], set(wanted), dict.fromkeys(wanted, 0)
     for name in wanted:
@@ -42,15 +42,15 @@ def names_for(cells: Cells, like: Conventions, source: str) -> tuple[list[str], 
     return names, [f"Some columns share a name, so the later ones are {listed(renamed)}."] if renamed else []
 
 
-def _by_position(count: int, like: Conventions, source: str) -> list[str]:
-    if not like.kinds:
+def _by_position(count: int, training: Conventions, source: str) -> list[str]:
+    if not training.kinds:
         return [_numbered(index) for index in range(count)]
-    for names in (list(like.kinds), [name for name in like.kinds if name != like.target]):
+    for names in (list(training.kinds), [name for name in training.kinds if name != training.target]):
         if len(names) == count:
             return names
     raise InputError(
-        f"{source} seems to have no header, and has {count:,} columns where the training file had {len(like.kinds):,}. "
-        "Give it a header, or the same columns, or add --header."
+        f"{source} seems to have no header, and has {count:,} columns where the training file had "
+        f"{len(training.kinds):,}. Give it a header, or the same columns, or add --header."
     )
 
 
@@ -61,10 +61,10 @@ def _numbered(index: int) -> str:
 def is_blank(name: str, column: Column) -> bool:
     if not UNNAMED.fullmatch(name):
         return False
-    return not any(column.values) if isinstance(column, Words) else bool(pd.isna(column).all())
+    return not any(column.values) if isinstance(column, TextColumn) else bool(pd.isna(column).all())
 
 
 def is_saved_index(index: int, name: str, column: Column) -> bool:
-    """Row numbers, as pandas and R save them."""
+    """Whether the column holds row numbers, as pandas and R save them."""
     leads = index == 0 or name.startswith(("Unnamed: 0", "__index"))
     return leads and bool(UNNAMED.fullmatch(name)) and isinstance(column, np.ndarray) and column.dtype.kind in "iu"

@@ -1,4 +1,4 @@
-"""Numbers as files spell them: 1,234.5 or 1.234,5, with currency, percent, a unit, or an accountant's minus."""
+"""Parse numbers such as 1,234.5 or 1.234,5, also with a currency, a percent sign, a unit or parentheses for minus."""
 
 import re
 import unicodedata
@@ -6,14 +6,13 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fitdoctor.data.reading.cells import LARGEST_EXACT, BadValue
+from fitdoctor.data.reading.cells import LARGEST_EXACT, BadValue, Numbers
 
-LONGEST = 400  # characters; the largest float has 309 digits
+MAX_LENGTH = 400  # characters; the largest float has 309 digits
 PARTS = re.compile(r"([^\d.,]{0,8})([.,]?\d(?:[\d.,' ]*[\d.,])?)([eE][+-]?\d+)?(\D{0,12}|\s?[a-z]+[23])", re.ASCII)
 # How the digits must look for each mark to be the decimal one. India groups lakhs and crores in twos.
 DIGITS = {
@@ -29,7 +28,7 @@ UNIT = re.compile(r"°?[^\W\d_]+(/[^\W\d_]+)?[23]?|°")
 SIGNS = {"": False, "+": False, "-": True, "()": True}  # and whether each is negative
 
 
-class Amount(NamedTuple):
+class ParsedNumber(NamedTuple):
     negative: bool
     digits: str
     exponent: str
@@ -41,32 +40,32 @@ class Amount(NamedTuple):
         return len(self.marks) == 2 and ("." in self.digits or "," in self.digits)
 
     @property
-    def has_word(self) -> bool:
+    def has_unit_word(self) -> bool:
         return self.unit not in ("", "%") and not CURRENCY.fullmatch(self.unit)
 
     def plain(self, mark: str) -> str:
         return "-" * self.negative + self.digits.translate(TO_PLAIN[mark]) + self.exponent
 
 
-def amount_in(text: str) -> Amount | None:
-    if len(text) > LONGEST:
+def parse_number(text: str) -> ParsedNumber | None:
+    if len(text) > MAX_LENGTH:
         return None
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY)
     if not (parts := PARTS.fullmatch(text)):
         infinite = INFINITY.fullmatch(text)
-        return infinite and Amount(infinite[1] == "-", "inf", "", "", ".,")
+        return infinite and ParsedNumber(infinite[1] == "-", "inf", "", "", ".,")
     before, digits, exponent, after = parts.groups("")
-    marks = ".," if digits.isdigit() else "".join(mark for mark, shape in DIGITS.items() if shape.fullmatch(digits))
-    if not marks or not (around := _sign_and_unit(before, after)):
+    marks = ".," if digits.isdigit() else "".join(mark for mark, pattern in DIGITS.items() if pattern.fullmatch(digits))
+    if not marks or not (sign_and_unit := _sign_and_unit(before, after)):
         return None
-    negative, unit = around
+    negative, unit = sign_and_unit
     if len(marks) == 2 and not digits.isdigit():
         if exponent:
             marks = "," if "," in digits else "."
         elif "," in digits and unit in POINT_CURRENCIES:
             marks = "."
-    return Amount(negative, digits, exponent, unit, marks)
+    return ParsedNumber(negative, digits, exponent, unit, marks)
 
 
 @lru_cache(maxsize=256)
@@ -82,58 +81,58 @@ def _sign_and_unit(before: str, after: str) -> tuple[bool, str] | None:
 
 
 def in_plain_digits(text: str, mark: str | None) -> str:
-    """A number without grouping and with a decimal point, its signs and unit as they are. Other text is unchanged."""
-    if not mark or not (amount := amount_in(text)) or mark not in amount.marks:
+    """Respell a number with a decimal point and no grouping, keeping its signs and unit. Other text is unchanged."""
+    if not mark or not (number := parse_number(text)) or mark not in number.marks:
         return text
-    return unicodedata.normalize("NFKC", text).replace(amount.digits, amount.digits.translate(TO_PLAIN[mark]))
+    return unicodedata.normalize("NFKC", text).replace(number.digits, number.digits.translate(TO_PLAIN[mark]))
 
 
 def is_number(text: str) -> bool:
-    amount = amount_in(text)
-    return amount is not None and not amount.has_word
+    number = parse_number(text)
+    return number is not None and not number.has_unit_word
 
 
 @dataclass(frozen=True)
-class Amounts:
+class NumberValues:
     """The distinct values of a column that are numbers."""
 
-    by_text: dict[str, Amount]
+    by_text: dict[str, ParsedNumber]
 
     @classmethod
-    def among(cls, values: list[str]) -> Self:
-        found = {text: amount for text in values if (amount := amount_in(text))}
-        units = Counter(amount.unit for amount in found.values())
+    def parse(cls, values: list[str]) -> Self:
+        parsed = {text: number for text in values if (number := parse_number(text))}
+        units = {number.unit for number in parsed.values()}
         # A word is a unit only where every number has it. Otherwise it may be a scale, as in 5k, or part of a code.
-        return cls(found if len(units) == 1 else {text: one for text, one in found.items() if not one.has_word})
+        return cls({text: number for text, number in parsed.items() if len(units) == 1 or not number.has_unit_word})
 
     @property
     def unit(self) -> str:
-        return next((amount.unit for amount in self.by_text.values() if amount.unit), "")
+        return next((number.unit for number in self.by_text.values() if number.unit), "")
 
     @property
-    def has_words(self) -> bool:
-        return any(amount.has_word for amount in islice(self.by_text.values(), 1))
+    def has_unit_words(self) -> bool:
+        return any(number.has_unit_word for number in islice(self.by_text.values(), 1))
 
     @property
     def has_fractions(self) -> bool:
-        return any("." in amount.digits or "," in amount.digits for amount in self.by_text.values())
+        return any("." in number.digits or "," in number.digits for number in self.by_text.values())
 
     @property
     def are_codes(self) -> bool:
-        """As 007 is, whose zeros a number would lose."""
+        """Whether these are codes such as 007, whose leading zeros a number would lose."""
         return not self.has_fractions and any(text[0] == "0" and text[1:].isdigit() for text in self.by_text)
 
     @property
-    def proven_mark(self) -> str | None:
-        votes = Counter(amount.marks for amount in self.by_text.values() if len(amount.marks) == 1)
+    def proven_decimal_mark(self) -> str | None:
+        votes = Counter(number.marks for number in self.by_text.values() if len(number.marks) == 1)
         return max(votes, key=votes.__getitem__, default=None)
 
     @property
-    def ambiguous(self) -> str | None:
-        return next((text for text, amount in self.by_text.items() if amount.is_ambiguous), None)
+    def first_ambiguous(self) -> str | None:
+        return next((text for text, number in self.by_text.items() if number.is_ambiguous), None)
 
-    def numbers(self, values: list[str], mark: str) -> NDArray[Any] | None:
-        """A number for each value, or NaN. None where they are whole numbers too long for any type to keep."""
+    def to_array(self, values: list[str], mark: str) -> Numbers | None:
+        """Return a number for each value, or NaN. Return None for whole numbers that no dtype can hold exactly."""
         self._check(mark)
         plain = [self.by_text[text].plain(mark) if text in self.by_text else "nan" for text in values]
         numbers = np.array(plain, dtype=float)
@@ -148,9 +147,9 @@ class Amounts:
 
     def _check(self, mark: str) -> None:
         unit, keep = self.unit, "Write them alike, or keep the column as text with --text COL."
-        for text, amount in self.by_text.items():
-            if mark not in amount.marks:
+        for text, number in self.by_text.items():
+            if mark not in number.marks:
                 raise BadValue(text, f"where other numbers have {mark!r} as their decimal mark. {keep}")
             # A bare amount among dollars is in dollars, but 12 among percentages could be 12% or 1200%.
-            if amount.unit != unit and (amount.unit or (unit == "%" and amount.digits.strip("0.,"))):
+            if number.unit != unit and (number.unit or (unit == "%" and number.digits.strip("0.,"))):
                 raise BadValue(text, f"where other numbers are in {unit!r}. {keep}")

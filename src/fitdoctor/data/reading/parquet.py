@@ -1,48 +1,48 @@
-"""Parquet. No text of the user's is part of a query: the path is a parameter, and columns go by position."""
+"""Read Parquet with DuckDB. No user text enters a query: the path is a parameter, and columns go by position."""
 
 import glob
-from typing import Any
 
 import duckdb
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.data.reading import limits
-from fitdoctor.data.reading.cells import LARGEST_EXACT, Cells, Column, Words
+from fitdoctor.data.reading.cells import LARGEST_EXACT, Column, RawTable, TextColumn
 from fitdoctor.data.reading.source import Source
 
-# It neither downloads extensions nor spills into the current folder.
-SELF_CONTAINED = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false", "temp_directory": ""}
+# DuckDB neither downloads extensions nor spills into the current folder.
+DUCKDB_CONFIG = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false", "temp_directory": ""}
 FILE = "read_parquet($path, hive_partitioning = false)"
-WHOLE = {f"{sign}{size}" for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER")}
-KEPT = {"DOUBLE", "FLOAT", "BOOLEAN", "INTERVAL"}
-LONG = {"BIGINT", "UBIGINT"}
+SHORT_INTEGERS = {f"{sign}{size}" for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER")}
+UNCONVERTED = {"DOUBLE", "FLOAT", "BOOLEAN", "INTERVAL"}
+LONG_INTEGERS = {"BIGINT", "UBIGINT"}
 
 
-def read_parquet(source: Source) -> Cells:
+def read_parquet(source: Source) -> RawTable:
     file = {"path": glob.escape(str(source.file.absolute()))}  # DuckDB takes every path for a pattern
     try:
-        with duckdb.connect(config=dict(SELF_CONTAINED)) as database:
+        with duckdb.connect(config=dict(DUCKDB_CONFIG)) as database:
             database.execute("SET enable_progress_bar = false")
             _check_size(database, file, source)
             names, types = zip(
                 *(row[:2] for row in database.execute(f"DESCRIBE FROM {FILE}", file).fetchall()), strict=True
             )
-            values = [_value(f"#{place}", held) for place, held in enumerate(types, 1)]
+            values = [_select_expression(f"#{position}", sql_type) for position, sql_type in enumerate(types, 1)]
             if lengths := [f"coalesce(sum(strlen({value})), 0)" for value in values if "VARCHAR" in value]:
                 # A dictionary lets a small file repeat a long text on every row.
                 sizes = database.execute(f"SELECT {', '.join(lengths)} FROM {FILE}", file).fetchall()[0]
                 limits.check_unpacked(sum(sizes), source.name, packed=source.size)
-            chosen = ", ".join(f"{value} AS v{index}" for index, value in enumerate(values))
-            arrays = database.execute(f"SELECT {chosen} FROM {FILE}", file).fetchnumpy()
+            selection = ", ".join(f"{value} AS v{index}" for index, value in enumerate(values))
+            arrays = database.execute(f"SELECT {selection} FROM {FILE}", file).fetchnumpy()
     except duckdb.OutOfMemoryException:
         raise MemoryError from None
     except (duckdb.Error, UnicodeError) as error:
         cause = str(error).partition("\n")[0].split(" Error: ", 1)[-1].rstrip(".")
         raise InputError(f"Cannot read {source.name} as Parquet: {cause}. Copy or save it again.") from None
     columns = [_column(arrays.pop(name)) for name in list(arrays)]
-    return Cells([name.strip() for name in names], lambda _: columns, lambda row: f"row {row + 1}")
+    return RawTable([name.strip() for name in names], lambda _: columns, lambda row: f"row {row + 1}")
 
 
 def _check_size(database: duckdb.DuckDBPyConnection, file: dict[str, str], source: Source) -> None:
@@ -57,29 +57,27 @@ def _check_size(database: duckdb.DuckDBPyConnection, file: dict[str, str], sourc
     limits.check_cells(values // max(1, columns), columns, source.size, source.name)  # lists hold many to a row
 
 
-def _value(column: str, held: str) -> str:
-    if held in WHOLE:
+def _select_expression(column: str, sql_type: str) -> str:
+    if sql_type in SHORT_INTEGERS:
         return f"{column}::BIGINT"
-    if held in KEPT | LONG:
+    if sql_type in UNCONVERTED | LONG_INTEGERS:
         return column
-    if held == "TIMESTAMP WITH TIME ZONE":
-        return (
-            f"if(isfinite({column}), make_timestamp(epoch_us({column})), NULL)"  # in UTC, whatever this machine's zone
-        )
-    if held in ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"):
+    if sql_type == "TIMESTAMP WITH TIME ZONE":
+        return f"if(isfinite({column}), make_timestamp(epoch_us({column})), NULL)"  # in UTC, not the local zone
+    if sql_type in ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"):
         return f"if(isfinite({column}::TIMESTAMP), {column}::TIMESTAMP, NULL)"  # databases have an infinite date
-    if held.startswith("DECIMAL") and held.endswith(")") and not held.endswith(",0)"):
+    if sql_type.startswith("DECIMAL") and sql_type.endswith(")") and not sql_type.endswith(",0)"):
         return f"{column}::DOUBLE"
     return f"coalesce({column}::VARCHAR, '')"
 
 
-def _column(array: Any) -> Column:
+def _column(array: NDArray[np.generic]) -> Column:
     if array.dtype.kind == "O":
-        return Words.of(array)
-    gaps, values = np.ma.getmaskarray(array), np.ma.getdata(array)
-    if not gaps.any():
+        return TextColumn.of(array)
+    is_null, values = np.ma.getmaskarray(array), np.ma.getdata(array)
+    if not is_null.any():
         return values
-    if values.dtype.kind in "iu" and np.abs(values[~gaps].astype(float)).max(initial=0) >= LARGEST_EXACT:
-        return Words.of(np.where(gaps, "", values.astype(str)))  # a float would lose digits
+    if values.dtype.kind in "iu" and np.abs(values[~is_null].astype(float)).max(initial=0) >= LARGEST_EXACT:
+        return TextColumn.of(np.where(is_null, "", values.astype(str)))  # a float would lose digits
     # scikit-learn takes NaN for a missing number, and not pandas' NA.
-    return pd.Series(values.astype(float) if values.dtype.kind in "biu" else values).mask(gaps).to_numpy(copy=True)
+    return pd.Series(values.astype(float) if values.dtype.kind in "biu" else values).mask(is_null).to_numpy(copy=True)

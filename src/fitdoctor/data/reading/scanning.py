@@ -9,13 +9,14 @@ import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from enum import Enum
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fitdoctor.data.reading.cells import Column, Words, as_whole
-from fitdoctor.data.reading.numbers import amount_in
+from fitdoctor.data.reading.cells import Column, TextColumn, as_whole
+from fitdoctor.data.reading.numbers import parse_number
 
 # Before 3.1, pandas rounds the last digit of a float correctly only on request. Since then the option is deprecated.
 FLOAT_PRECISION = "round_trip" if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else None
@@ -37,17 +38,17 @@ class Form(Enum):
         return all(map(re.compile(self.value, re.ASCII | re.DOTALL).fullmatch, cells))
 
 
-MARKS = {Form.POINT: ".", Form.COMMA: ","}
+DECIMAL_MARKS = {Form.POINT: ".", Form.COMMA: ","}
 
 
-def form_of(cells: Iterable[str], missing: Collection[str]) -> tuple[Form, bool]:
+def guess_form(cells: Iterable[str], missing: Collection[str]) -> tuple[Form, bool]:
     """Return the form of a column's first cells, and whether it is certain. It is not for a cell such as 1.234."""
     known = [cell for cell in cells if cell not in missing]
     form = next((form for form in Form if known and form.fits(known)), Form.TEXT)
-    if form not in MARKS:
+    if form not in DECIMAL_MARKS:
         return form, True
-    amounts = (amount_in(cell) for cell in known if MARKS[form] in cell or "e" in cell)
-    return form, any(amount and not amount.is_ambiguous for amount in amounts)
+    numbers = (parse_number(cell) for cell in known if DECIMAL_MARKS[form] in cell or "e" in cell)
+    return form, any(number and not number.is_ambiguous for number in numbers)
 
 
 def is_regular(text: str, separator: str, width: int) -> bool:
@@ -107,9 +108,9 @@ class Scanner:
             )
         return {index: self._checked(index, frame[index].to_numpy(), form, missing) for index, form in forms.items()}
 
-    def _checked(self, index: int, values: NDArray[np.generic], form: Form, missing: Collection[str]) -> Column | None:
+    def _checked(self, index: int, values: NDArray[Any], form: Form, missing: Collection[str]) -> Column | None:
         if form is Form.TEXT:
-            return Words.of([cell.replace(ESCAPED_NUL, "\0") for cell in values] if self.has_nul else values)
+            return TextColumn.of([cell.replace(ESCAPED_NUL, "\0") for cell in values] if self.has_nul else values)
         if form is Form.DATE:
             return _iso_dates(values, missing)
         if values.dtype.kind not in "if":

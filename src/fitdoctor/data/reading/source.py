@@ -1,4 +1,4 @@
-"""From a path to a plain file on disk, and to its lines."""
+"""Turn a path into an uncompressed file on disk, and read its lines."""
 
 import bz2
 import glob
@@ -13,10 +13,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from io import BufferedIOBase
 from itertools import count
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO
 
 from fitdoctor.core.errors import InputError, listed, suggestion
 from fitdoctor.data.file_options import ENCODING
@@ -24,14 +25,17 @@ from fitdoctor.data.reading import limits
 
 STDIN = "-"
 ZIP = b"PK\x03\x04"
-PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], BufferedIOBase]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, NotImplementedError)
-HEAD = 4096  # bytes enough to tell a format
+CORRUPTION_ERRORS = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, NotImplementedError)
+HEAD_SIZE = 4096  # enough bytes to detect a format
+
+ByteStream = IO[bytes] | BufferedIOBase
+Unpacked = tuple[ByteStream, Callable[[], int]]  # the content, and how many compressed bytes have been read so far
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Source:
 
     def head(self) -> bytes:
         with self.file.open("rb") as stream:
-            return stream.read(HEAD)
+            return stream.read(HEAD_SIZE)
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
@@ -54,7 +58,7 @@ class Source:
             with self.file.open(encoding=self.encoding, newline="") as stream:
                 yield stream
         except UnicodeError:
-            raise self.not_text() from None
+            raise self.encoding_error() from None
 
     def lines(self) -> Iterator[str]:
         with self.text() as stream:
@@ -62,13 +66,13 @@ class Source:
 
     def lines_from(self, stream: IO[str], numbers: Iterator[int]) -> Iterator[str]:
         """Yield lines from the stream's current position, taking one of `numbers` for each."""
-        while line := stream.readline(limits.LONGEST_LINE + 1):
+        while line := stream.readline(limits.MAX_LINE_LENGTH + 1):
             number = next(numbers)
-            if len(line) > limits.LONGEST_LINE:
-                raise limits.long_line(f"Line {number} of {self.name}")
+            if len(line) > limits.MAX_LINE_LENGTH:
+                raise limits.long_line_error(f"Line {number} of {self.name}")
             yield line.lstrip("\ufeff")  # files that were joined end to end have several byte order marks
 
-    def not_text(self) -> InputError:
+    def encoding_error(self) -> InputError:
         return InputError(
             f"{self.name} is not {'UTF-8' if self.encoding == ENCODING else self.encoding} text. Name its encoding "
             "with --encoding, such as cp1252, gbk or utf-16, or save it as UTF-8 CSV."
@@ -87,27 +91,27 @@ def existing_file(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def opened(path: str | os.PathLike[str], encoding: str) -> Iterator[Source]:
+def open_source(path: str | os.PathLike[str], encoding: str) -> Iterator[Source]:
     """Readers pass over a file more than once, so pipes and packed files are copied to a temporary one."""
     piped = os.fspath(path) == STDIN
     source = Source(Path(path), "Standard input" if piped else f"'{path}'", encoding)
     with ExitStack() as stack:
 
-        def copied(stream: IO[bytes], packed: Callable[[], int] | None = None) -> Source:
+        def temporary_copy(stream: ByteStream, packed: Callable[[], int] | None = None) -> Source:
             file = Path(stack.enter_context(TemporaryDirectory(prefix="fitdoctor-"))) / "table"
             _copy(stream, file, packed, source.name)
             return replace(source, file=file)
 
         try:
             if piped:
-                source = copied(sys.stdin.buffer)
+                source = temporary_copy(sys.stdin.buffer)
             elif not existing_file(path).is_file():
-                source = copied(stack.enter_context(source.file.open("rb")))
-            for unpack in (_decompressed, _archived):
-                if found := unpack(source, stack):
-                    source = copied(*found)
+                source = temporary_copy(stack.enter_context(source.file.open("rb")))
+            for unpack in (_open_compressed, _open_archived):
+                if unpacked := unpack(source, stack):
+                    source = temporary_copy(*unpacked)
             yield source
-        except DAMAGE as error:
+        except CORRUPTION_ERRORS as error:
             raise InputError(f"{source.name} is damaged or cut short ({error}). Copy or save it again.") from None
         except OSError as error:
             raise InputError(f"Cannot read {source.name}: {error.strerror or error}.") from None
@@ -115,15 +119,15 @@ def opened(path: str | os.PathLike[str], encoding: str) -> Iterator[Source]:
             raise InputError(f"{source.name} does not fit in memory. Give a sample of its rows.") from None
 
 
-def _decompressed(source: Source, stack: ExitStack) -> tuple[IO[bytes], Callable[[], int]] | None:
-    for mark, unpack in PACKINGS.items():
-        if re.match(mark, source.head()):
+def _open_compressed(source: Source, stack: ExitStack) -> Unpacked | None:
+    for signature, unpack in DECOMPRESSORS.items():
+        if re.match(signature, source.head()):
             packed = stack.enter_context(source.file.open("rb"))
             return stack.enter_context(unpack(packed)), packed.tell
     return None
 
 
-def _archived(source: Source, stack: ExitStack) -> tuple[IO[bytes], Callable[[], int]] | None:
+def _open_archived(source: Source, stack: ExitStack) -> Unpacked | None:
     if source.head()[257:263] in (b"ustar\0", b"ustar "):
         tar = stack.enter_context(tarfile.TarFile(source.file))
         member = tar.extractfile(_only_file([entry.name for entry in tar if entry.isfile()], source))
@@ -148,12 +152,12 @@ def _only_file(names: list[str], source: Source) -> str:
     return visible[0]
 
 
-def _copy(stream: IO[bytes], file: Path, packed: Callable[[], int] | None, name: str) -> None:
-    unbroken = 0
+def _copy(stream: ByteStream, file: Path, packed: Callable[[], int] | None, name: str) -> None:
+    line_length = 0
     with file.open("wb") as copy:
         while block := stream.read(limits.MB):
             copy.write(block)
             limits.check_unpacked(copy.tell(), name, packed=(packed or copy.tell)())
-            unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
-            if unbroken > limits.SMALL_UNPACKED:  # an endless stream; a JSON array may be one long line
-                raise limits.long_line(f"A line of {name}")
+            line_length = 0 if b"\n" in block or b"\r" in block else line_length + len(block)
+            if line_length > limits.HARMLESS_SIZE:  # an endless stream; a JSON array may be one long line
+                raise limits.long_line_error(f"A line of {name}")

@@ -1,8 +1,7 @@
-"""From a file's cells to a table."""
+"""Build a data frame from a file: name the columns, drop what is not data, and convert the rest."""
 
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,15 +11,15 @@ from numpy.typing import NDArray
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.data.file_options import FileOptions
-from fitdoctor.data.reading.cells import BadValue, Column, Words, as_whole, words_of
+from fitdoctor.data.reading.cells import BadValue, Column, TextColumn, as_text_column, as_whole
 from fitdoctor.data.reading.conventions import Conventions
-from fitdoctor.data.reading.footers import rows_of_values
-from fitdoctor.data.reading.formats import read_cells
-from fitdoctor.data.reading.labels import matches
-from fitdoctor.data.reading.names import column_named, is_blank, is_saved_index, names_for
+from fitdoctor.data.reading.conversion import ColumnConverter, column_kind
+from fitdoctor.data.reading.footers import find_data_rows
+from fitdoctor.data.reading.formats import read_raw_table
+from fitdoctor.data.reading.labels import known_spellings
+from fitdoctor.data.reading.names import column_named, column_names, is_blank, is_saved_index
 from fitdoctor.data.reading.numbers import in_plain_digits
-from fitdoctor.data.reading.source import STDIN, Source, opened
-from fitdoctor.data.reading.tidying import Draft, Tidier, kind_held
+from fitdoctor.data.reading.source import STDIN, Source, open_source
 
 NO_CONVENTIONS = Conventions()
 
@@ -46,67 +45,74 @@ def read_file(
     unneeded: Collection[str] = (),
     keep_written: bool = False,
 ) -> FileTable:
-    """`like` is how the training file was read. A bad value in a column that is not needed leaves it as text."""
+    """Read a table, following the conventions of a training file if `like` gives them.
+
+    A bad value is an error only in a needed column. Other columns that have one are left as text.
+    """
     options = replace(options, na=(*options.na, *like.na))
-    with _sheet(path, options, like, keep_written) as sheet:
-        tidier = Tidier(sheet.cells, options, like)
-        wanted = (set(sheet.columns) if needed is None else sheet.among(needed)) - sheet.among(unneeded)
-        drafts = [
-            tidier.examine(name, sheet.columns[name], index in sheet.cells.labelled)
-            for name, (index, _) in sheet.headings.items()
-            if name not in sheet.as_is
+    with open_source(path, options.encoding) as source:
+        table = _NamedColumns(source, options, like, as_text=keep_written)
+        converter = ColumnConverter(table.raw, options, like)
+        wanted = set(table.columns) if needed is None else _find_names(needed, table.columns)
+        wanted -= _find_names(unneeded, table.columns)
+        examined_columns = [
+            converter.examine(name, table.columns[name], index in table.raw.label_columns)
+            for name, (index, _) in table.headings.items()
+            if name not in table.as_written
         ]
-        tidied: dict[str, Column] = {name: words_of(sheet.columns[name]) for name in sheet.as_is}
-        for draft in drafts:
+        converted: dict[str, Column] = {name: as_text_column(table.columns[name]) for name in table.as_written}
+        for examined in examined_columns:
             try:
-                tidied[draft.name] = tidier.finish(draft)
-            except BadValue as fault:
-                if draft.name in wanted:
-                    raise sheet.explained(draft, fault) from None
-                tidied[draft.name] = tidier.as_labels(draft)
-    columns, notes = {}, [*sheet.notes, *tidier.notes(wanted)]
-    for name, (index, heading) in sheet.headings.items():
-        if sheet.cells.has_header and name not in like.kinds and is_saved_index(index, heading, tidied[name]):
+                converted[examined.name] = converter.finish(examined)
+            except BadValue as error:
+                if examined.name in wanted:
+                    raise table.value_error(examined.name, examined.column, error) from None
+                converted[examined.name] = converter.as_labels(examined)
+    columns, notes = {}, [*table.notes, *converter.notes(wanted)]
+    for name, (index, heading) in table.headings.items():
+        if table.raw.has_header and name not in like.kinds and is_saved_index(index, heading, converted[name]):
             notes.append(f"Left out column {index + 1}, a saved index. --text {name!r} keeps it.")
         else:
-            columns[name] = tidied[name]
+            columns[name] = converted[name]
     conventions = Conventions(
-        kinds={name: kind_held(column) for name, column in columns.items()},
-        labels=tidier.labels,
-        as_written=tuple(sorted(sheet.as_is)),
+        kinds={name: column_kind(column) for name, column in columns.items()},
+        labels=converter.labels,
+        as_written=tuple(sorted(table.as_written)),
         na=options.na,
-        decimal=tidier.decimal,
-        day_first=tidier.day_first,
+        decimal=converter.decimal,
+        day_first=converter.day_first,
     )
-    written = sheet.written(tidier.comma_columns) if keep_written else None
+    written = table.written(converter.comma_columns) if keep_written else None
     return FileTable(_frame(columns), _short_name(path), notes, conventions, written)
 
 
 def read_written(path: str | os.PathLike[str], options: FileOptions) -> FileTable:
-    """Every cell as text. Only `na` and `decimal` are applied, so "nan" stays apart from an empty cell."""
+    """Read every cell as text. Only `na` and `decimal` are applied, so "nan" stays apart from an empty cell."""
     columns: dict[str, Column] = {}
-    with _sheet(path, options, NO_CONVENTIONS, True) as sheet:
-        for name, column in sheet.columns.items():
-            words = words_of(column)
-            mark = None if words.has_fractions or name in sheet.as_is else options.decimal
-            texts = ["" if text in options.na else in_plain_digits(text, mark) for text in words.values]
-            columns[name] = words.renamed(texts)
-    return FileTable(_frame(columns), _short_name(path), sheet.notes, NO_CONVENTIONS)
+    with open_source(path, options.encoding) as source:
+        table = _NamedColumns(source, options, NO_CONVENTIONS, as_text=True)
+        for name, values in table.columns.items():
+            column = as_text_column(values)
+            mark = None if column.has_fractions or name in table.as_written else options.decimal
+            texts = ["" if text in options.na else in_plain_digits(text, mark) for text in column.values]
+            columns[name] = column.with_values(texts)
+    return FileTable(_frame(columns), _short_name(path), table.notes, NO_CONVENTIONS)
 
 
-class _Sheet:
-    """The named columns of a file's rows of values."""
+class _NamedColumns:
+    """A file's columns by name, without blank columns, totals or repeated headers."""
 
     def __init__(self, source: Source, options: FileOptions, like: Conventions, as_text: bool) -> None:
-        self.source, self.cells = source, read_cells(source, replace(options, decimal=options.decimal or like.decimal))
-        names, name_notes = names_for(self.cells, like, source.name)
+        self.source = source
+        self.raw = read_raw_table(source, replace(options, decimal=options.decimal or like.decimal))
+        names, name_notes = column_names(self.raw, like, source.name)
         # Beside a training file, --text may name a column that only that one has.
         asked = options.text if like.kinds else [column_named(name, names, source.name) for name in options.text]
-        self.as_is = _among([*asked, *like.as_written], names)
-        texts = {k for k, name in enumerate(names) if as_text or name in self.as_is or like.kinds.get(name) == "text"}
-        loaded = self.cells.load(texts)
-        headings = self.cells.names[: len(loaded)]
-        kept, row_notes = rows_of_values(headings, loaded, self.cells.place) if loaded else (np.ones(0, bool), [])
+        self.as_written = _find_names([*asked, *like.as_written], names)
+        texts = self.as_written | {name for name, kind in like.kinds.items() if kind == "text"}
+        loaded = self.raw.load({index for index, name in enumerate(names) if as_text or name in texts})
+        headings = self.raw.names[: len(loaded)]
+        kept, row_notes = find_data_rows(headings, loaded, self.raw.locate) if loaded else (np.ones(0, bool), [])
         if not kept.any():
             raise InputError(f"{source.name} has no rows. It needs a header, then a line for each row.")
         self.rows = None if kept.all() else np.flatnonzero(kept)
@@ -114,51 +120,42 @@ class _Sheet:
         self.headings: dict[str, tuple[int, str]] = {}
         for index, (name, heading, column) in enumerate(zip(names, headings, loaded, strict=False)):
             column = column if self.rows is None else _rows_of(column, kept)
-            inner = not self.cells.has_header and index < len(loaded) - 1  # its place is all that names it
+            inner = not self.raw.has_header and index < len(loaded) - 1  # dropping it would shift later columns
             if name in like.kinds or inner or not is_blank(heading, column):
                 self.columns[name], self.headings[name] = column, (index, heading)
-        self.as_is &= set(self.columns)
-        self.notes = [*self.cells.notes, *name_notes, *row_notes]
+        self.as_written &= set(self.columns)
+        self.notes = [*self.raw.notes, *name_notes, *row_notes]
 
-    def among(self, names: Collection[str]) -> set[str]:
-        return _among(names, self.columns)
-
-    def explained(self, draft: Draft, fault: BadValue) -> InputError:
-        row = int(words_of(draft.column).rows_with(fault.value).argmax())
-        place = self.cells.place(row if self.rows is None else int(self.rows[row]))
-        why = fault.why.replace("--text COL", f"--text {draft.name!r}")
-        return InputError(f"Column {draft.name!r} of {self.source.name} has {fault.value[:80]!r} on {place}, {why}")
+    def value_error(self, name: str, column: Column, error: BadValue) -> InputError:
+        row = int(as_text_column(column).rows_with(error.value).argmax())
+        location = self.raw.locate(row if self.rows is None else int(self.rows[row]))
+        reason = error.reason.replace("--text COL", f"--text {name!r}")
+        return InputError(f"Column {name!r} of {self.source.name} has {error.value[:80]!r} on {location}, {reason}")
 
     def written(self, comma_columns: Collection[str]) -> pd.DataFrame:
-        """For CSV with commas between cells, where 1.200 would no longer be twelve hundred."""
+        """Return the cells as written. Numbers with decimal commas are respelt, since 1.200 would be misread in CSV."""
         columns = dict(self.columns)
         for name in comma_columns:
-            words = words_of(columns[name])
-            columns[name] = words.renamed([in_plain_digits(text, ",") for text in words.values])
-        own = [heading if self.cells.has_header else name for name, (_, heading) in self.headings.items()]
-        return _frame(columns).set_axis(own, axis=1).copy()  # into blocks, or pandas warns of many columns
-
-
-@contextmanager
-def _sheet(path: str | os.PathLike[str], options: FileOptions, like: Conventions, as_text: bool) -> Iterator[_Sheet]:
-    with opened(path, options.encoding) as source:
-        yield _Sheet(source, options, like, as_text)
+            column = as_text_column(columns[name])
+            columns[name] = column.with_values([in_plain_digits(text, ",") for text in column.values])
+        headings = [heading if self.raw.has_header else name for name, (_, heading) in self.headings.items()]
+        return _frame(columns).set_axis(headings, axis=1).copy()  # into blocks, or pandas warns of many columns
 
 
 def _rows_of(column: Column, kept: NDArray[np.bool_]) -> Column:
-    """The gap in a row of totals must not leave whole numbers as floats."""
-    if isinstance(column, Words) or column.dtype.kind != "f" or not np.isnan(column[~kept]).any():
+    """Select rows. Whole numbers become integers again if only a dropped row, such as a total, had a missing value."""
+    if isinstance(column, TextColumn) or column.dtype.kind != "f" or not np.isnan(column[~kept]).any():
         return column[kept]
     return column[kept] if (whole := as_whole(column[kept])) is None else whole
 
 
-def _among(given: Collection[str], names: Collection[str]) -> set[str]:
-    changes = matches(given, names) if given else {}
+def _find_names(given: Collection[str], names: Collection[str]) -> set[str]:
+    changes = known_spellings(given, names) if given else {}
     return {changes.get(name, name) for name in given} & set(names)
 
 
 def _frame(columns: dict[str, Column]) -> pd.DataFrame:
-    arrays = {name: column.array() if isinstance(column, Words) else column for name, column in columns.items()}
+    arrays = {name: column.array() if isinstance(column, TextColumn) else column for name, column in columns.items()}
     return pd.DataFrame(arrays, copy=False)
 
 

@@ -1,4 +1,4 @@
-"""ARFF, the format of Weka and OpenML."""
+"""Read ARFF, the format of Weka and OpenML."""
 
 import re
 from collections.abc import Iterator
@@ -7,13 +7,13 @@ import arff
 
 from fitdoctor.core.errors import InputError
 from fitdoctor.data.reading import limits
-from fitdoctor.data.reading.cells import Cells, column_of, whole_if_exact
+from fitdoctor.data.reading.cells import RawTable, column_from_objects, whole_if_exact
 from fitdoctor.data.reading.source import Source
 
 ATTRIBUTE = re.compile(r"""\s*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(.*?)\s*""", re.IGNORECASE)
 
 
-def read_arff(source: Source) -> Cells:
+def read_arff(source: Source) -> RawTable:
     line = 0
 
     def lines() -> Iterator[str]:
@@ -26,27 +26,29 @@ def read_arff(source: Source) -> Cells:
                 text = f"@attribute {attribute[1]} {_type(attribute[2])}"
             yield text.replace("\t", " ", 1) if text.startswith("@") else text
 
-    rows, places = [], []
+    rows, row_lines = [], []
     count = sum(text.lstrip()[:1] not in ("", "%", "@") for text in source.lines())
     try:
         table = arff.load(lines(), return_type=arff.DENSE_GEN)
         limits.check_cells(count, len(table["attributes"]), source.size, source.name)  # a sparse row is a few bytes
         for row in table["data"]:
             rows.append(row)
-            places.append(line)
+            row_lines.append(line)
     except InputError:
         raise
     except (arff.ArffException, ValueError, IndexError) as error:
-        fault = type(error).__name__ if isinstance(error, arff.ArffException) else "BadRow"
-        cause = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", fault).lower()
+        error_name = type(error).__name__ if isinstance(error, arff.ArffException) else "BadRow"
+        cause = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", error_name).lower()
         raise InputError(
             f"Cannot read line {line} of {source.name} as ARFF ({cause}). Each row needs a declared value, or ?, for "
             "each attribute."
         ) from None
-    columns = [column_of(list(map(whole_if_exact, column))) for column in zip(*rows, strict=True)]
+    columns = [column_from_objects(list(map(whole_if_exact, column))) for column in zip(*rows, strict=True)]
     names = [name.strip() for name, _ in table["attributes"]]
-    nominal = frozenset(index for index, (_, held) in enumerate(table["attributes"]) if isinstance(held, list))
-    return Cells(names, lambda _: columns, lambda row: f"line {places[row]}", labelled=nominal)
+    nominal = frozenset(
+        index for index, (_, declared_type) in enumerate(table["attributes"]) if isinstance(declared_type, list)
+    )
+    return RawTable(names, lambda _: columns, lambda row: f"line {row_lines[row]}", label_columns=nominal)
 
 
 def _type(declared: str) -> str:

@@ -1,9 +1,9 @@
-"""Excel and OpenDocument workbooks."""
+"""Read Excel and OpenDocument workbooks."""
 
 import re
 import zipfile
-from collections.abc import Iterator
-from typing import IO, Any
+from collections.abc import Sequence
+from typing import IO
 from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -11,8 +11,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from fitdoctor.core.errors import InputError, listed, suggestion
 from fitdoctor.data.file_options import FileOptions
 from fitdoctor.data.reading import limits
-from fitdoctor.data.reading.cells import Cells, column_of, text_of, whole_if_exact
-from fitdoctor.data.reading.labels import matches
+from fitdoctor.data.reading.cells import RawTable, cell_text, column_from_objects, whole_if_exact
+from fitdoctor.data.reading.labels import known_spellings
 from fitdoctor.data.reading.layout import Row, find_layout
 from fitdoctor.data.reading.source import ZIP, Source
 
@@ -22,28 +22,30 @@ CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]{1,7})(\d{1,12})["'][
 OVERLAP = 512  # bytes of one block that are searched again with the next, since a tag may span both
 
 
-def read_workbook(source: Source, options: FileOptions) -> Cells:
+def read_workbook(source: Source, options: FileOptions) -> RawTable:
     if source.head().startswith(ZIP):
         _check_size(source)
     try:
         # Given a path, calamine would go by its suffix.
         with source.file.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheet, notes = _chosen(book, options.sheet, source)
+            sheet, notes = _choose_sheet(book, options.sheet, source)
             rows = _rows(sheet)
     except CalamineError as error:
         raise InputError(
             f"Cannot open the workbook {source.name}: {error}. Save it as .xlsx, with no password."
         ) from None
     sample = [
-        Row(line, [text_of(cell).strip() for cell in cells])
+        Row(line, [cell_text(cell).strip() for cell in cells])
         for line, cells in rows[: (options.skip or 0) + SAMPLE_ROWS]
     ]
     layout = find_layout(sample, options, f"Sheet {sheet.name!r} of {source.name}", "row")
     body = [row for row in rows if layout.body and row[0] >= layout.body[0].line]
     columns = zip(*(cells for _, cells in body), strict=True)
-    loaded = [column_of([None if cell == "" else whole_if_exact(cell) for cell in column]) for column in columns]
+    loaded = [
+        column_from_objects([None if cell == "" else whole_if_exact(cell) for cell in column]) for column in columns
+    ]
     lines, name = [line for line, _ in body], sheet.name
-    return Cells(
+    return RawTable(
         layout.header.cells if layout.header else [""] * len(loaded),
         lambda _: loaded,
         lambda row: f"row {lines[row]} of sheet {name!r}",
@@ -52,20 +54,22 @@ def read_workbook(source: Source, options: FileOptions) -> Cells:
     )
 
 
-def _chosen(book: CalamineWorkbook, wanted: str | int | None, source: Source) -> tuple[CalamineSheet, list[str]]:
+def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None, source: Source) -> tuple[CalamineSheet, list[str]]:
     names = book.sheet_names
     if isinstance(wanted, int) and 0 <= wanted < len(names):
         return book.get_sheet_by_index(wanted), []
     if wanted is not None:
-        if (name := matches([str(wanted)], names).get(str(wanted), str(wanted))) not in names:
+        if (name := known_spellings([str(wanted)], names).get(str(wanted), str(wanted))) not in names:
             raise InputError(f"{source.name} has no sheet {wanted!r}. {suggestion(wanted, names)}")
         return book.get_sheet_by_name(name), []
-    shown = [
-        about.name
-        for about in book.sheets_metadata
-        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+    visible = [
+        metadata.name
+        for metadata in book.sheets_metadata
+        if metadata.typ == SheetTypeEnum.WorkSheet and metadata.visible == SheetVisibleEnum.Visible
     ]
-    sizes = dict(_sizes(book, shown)) if len(shown) > 1 else dict.fromkeys(shown, (2, 2))
+    if len(visible) == 1:
+        return book.get_sheet_by_name(visible[0]), []
+    sizes = {sheet.name: (sheet.height, sheet.width) for sheet in map(book.get_sheet_by_name, visible) if sheet.height}
     if not sizes:
         raise InputError(f"The sheets of {source.name} are empty or hidden. Name one with --sheet: {listed(names)}.")
     tables = {name: rows * columns for name, (rows, columns) in sizes.items() if min(rows, columns) > 1}
@@ -77,59 +81,54 @@ def _chosen(book: CalamineWorkbook, wanted: str | int | None, source: Source) ->
     return book.get_sheet_by_name(name), notes
 
 
-def _sizes(book: CalamineWorkbook, names: list[str]) -> Iterator[tuple[str, tuple[int, int]]]:
-    for name in names:
-        if (sheet := book.get_sheet_by_name(name)).height:
-            yield name, (sheet.height, sheet.width)
-
-
-def _rows(sheet: CalamineSheet) -> list[tuple[int, list[Any]]]:
+def _rows(sheet: CalamineSheet) -> list[tuple[int, Sequence[object]]]:
+    """Return the rows that are not empty, each with its number in the sheet."""
     top, left = sheet.start or (0, 0)
-    grid: list[list[Any]] = sheet.to_python()
+    grid = sheet.to_python()
     # A cell that is merged down over several rows gives its value to each.
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():
         if 0 <= first - top < len(grid) and 0 <= column - left < sheet.width:
             for row in grid[first - top + 1 : last - top + 1]:
                 if any(cell != "" for cell in row):
                     row[column - left] = grid[first - top][column - left]
-    filled = (any(not isinstance(cell, str) or cell.strip() for cell in row) for row in grid)
-    return [(line, row) for line, (row, kept) in enumerate(zip(grid, filled, strict=True), top + 1) if kept]
+    has_values = (any(not isinstance(cell, str) or cell.strip() for cell in row) for row in grid)
+    return [(line, row) for line, (row, kept) in enumerate(zip(grid, has_values, strict=True), top + 1) if kept]
 
 
 def _check_size(source: Source) -> None:
-    """calamine allocates the whole rectangle around a sheet's values, however few they are."""
+    """Refuse a huge sheet before calamine allocates the whole rectangle around its values, however few they are."""
     with zipfile.ZipFile(source.file) as archive:
         if "xl/workbook.bin" in archive.namelist():
             raise InputError(f"{source.name} is a binary workbook. Save it as .xlsx or as CSV.")
         unpacked = sum(entry.file_size for entry in archive.infolist())
-        limits.check_unpacked(unpacked, source.name, packed=source.size, most=limits.LARGEST_WORKBOOK)
+        limits.check_unpacked(unpacked, source.name, packed=source.size, limit=limits.MAX_WORKBOOK_SIZE)
         for entry in archive.infolist():
             if entry.flag_bits & 1:
                 raise InputError(f"{source.name} has a password. Save it without one.")
             with archive.open(entry) as part:  # reading it through also proves the size that it claims
                 rows, columns = _ods_span(part) if entry.filename == "content.xml" else _xlsx_span(part)
-            if rows * columns > limits.MOST_SHEET_CELLS:
+            if rows * columns > limits.MAX_SHEET_CELLS:
                 raise InputError(
                     f"A sheet of {source.name} spans {rows:,} rows and {columns:,} columns, and the limit is "
-                    f"{limits.MOST_SHEET_CELLS:,} cells. Delete any values far from the table, or save it as CSV."
+                    f"{limits.MAX_SHEET_CELLS:,} cells. Delete any values far from the table, or save it as CSV."
                 )
 
 
 def _xlsx_span(part: IO[bytes]) -> tuple[int, int]:
     rows, columns, tail = 0, 0, b""
     while block := part.read(limits.MB):
-        if found := CELL.findall(tail + block):
-            letters, numbers = map(set, zip(*found, strict=True))
+        if addresses := CELL.findall(tail + block):
+            letters, numbers = map(set, zip(*addresses, strict=True))
             rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
         tail = block[-OVERLAP:]
     return rows, columns
 
 
 def _ods_span(part: IO[bytes]) -> tuple[int, int]:
-    """Cells have no address here, and one tag may stand for a million. The sheets count together, as all are loaded."""
+    """Count rows and columns over all sheets, since all are loaded. One tag may stand for a million repeated cells."""
     row = column = rows = columns = 0
 
-    def opened(tag: str, attributes: dict[str, str]) -> None:
+    def on_start_tag(tag: str, attributes: dict[str, str]) -> None:
         nonlocal row, column, rows, columns
         if tag == "table:table":
             row = rows
@@ -141,7 +140,7 @@ def _ods_span(part: IO[bytes]) -> tuple[int, int]:
                 rows, columns = row, max(columns, column)
 
     parser = expat.ParserCreate()
-    parser.StartElementHandler = opened
+    parser.StartElementHandler = on_start_tag
     try:
         parser.ParseFile(part)
     except (expat.ExpatError, ValueError) as error:
@@ -150,4 +149,4 @@ def _ods_span(part: IO[bytes]) -> tuple[int, int]:
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper())))
+    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters.upper())))
