@@ -1,8 +1,12 @@
+import _thread
+import doctest
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from fitdoctor import InputError, read_table
+from fitdoctor.data.reading.scanning import Scanner
 
 TEXT = "rooms,town,sold\n3,Köln,yes\n,Lyon,no\n4,NA,no\n"
 
@@ -43,3 +47,15 @@ def test_an_unreadable_file_is_named(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=name):
         read_table(tmp_path / name)
+
+
+def test_ctrl_c_while_pandas_reads_is_an_interrupt(read, monkeypatch):
+    monkeypatch.setattr(Scanner, "read", lambda *_: _thread.interrupt_main())
+    with pytest.raises(KeyboardInterrupt):
+        read(TEXT)
+
+
+def test_the_example_in_the_docstring_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [example] = doctest.DocTestFinder().find(read_table, globs={})
+    assert doctest.DocTestRunner().run(example) == (0, len(example.examples))

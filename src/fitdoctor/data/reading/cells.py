@@ -41,8 +41,9 @@ class TextColumn:
         """Give each distinct value a new spelling, and merge those that become equal."""
         if values == self.values:
             return self
-        merged, distinct = pd.factorize(np.asarray(values, dtype=object))
-        return replace(self, codes=merged.astype(np.int32)[self.codes], values=distinct.tolist())
+        positions: dict[str, int] = {}
+        merged = np.array([positions.setdefault(value, len(positions)) for value in values], np.int32)
+        return replace(self, codes=merged[self.codes], values=list(positions))
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -8,6 +8,7 @@ import io
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from enum import Enum
 from typing import Any
 
@@ -92,7 +93,7 @@ class Scanner:
         self.whole = {index for index, form in forms.items() if form is Form.WHOLE}
         texts = {index for index, form in forms.items() if form in (Form.TEXT, Form.DATE)}
         decimal = "," if Form.COMMA in forms.values() else "."
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with _translate_parser_errors(), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
                 self,
                 sep=self.separator,
@@ -134,6 +135,19 @@ class Scanner:
             cell_ends = cell_ends[np.searchsorted(np.flatnonzero(chars == QUOTE), cell_ends) % 2 == 0]
         columns = np.searchsorted(cell_ends, np.flatnonzero(suspect)) % self.width
         return set(np.flatnonzero(np.bincount(columns)).tolist())
+
+
+@contextmanager
+def _translate_parser_errors() -> Iterator[None]:
+    """pandas reports a lack of memory as a parser error, and on Python 3.11 also a Ctrl-C while it calls `read`."""
+    try:
+        yield
+    except pd.errors.ParserError as error:
+        if "out of memory" in str(error):
+            raise MemoryError from None
+        if "Calling read" in str(error):
+            raise KeyboardInterrupt from None
+        raise
 
 
 def _iso_dates(cells: Iterable[str], missing: Collection[str]) -> NDArray[np.datetime64] | None:
