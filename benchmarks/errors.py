@@ -1,20 +1,14 @@
-"""What error analysis costs, and how often its slices, suspects, thresholds and intervals are right.
+"""How often the slices, suspect labels, thresholds and intervals of error analysis are right.
 
-    python benchmarks/errors.py [speed] [noise] [planted] [suspects] [thresholds] [intervals]
-
-`speed` exits with 1 where a million rows by 20 columns cost over three boosting fits, or the report is over 2 MB.
+python benchmarks/errors.py [noise] [planted] [suspects] [thresholds] [intervals]
 """
 
 import sys
-import tempfile
-import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 from sklearn import datasets, metrics
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -22,30 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fitdoctor import InputError, analyze_errors
 
-MOST_FITS, MOST_BYTES = 3, 2_000_000
 TRIALS = 200
-
-
-def speed() -> None:
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.normal(size=(1_000_000, 20))).add_prefix("x")
-    signal = X.x0 + X.x1 * X.x2 + np.sin(2 * X.x3)
-    amounts = signal + rng.normal(size=len(X)) * np.where((X.x4 > 1) & (X.x5 < 0), 3, 1)
-    within = True
-    for y, model in ((amounts > 0, HistGradientBoostingClassifier()), (amounts, HistGradientBoostingRegressor())):
-        started = time.perf_counter()
-        model.set_params(random_state=0).fit(X, y)
-        fit = time.perf_counter() - started
-        said = {"proba": model.predict_proba(X)} if y.dtype == bool else {"predicted": model.predict(X)}
-        with tempfile.TemporaryDirectory() as folder:
-            started = time.perf_counter()
-            found = analyze_errors(y, X=X, **said)
-            found.save(report := Path(folder, "errors.html"))
-            seconds, size = time.perf_counter() - started, report.stat().st_size
-        print(f"{found.task}: {seconds:.1f} s with the report, or {seconds / fit:.2f} fits; {size / 1e3:.0f} KB")
-        within &= seconds <= MOST_FITS * fit and size < MOST_BYTES
-    if not within:
-        sys.exit(1)
 
 
 def people(rng: np.random.Generator, rows: int) -> pd.DataFrame:
@@ -168,7 +139,7 @@ def intervals() -> None:
 
 
 def main(names: list[str]) -> None:
-    parts = {part.__name__: part for part in (speed, noise, planted, suspects, thresholds, intervals)}
+    parts = {part.__name__: part for part in (noise, planted, suspects, thresholds, intervals)}
     if unknown := set(names) - set(parts):
         sys.exit(f"Unknown part {', '.join(sorted(unknown))}. Choose from {', '.join(parts)}.")
     for name in names or parts:

@@ -1,16 +1,15 @@
 """How many times faster the network trains than scikit-learn's MLP and PyTorch on the CPU.
 
-    python benchmarks/network.py [small] [wide]
+    python benchmarks/speed.py small_network wide_network
 
 All train the same architecture with Adam in float32, for the same steps. The contenders take turns, so that a
 busy machine slows them alike, and each one's best time counts. PyTorch takes part where it is installed.
 On a busy machine set OMP_NUM_THREADS=1, or the contenders' threads spend their time waiting for each other.
 """
 
-import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from itertools import pairwise
 from typing import NamedTuple
@@ -80,7 +79,10 @@ def fit_pytorch(case: Case, X: np.ndarray, y: np.ndarray) -> Predictor:
     return lambda new: model(torch.as_tensor(new)).double().softmax(dim=1).detach().numpy()
 
 
-def race(name: str, X: np.ndarray, y: np.ndarray) -> None:
+def race(name: str) -> Iterator[str]:
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    X, y = make_classification(TRAIN_ROWS + DEV_ROWS, COLUMNS, n_informative=20, n_classes=CLASSES, random_state=0)
+    X = StandardScaler().fit_transform(X).astype(np.float32)
     contenders = {"fitdoctor": fit_ours, "scikit-learn": fit_scikit_learn}
     if find_spec("torch"):
         contenders["PyTorch"] = fit_pytorch
@@ -93,18 +95,4 @@ def race(name: str, X: np.ndarray, y: np.ndarray) -> None:
             losses[contender] = log_loss(y[TRAIN_ROWS:], predict(X[TRAIN_ROWS:]))
     for peer in list(contenders)[1:]:
         speed, loss = best[peer] / best["fitdoctor"], losses["fitdoctor"] / losses[peer]
-        print(f"{name}: {speed:.2f} times as fast as {peer}, at {loss:.2f} times its dev loss")
-
-
-def main(names: list[str]) -> None:
-    if unknown := set(names) - set(CASES):
-        sys.exit(f"Unknown case {', '.join(sorted(unknown))}. Choose from {', '.join(CASES)}.")
-    warnings.simplefilter("ignore", ConvergenceWarning)
-    X, y = make_classification(TRAIN_ROWS + DEV_ROWS, COLUMNS, n_informative=20, n_classes=CLASSES, random_state=0)
-    X = StandardScaler().fit_transform(X).astype(np.float32)
-    for name in names or CASES:
-        race(name, X, y)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
+        yield f"{speed:.2f} times as fast as {peer}, at {loss:.2f} times its dev loss"

@@ -1,19 +1,25 @@
-"""Curves and whole diagnoses beside scikit-learn, as ratios of times taken in one run.
+"""Every figure of docs/performance.md. Most are ratios of times taken in one run, on generated data.
 
-python benchmarks/speed.py [CASE ...]
+    python benchmarks/speed.py [CASE ...]
+
+Use an idle machine. PyTorch takes part in the network cases where it is installed.
 """
 
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import network
 import numpy as np
+import pandas as pd
 from sklearn import model_selection
 from sklearn.datasets import make_classification, make_friedman1, make_regression
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -21,6 +27,7 @@ from sklearn.preprocessing import StandardScaler
 import fitdoctor
 
 PENALTIES = np.geomspace(1e-2, 1e5, 20)
+MOST_ANALYSIS_FITS, MOST_REPORT_BYTES = 3, 2_000_000  # above these, analysing every diagnosis would be a burden
 CASES: dict[str, Callable[[], str]] = {}
 
 
@@ -143,6 +150,65 @@ def start_up() -> str:
     return f"--help {helped:.2f} and demo {shown:.1f} imports of sklearn.ensemble"
 
 
-if __name__ == "__main__":
-    for name in sys.argv[1:] or CASES:
+@case
+def small_network() -> str:
+    return "; ".join(network.race("small"))
+
+
+@case
+def wide_network() -> str:
+    return "; ".join(network.race("wide"))
+
+
+@case
+def compiling() -> str:
+    """An empty cache stands for a fresh install. The second run finds the compiled code there."""
+    script = "import fitdoctor; fitdoctor.NeuralClassifier(epochs=1).fit([[0.0], [1.0]] * 50, [0, 1] * 50)"
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+
+        def fit() -> None:
+            subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, check=True)
+
+        return f"{seconds(fit, 1) - seconds(fit, 1):.0f} seconds more for the first fit after an install"
+
+
+def analysis_cost(X: pd.DataFrame, y: pd.Series, model: Any) -> str:
+    one_fit = seconds(lambda: model.fit(X, y), 1)
+    predictions = {"proba": model.predict_proba(X)} if y.dtype == bool else {"predicted": model.predict(X)}
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "errors.html")
+        fits = seconds(lambda: fitdoctor.analyze_errors(y, X=X, **predictions).save(report), 1) / one_fit
+        size = report.stat().st_size
+    cost = f"{fits:.2f} fits and a report of {size / 1e3:.0f} KB"
+    if fits > MOST_ANALYSIS_FITS or size >= MOST_REPORT_BYTES:
+        sys.exit(f"Error analysis costs too much: {cost}.")
+    return cost
+
+
+@case
+def error_analysis() -> str:
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1_000_000, 20))).add_prefix("x")
+    signal = X.x0 + X.x1 * X.x2 + np.sin(2 * X.x3)
+    y = signal + rng.normal(size=len(X)) * np.where((X.x4 > 1) & (X.x5 < 0), 3, 1)
+    classification = analysis_cost(X, y > 0, HistGradientBoostingClassifier(random_state=0))
+    regression = analysis_cost(X, y, HistGradientBoostingRegressor(random_state=0))
+    return f"classification {classification}; regression {regression}"
+
+
+@case
+def reading() -> str:
+    script = Path(__file__).with_name("reading.py")
+    return "\n" + subprocess.run([sys.executable, script], stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(CASES):
+        sys.exit(f"Unknown case {', '.join(sorted(unknown))}. Choose from {', '.join(CASES)}.")
+    for name in names or CASES:
         print(f"{name}: {CASES[name]()}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
