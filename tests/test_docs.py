@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 import typer
-from sklearn.linear_model import Ridge
 
 import fitdoctor
 from fitdoctor.cli.app import app
@@ -24,15 +23,14 @@ def blocks(page, language):
 
 
 @pytest.fixture
-def run_page(friedman, tmp_path, monkeypatch):
-    """Runs a page's Python in order, with the variables that examples take as given, and returns them all."""
+def run_page(tmp_path, monkeypatch):
+    """Runs a page's Python in order, with only fitdoctor imported, and returns the variables that it made."""
     (tmp_path / "src").symlink_to(ROOT / "src")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "sales.csv").write_text("Sales\n\npostcode;day;price\n01234;23.04.2024;1.250,5\n")
 
     def run(page):
-        X, y = friedman(120)
-        names = {"fitdoctor": fitdoctor, "X": X, "y": y, "X_new": X.head(), "model": Ridge()}
+        names = {"fitdoctor": fitdoctor}
         for block in blocks(page, "python"):
             if "tcp://HOST" not in block:  # tests/measure/test_cluster.py has a real cluster
                 exec(re.sub(r"budget=\d+", "budget=3", block), names)
@@ -44,8 +42,8 @@ def run_page(friedman, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if blocks(p, "python") and p.stem != "tutorial"], ids=lambda p: p.stem
 )
-def test_the_python_examples_run_and_yield_a_result(run_page, page):
-    assert set(run_page(page)) - {"__builtins__", "fitdoctor", "X", "y", "X_new", "model"}
+def test_the_python_examples_run_and_yield_a_result(run_page, page, capsys):
+    assert set(run_page(page)) - {"__builtins__", "fitdoctor"} or capsys.readouterr().out
 
 
 def test_the_tutorial_goes_as_it_says(run_page, monkeypatch):
@@ -67,6 +65,15 @@ def test_the_commands_in_examples_parse():
     for line in lines:
         name, *arguments = shlex.split(line, comments=True)
         commands[name].make_context(name, arguments)
+
+
+def test_the_scripts_and_speed_cases_that_figures_cite_exist():
+    scripts = {name for text in PAGES.values() for name in re.findall(r"python ((?:benchmarks|scripts)/\w+\.py)", text)}
+    assert len(scripts) > 5
+    assert [name for name in scripts if not (ROOT / name).is_file()] == []
+    cases = re.findall(r"^@case\ndef (\w+)", (ROOT / "benchmarks" / "speed.py").read_text(encoding="utf-8"), re.M)
+    cited = re.findall(r"(?:case |\| )`(\w+)`", PAGES[ROOT / "docs" / "performance.md"])
+    assert set(cited) == set(cases)
 
 
 @pytest.mark.parametrize("name", ["diagnose", "analyze_errors"])
