@@ -18,7 +18,7 @@ from forecast_training import SIDES, TAIL, Settings, fit_prior, predicted_change
 
 from fitdoctor.forecast.prior import Continuation, Prior
 
-SHIPPED = Path(__file__).resolve().parents[1] / "src" / "fitdoctor" / "judge" / "forecast_prior.npz"
+SHIPPED = Path(__file__).resolve().parents[1] / "src" / "fitdoctor" / "forecast" / "prior.npz"
 FOLDS = 5
 DISTANCES = (1, 2, 3.9, 4.1, 8, 16, 32, np.inf)  # times the rows; the narrow band holds LCDB's fourfold sizes
 
