@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/fitdoctor demo --report demo.html
 
 test: lint
 	$(BIN)/pytest -n auto --dist loadfile
+
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest -n auto --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -25,3 +29,10 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
+
+# Not editable, so this also tests that the wheel holds all that it needs.
+$(LOWEST)/installed: pyproject.toml $(shell find src -type f -not -path '*/__pycache__/*')
+	$(PYTHON) -m venv $(LOWEST)
+	$(PYTHON) scripts/lowest_versions.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt '.[test]'
+	touch $@
