@@ -1,6 +1,6 @@
 """The presets' preprocessing: raw columns in, a numeric matrix out."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fitdoctor._core.exceptions import InputError, listed
 from fitdoctor._core.formatting import counted
-from fitdoctor._core.types import FloatArray, Task
+from fitdoctor._core.types import Array, FloatArray, Matrix, SparseMatrix, TableLike, Task
 from fitdoctor._data.frames import as_frame, column_names
 from fitdoctor.models.encodings import encoding_for
 from fitdoctor.models.relevance import most_relevant
@@ -31,11 +31,11 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.scale = scale
         self.dense = dense
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: TableLike, y: Array) -> Self:
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any) -> Any:
+    def fit_transform(self, X: TableLike, y: Array) -> Matrix:
         self.sparse_width_ = X.shape[1] if sparse.issparse(X) else None
         if sparse.issparse(X):
             self.kept_ = most_relevant(X, y, self.task, MOST_DENSE_COLUMNS if self.dense else X.shape[1])
@@ -57,17 +57,17 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.spread_ = np.where(amounts, known.std().replace(0, 1).fillna(1), 1) if self.scale else None
         return self._finish(values)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: TableLike) -> Matrix:
         check_is_fitted(self, "kept_")
         if self.sparse_width_ is not None:
-            X = X if sparse.issparse(X) else sparse.csr_matrix(np.asarray(X, dtype=float))
-            _check_width(X, self.sparse_width_)
-            return X.tocsr()[:, self.kept_].toarray() if self.dense else X
+            matrix: SparseMatrix = X if sparse.issparse(X) else sparse.csr_matrix(np.asarray(X, dtype=float))
+            _check_width(matrix, self.sparse_width_)
+            return matrix.tocsr()[:, self.kept_].toarray() if self.dense else matrix
         pairs = zip(self.encodings_, self._training_columns(X).items(), strict=True)
         return self._finish(_side_by_side([encoding.transform(column) for encoding, (_, column) in pairs]))
 
-    def _training_columns(self, X: Any) -> pd.DataFrame:
-        frame = as_frame(X.toarray() if sparse.issparse(X) else X)
+    def _training_columns(self, X: TableLike) -> pd.DataFrame:
+        frame = as_frame(sparse.coo_array(X).toarray() if sparse.issparse(X) else X)
         absent = [name for name in self.columns_ if name not in frame.columns]
         if not column_names(X) or (absent and self.columns_ == list(range(len(self.columns_)))):  # by position
             _check_width(frame, len(self.columns_))
@@ -90,7 +90,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         return values if values.size else np.zeros((len(values), 1))  # nothing varies, and a model needs a column
 
 
-def _check_width(X: Any, width: int) -> None:
+def _check_width(X: TableLike, width: int) -> None:
     if X.shape[1] != width:
         raise InputError(
             f"The model was trained on {counted(width, 'column')}, and X has {X.shape[1]:,}. Give it the same ones."

@@ -1,13 +1,13 @@
 """How each kind of raw column becomes numbers. Each encoding learns from training rows only."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from fitdoctor._core.exceptions import InputError, listed
-from fitdoctor._core.types import FloatArray, IntArray, Task
+from fitdoctor._core.types import Array, FloatArray, IntArray, Task
 from fitdoctor._data.columns import DAY, ColumnKind, as_dates, as_numbers, as_words, kind_of
 from fitdoctor.models.relevance import most_relevant
 
@@ -19,12 +19,12 @@ MOST_WORDS = 200
 
 
 class Encoding(Protocol):
-    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> FloatArray: ...
+    def fit_transform(self, column: pd.Series, y: Array, task: Task) -> FloatArray: ...
     def transform(self, column: pd.Series) -> FloatArray: ...
 
 
 class Number:
-    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> FloatArray:
+    def fit_transform(self, column: pd.Series, y: Array, task: Task) -> FloatArray:
         return self.transform(column)
 
     def transform(self, column: pd.Series) -> FloatArray:
@@ -59,7 +59,7 @@ class Date(Number):
 class Category:
     """A missing value is a level of its own, and a level never seen has no flag and the overall mean."""
 
-    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> FloatArray:
+    def fit_transform(self, column: pd.Series, y: Array, task: Task) -> FloatArray:
         words = as_words(column)
         counts = words.value_counts().sort_index().sort_values(ascending=False, kind="stable")
         self.levels = pd.Index(counts.index, dtype=object)
@@ -71,10 +71,10 @@ class Category:
         targets = _centred_targets(y, task)
         self.means = self._level_means(codes, targets)
         # A row's own target must not reach its mean, or the model would trust rare levels blindly.
-        part = np.random.default_rng(0).permutation(len(codes)) % CROSS_FITS
+        fold = np.random.default_rng(0).permutation(len(codes)) % CROSS_FITS
         crossed = np.empty_like(targets)
-        for held in part == np.arange(CROSS_FITS)[:, None]:
-            crossed[held] = self._level_means(codes[~held], targets[~held])[codes[held]]
+        for in_fold in fold == np.arange(CROSS_FITS)[:, None]:
+            crossed[in_fold] = self._level_means(codes[~in_fold], targets[~in_fold])[codes[in_fold]]
         return np.hstack([self._flags(codes), crossed])
 
     def transform(self, column: pd.Series) -> FloatArray:
@@ -93,8 +93,8 @@ class Category:
 class Text:
     """TF-IDF of the most telling words."""
 
-    def fit_transform(self, column: pd.Series, y: Any, task: Task) -> FloatArray:
-        self.vectorizer: Any = TfidfVectorizer(min_df=2, sublinear_tf=True, token_pattern=r"\w+")
+    def fit_transform(self, column: pd.Series, y: Array, task: Task) -> FloatArray:
+        self.vectorizer: TfidfVectorizer | None = TfidfVectorizer(min_df=2, sublinear_tf=True, token_pattern=r"\w+")
         try:
             weights = self.vectorizer.fit_transform(as_words(column))
         except ValueError:  # no word comes twice
@@ -117,7 +117,7 @@ def encoding_for(column: pd.Series) -> Encoding:
     return ENCODINGS[kind_of(column) if column.count() else "category"]()
 
 
-def _centred_targets(y: Any, task: Task) -> FloatArray:
+def _centred_targets(y: Array, task: Task) -> FloatArray:
     if task == "regression":
         targets = np.asarray(y, dtype=float)[:, None]
     else:

@@ -2,13 +2,11 @@
 
 import copy
 import io
-import os
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import pandas as pd
@@ -16,6 +14,7 @@ import skops.io
 from sklearn.exceptions import InconsistentVersionWarning
 
 from fitdoctor._core.exceptions import InputError, cause_of
+from fitdoctor._core.types import Estimator, StrPath
 from fitdoctor._io.files import check_writable, write_whole
 from fitdoctor._io.reading import existing_file
 from fitdoctor._io.reading.conventions import Conventions
@@ -53,7 +52,7 @@ class Header(_Version):
 
 def save_model(
     path: Path,
-    model: Any,
+    model: Estimator,
     columns: Sequence[str],
     text_columns: Sequence[str],
     missing: dict[str, float] | None = None,
@@ -82,15 +81,36 @@ def save_model(
     return foreign
 
 
-def load_model(path: str | os.PathLike[str], *, trust: Iterable[str] = ()) -> Any:
-    """Open a model that `tune` saved. `trust` names further types, such as your own classes, that it may hold."""
+def load_model(path: StrPath, *, trust: Iterable[str] = ()) -> Estimator:
+    """Open a model that `tune` saved. Nothing is unpickled, and only trusted types are built.
+
+    Parameters
+    ----------
+    path : str or path
+        A file written by `Tuning.save` or by `fitdoctor tune`.
+    trust : list of str, optional
+        Further types that the file may hold, such as your own classes. `Tuning.save` returns their names.
+
+    Returns
+    -------
+    estimator
+        Fitted, and takes the same raw columns as it was tuned on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> trust = fitdoctor.tune(X, y, "knn").save("model.skops")
+    >>> fitdoctor.load_model("model.skops", trust=trust).predict(X[:2])
+    array([0, 0])
+    """
     model, header = read_model(path, trust)
     if header.caveat:
         warnings.warn(header.caveat, stacklevel=2)
     return model
 
 
-def read_model(path: str | os.PathLike[str], trust: Iterable[str]) -> tuple[Any, Header]:
+def read_model(path: StrPath, trust: Iterable[str]) -> tuple[Estimator, Header]:
     file, trusted = existing_file(path), TRUSTED | set([trust] if isinstance(trust, str) else trust)
     try:
         content = file.read_bytes()
@@ -115,11 +135,11 @@ def read_model(path: str | os.PathLike[str], trust: Iterable[str]) -> tuple[Any,
     )
 
 
-def category_levels(model: Any) -> Iterator[tuple[str, list[str]]]:
+def category_levels(model: Estimator) -> Iterator[tuple[str, list[str]]]:
     """Of each column that a preset within the model encodes as a category."""
-    for held, _ in objects_in(model):
-        if isinstance(held, Encoder) and hasattr(held, "encodings_"):
-            for name, encoding in zip(held.columns_, held.encodings_, strict=True):
+    for part, _ in objects_in(model):
+        if isinstance(part, Encoder) and hasattr(part, "encodings_"):
+            for name, encoding in zip(part.columns_, part.encodings_, strict=True):
                 if isinstance(encoding, Category):
                     yield name, list(filter(None, encoding.levels))
 
@@ -130,28 +150,28 @@ def _header_of(file: Path, content: bytes) -> Header:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             text = archive.read(HEADER)
-        if (found := msgspec.json.decode(text, type=_Version).format_version) <= FORMAT_VERSION:
+        if (format_version := msgspec.json.decode(text, type=_Version).format_version) <= FORMAT_VERSION:
             return msgspec.json.decode(text, type=Header)
     except KeyError:
         raise InputError(f"'{file}' is not a fitdoctor model: it has no {HEADER}. {SAVE_AGAIN}") from None
     except Exception as error:
         raise InputError(f"'{file}' is damaged, or not a model file ({cause_of(error)}). {SAVE_AGAIN}") from None
     raise InputError(
-        f"'{file}' has format version {found}, and this fitdoctor reads up to {FORMAT_VERSION}. Upgrade it."
+        f"'{file}' has format version {format_version}, and this fitdoctor reads up to {FORMAT_VERSION}. Upgrade it."
     )
 
 
-def _storable(model: Any) -> Any:
+def _storable(model: Estimator) -> Estimator:
     """skops cannot save a pandas index, so a copy of the model holds each category's levels as a list."""
-    stand_ins = {id(held.levels): list(held.levels) for held, _ in objects_in(model) if isinstance(held, Category)}
+    stand_ins = {id(part.levels): list(part.levels) for part, _ in objects_in(model) if isinstance(part, Category)}
     return copy.deepcopy(model, stand_ins) if stand_ins else model
 
 
-def _restored(model: Any) -> Any:
+def _restored(model: Estimator) -> Estimator:
     if not hasattr(model, "predict"):
         raise ValueError("what it holds cannot predict")
     check_trees(model)
-    for held, _ in list(objects_in(model)):
-        if isinstance(held, Category):
-            held.levels = pd.Index(held.levels, dtype=object)
+    for part, _ in list(objects_in(model)):
+        if isinstance(part, Category):
+            part.levels = pd.Index(part.levels, dtype=object)
     return model

@@ -8,6 +8,8 @@ from scipy.interpolate import BSpline
 from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import BallTree, KDTree
 
+from fitdoctor._core.types import Array, BoolArray, Estimator
+
 # Classes alone, and only those that hold settings and arrays. No function of ours is trusted.
 # Model files name them by these paths, so a path is never changed or removed, and its class stays there.
 OURS = (
@@ -52,41 +54,42 @@ def name_of(cls: type) -> str:
 TRUSTED = frozenset({*OURS, *map(name_of, BORROWED), *BORROWED_BY_NAME})
 
 
-def objects_in(model: Any) -> Iterator[tuple[Any, int]]:
+def objects_in(model: Estimator) -> Iterator[tuple[Any, int]]:
     """Everything that the model holds, each with the width of the input to the estimator that holds it."""
-    waiting, seen = [(model, 0)], set()
+    waiting: list[tuple[Any, int]] = [(model, 0)]
+    seen = set()
     while waiting:
-        held, width = waiting.pop()
-        if id(held) in seen or isinstance(held, type | str | int | float):
+        part, width = waiting.pop()
+        if id(part) in seen or isinstance(part, type | str | int | float):
             continue
-        seen.add(id(held))
-        yield held, width
-        if isinstance(held, list | tuple):
-            waiting += [(each, width) for each in held]
-        elif isinstance(held, np.ndarray):
-            waiting += [(each, width) for each in held.flat] if held.dtype == object else []
+        seen.add(id(part))
+        yield part, width
+        if isinstance(part, list | tuple):
+            waiting += [(each, width) for each in part]
+        elif isinstance(part, np.ndarray):
+            waiting += [(each, width) for each in part.flat] if part.dtype == object else []
         else:
-            fields = held if isinstance(held, dict) else getattr(held, "__dict__", {})
+            fields = part if isinstance(part, dict) else getattr(part, "__dict__", {})
             waiting += [(each, fields.get("n_features_in_", width)) for each in fields.values()]
 
 
-def check_trees(model: Any) -> None:
+def check_trees(model: Estimator) -> None:
     """Compiled code follows a tree's indices without looking, so a wrong one would crash the process."""
-    for held, width in objects_in(model):
+    for part, width in objects_in(model):
         sound = True
-        if name_of(type(held)) == TREE:
-            sound = 0 < held.node_count <= held.capacity and _leads_to_leaves(
-                held.children_left != -1, held.children_left, held.children_right, held.feature, width
+        if name_of(type(part)) == TREE:
+            sound = 0 < part.node_count <= part.capacity and _leads_to_leaves(
+                part.children_left != -1, part.children_left, part.children_right, part.feature, width
             )
-        elif name_of(type(held)) == BOOSTED_TREE:
-            nodes = held.nodes
+        elif name_of(type(part)) == BOOSTED_TREE:
+            nodes = part.nodes
             splits = nodes["is_leaf"] == 0
             bitsets = nodes["bitset_idx"][splits & (nodes["is_categorical"] != 0)]
-            sound = (bitsets < len(held.raw_left_cat_bitsets)).all() and _leads_to_leaves(
+            sound = (bitsets < len(part.raw_left_cat_bitsets)).all() and _leads_to_leaves(
                 splits, nodes["left"], nodes["right"], nodes["feature_idx"], width
             )
-        elif isinstance(held, KDTree | BallTree):
-            points, order, nodes, _ = held.get_arrays()
+        elif isinstance(part, KDTree | BallTree):
+            points, order, nodes, _ = part.get_arrays()
             sound = _within(order, len(points)) and all(
                 _within(nodes[end], len(order) + 1) for end in ("idx_start", "idx_end")
             )
@@ -94,11 +97,11 @@ def check_trees(model: Any) -> None:
             raise ValueError("one of its trees points outside itself")
 
 
-def _leads_to_leaves(splits: Any, left: Any, right: Any, columns: Any, width: int) -> bool:
+def _leads_to_leaves(splits: BoolArray, left: Array, right: Array, columns: Array, width: int) -> bool:
     places = np.flatnonzero(splits)
     onward = all(((side[places] > places) & (side[places] < len(splits))).all() for side in (left, right))
     return len(splits) > 0 and onward and _within(columns[places], width)
 
 
-def _within(indices: Any, count: int) -> bool:
+def _within(indices: Array, count: int) -> bool:
     return bool(((indices >= 0) & (indices < count)).all())

@@ -1,12 +1,13 @@
 """A saved model's predictions for a table from a file."""
 
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 import pandas as pd
 
 from fitdoctor._core.exceptions import InputError, cause_of, listed, suggestion
 from fitdoctor._core.formatting import counted
-from fitdoctor._core.types import Estimator, StrPath, TableLike
+from fitdoctor._core.types import Classifier, Estimator, StrPath, TableLike
 from fitdoctor._io.reading.conventions import Conventions, Kind
 from fitdoctor._io.reading.table import FileTable
 from fitdoctor.models.saving import Header, category_levels, read_model
@@ -38,12 +39,13 @@ class SavedModel:
         assert table.written is not None
         if proba and not hasattr(self._model, "predict_proba"):
             raise InputError("This model gives no probabilities. Leave out --proba.")
-        chances = [f"p_{label}" for label in self._model.classes_] if proba else []
-        if taken := [name for name in (PREDICTION, *chances) if name in table.frame.columns]:
+        classifier = cast(Classifier, self._model)
+        probability_columns = [f"p_{label}" for label in classifier.classes_] if proba else []
+        if taken := [name for name in (PREDICTION, *probability_columns) if name in table.frame.columns]:
             raise InputError(f"{table.name} already has a column {taken[0]!r}. Rename or remove it.")
         features = _features(table.frame, self._header, table.name)
         try:
-            added = dict(zip(chances, self._model.predict_proba(features).T, strict=True)) if proba else {}
+            added = dict(zip(probability_columns, classifier.predict_proba(features).T, strict=True)) if proba else {}
             return table.written.assign(**{PREDICTION: self._model.predict(features)} | added)
         except InputError:
             raise
