@@ -64,7 +64,8 @@ def call(path, function, classes, within=(), bound=False):
 
 
 def returned(function):
-    return typing.get_type_hints(inspect.unwrap(function)).get("return")
+    """matplotlib is slow to import, so the source names its `Axes` only for type checkers."""
+    return typing.get_type_hints(inspect.unwrap(function), localns={"Axes": object}).get("return")
 
 
 def value(path, hint, classes, within):

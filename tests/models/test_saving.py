@@ -53,7 +53,7 @@ def test_every_preset_comes_back_the_same_and_needs_no_trust(raw_rows, file, tas
 def test_a_function_is_untrusted_even_if_it_is_ours(file):
     model = make_pipeline(FunctionTransformer(inverse_func=write_whole), Ridge()).fit(X, X[:, 0])
     (name,) = save_model(file, model, (), ())
-    with pytest.raises(fitdoctor.InputError, match=r"untrusted types.*fitdoctor\.core\.files\.write_whole"):
+    with pytest.raises(fitdoctor.InputError, match=r"untrusted types.*fitdoctor\._io\.files\.write_whole"):
         fitdoctor.load_model(file)
     assert (fitdoctor.load_model(file, trust=[name]).predict(X) == model.predict(X)).all()
 
