@@ -12,8 +12,7 @@ import fitdoctor
 from fitdoctor._core.exceptions import InputError, Interrupted, printable
 from fitdoctor.diagnosis.commands import demo, diagnose, report
 from fitdoctor.errors.command import errors
-from fitdoctor.logs.curve_command import curve
-from fitdoctor.logs.triage_command import triage
+from fitdoctor.logs.commands import curve, triage
 from fitdoctor.tuning.commands import predict, tune
 
 BAD_INPUT = 2

@@ -7,10 +7,12 @@ from scipy import sparse
 from sklearn import datasets
 
 import fitdoctor
+from fitdoctor._core.results import Code
 from fitdoctor._data.dataset import UserData
 from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.experiment import Options, set_up
-from fitdoctor.checks.data import check_data
+from fitdoctor.checks import data as data_checks
+from fitdoctor.checks.data import DataCheck, check_data
 from fitdoctor.diagnosis import wording
 
 TIGHT = fitdoctor.Estimate(1.0, 0.9, 1.1)
@@ -250,3 +252,15 @@ def test_a_column_that_only_one_class_has_is_a_leak(rows, rng, for_leavers, for_
     assert "class 'left'" in finding.message
     blurred = column.where(rng.random(1000) < 0.9, column.sample(frac=1, random_state=0).to_numpy())
     assert "target_leak" not in checked(X.assign(after=blurred), left)
+
+
+def test_a_row_of_the_table_is_a_check_that_runs_where_it_applies(rows, monkeypatch):
+    def first_column(context):
+        yield fitdoctor.Finding(Code.FAILED_FIT, "Seen.", (context.sample.columns[0].name,))
+
+    check = DataCheck(Code.FAILED_FIT, first_column, data_checks.has_classes)
+    monkeypatch.setattr(data_checks, "DATA_CHECKS", (check,))
+    X, y = rows
+    X = pd.DataFrame(X).rename(columns=str)
+    assert named(X, y > np.median(y)) == {"failed_fit": {X.columns[0]}}
+    assert named(X, y) == {}

@@ -3,11 +3,11 @@ import pytest
 
 from fitdoctor import InputError
 from fitdoctor.logs.epoch_curve import judge_epochs
-from fitdoctor.logs.series import EpochLog, Series
+from fitdoctor.logs.series import EpochErrors, EpochLog
 
 
 def judged(train, dev=(), reference=None):
-    train, dev = (Series(np.arange(len(each), dtype=float), np.array(each, dtype=float)) for each in (train, dev))
+    train, dev = (EpochErrors(np.arange(len(each), dtype=float), np.array(each, dtype=float)) for each in (train, dev))
     return judge_epochs(EpochLog(metric="loss", reference=reference, notes=(), unit="epoch", train=train, dev=dev))
 
 

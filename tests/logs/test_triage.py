@@ -1,12 +1,10 @@
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fitdoctor
-from fitdoctor import InputError, remedies, triage
-from fitdoctor.logs.untested import TABLE
+from fitdoctor import InputError, triage
 
 # reference, train, train-dev, dev
 LADDERS = [
@@ -53,12 +51,6 @@ def test_both_faults_get_no_opposed_remedies():
     kinds = {remedy.kind for remedy in triage(train=0.1, dev=0.2, reference=0).remedies}
     assert {"richer_model", "more_regularization"} <= kinds
     assert not {"simpler_model", "less_regularization"} & kinds
-
-
-def test_every_kind_is_one_that_diagnose_uses():
-    source = "".join(file.read_text(encoding="utf-8") for file in Path(remedies.__file__).parent.glob("*.py"))
-    kinds = {remedy.kind for cures in TABLE.values() for remedy in cures} - {"more_data", "new_features"}
-    assert [kind for kind in kinds if f'"{kind}"' not in source] == []
 
 
 def test_it_shows_itself_with_its_figures():

@@ -1,7 +1,8 @@
-"""Checks for data and training that would make a diagnosis lie. Its modules are internal."""
+"""Checks for data and training that would make a diagnosis wrong. Its modules are internal."""
 
+from fitdoctor.checks.counts import missing_target
 from fitdoctor.checks.data import check_data
-from fitdoctor.checks.fits import check_failures, check_training, failed_fits, missing_target, training_health
+from fitdoctor.checks.fits import check_failures, check_training, failed_fits, training_health
 from fitdoctor.checks.shift import find_shifts
 
 __all__ = [

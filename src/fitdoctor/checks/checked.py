@@ -1,4 +1,4 @@
-"""What some checks found, and which of them applied."""
+"""The findings of some checks, and which of the checks applied."""
 
 from collections.abc import Set
 from dataclasses import dataclass

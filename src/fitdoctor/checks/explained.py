@@ -1,39 +1,37 @@
-"""How much of a target one column explains, with no row predicted from itself."""
-
-from typing import Any
+"""The share of a target's variance that one column explains, with no row predicted from itself."""
 
 import numpy as np
 from scipy import sparse
 
-from fitdoctor._core.types import IntArray
+from fitdoctor._core.types import Array, FloatArray, IntArray, Matrix
 
-CROWD, LEAST_CROWD = 0.05, 20  # a level as full as this, such as 0 or missing, speaks for itself
+COMMON_LEVEL_SHARE, COMMON_LEVEL_ROWS = 0.05, 20  # such a level, often 0 or missing, is predicted by its own mean
 
 
-def by_level(codes: IntArray, target: Any) -> float:
+def by_level(codes: IntArray, target: Array) -> float:
     """Each row is predicted by the other rows of its level, or by the mean where it has none."""
     means, counts, squares = _levels(codes + 1, target)
-    within, total = squares - counts * _dots(means, means), _spread(means, counts, squares)
+    within, total = squares - counts * _row_dots(means, means), _constant_errors(means, counts, squares)
     alone = counts == 1
     errors = within[~alone] @ (counts[~alone] / (counts[~alone] - 1)) ** 2 + total[alone].sum()
-    return _share(errors, total.sum())
+    return _r2(errors, total.sum())
 
 
-def by_neighbours(codes: IntArray, target: Any) -> float:
-    """Each row is predicted by the next levels below and above its own. Copies of a row cannot vouch for it."""
+def by_neighbours(codes: IntArray, target: Array) -> float:
+    """Each row is predicted by the next levels below and above its own, so that its copies play no part."""
     means, counts, squares = _levels(codes + 1, target)
     if (levels := len(counts)) < 2:
         return 0.0
     below, above = np.arange(levels) - 1, np.arange(levels) + 1
     below[0], above[-1] = 1, levels - 2
-    crowded = np.flatnonzero(counts >= max(CROWD * counts.sum(), LEAST_CROWD))
-    below[crowded] = above[crowded] = crowded
-    said = (means[below] + means[above]) / 2
-    errors = squares - 2 * counts * _dots(means, said) + counts * _dots(said, said)
-    return _share(errors.sum(), _spread(means, counts, squares).sum())
+    common = np.flatnonzero(counts >= max(COMMON_LEVEL_SHARE * counts.sum(), COMMON_LEVEL_ROWS))
+    below[common] = above[common] = common
+    y_pred = (means[below] + means[above]) / 2
+    errors = squares - 2 * counts * _row_dots(means, y_pred) + counts * _row_dots(y_pred, y_pred)
+    return _r2(errors.sum(), _constant_errors(means, counts, squares).sum())
 
 
-def _levels(codes: IntArray, target: Any) -> tuple[Any, IntArray, Any]:
+def _levels(codes: IntArray, target: Array) -> tuple[Matrix, IntArray, Array]:
     """Each level's mean target, rows, and sum of squares. Class codes count as a 0/1 column for each class."""
     counts = np.bincount(codes)
     codes, counts = (np.cumsum(counts > 0) - 1)[codes], counts[counts > 0]
@@ -43,15 +41,15 @@ def _levels(codes: IntArray, target: Any) -> tuple[Any, IntArray, Any]:
     return sparse.csr_array((1 / counts[codes], (codes, target))), counts, counts
 
 
-def _dots(first: Any, second: Any) -> Any:
+def _row_dots(first: Matrix, second: Matrix) -> FloatArray:
     return (first * second).sum(axis=1)
 
 
-def _spread(means: Any, counts: IntArray, squares: Any) -> Any:
+def _constant_errors(means: Matrix, counts: IntArray, squares: Array) -> FloatArray:
     """Each level's squared error under a constant prediction."""
     mean = counts @ means / counts.sum()
     return squares - 2 * counts * (means @ mean) + counts * (mean @ mean)
 
 
-def _share(errors: float, total: float) -> float:
+def _r2(errors: float, total: float) -> float:
     return float(1 - errors / total) if total > 0 else 0.0

@@ -164,7 +164,8 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         notes.append(f"{runner.stopped_by} with {counted(tried.unreached, 'candidate')} untried or unconfirmed.")
     if reference is not None and lowest.high < reference:
         notes.append(f"A model reached {figure(lowest.value)}, so your reference is not the best possible error.")
-    untestable = [more_data(forecast, dev, user_model.rows, metric, verdict), new_features(lacks_features, errors)]
+    more_rows = more_data(forecast, dev, user_model.rows, verdict, label=metric_label(metric))
+    untestable = [more_rows, new_features(lacks_features, errors)]
     diagnosis = Diagnosis(
         verdict=verdict,
         reason=reason,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.margins import MATTERS
 from fitdoctor._core.types import FloatArray
 
 FEWEST_SIZES = 3  # two points show a slope, but not whether it is flattening
@@ -15,7 +16,6 @@ LARGEST_FALL = 1e4  # an error this many times under the last one counts as 0
 UNKNOWN_NOISE = 0.05  # the relative standard error assumed where one repeat leaves no way to measure it
 ZERO_RESOLUTION = 0.01  # of the constant prediction's error: what a curve that is 0 throughout may hide
 REAL_STEP = 3.0  # standard errors; a curve has many steps, so a lower bar would flag noise
-NOTABLE_RISE = 0.05  # in log error: the margin that matters for verdicts too
 LATE_FALL = 0.15  # in log error per doubling; after a flat stretch, no smooth curve falls this fast
 
 
@@ -57,7 +57,7 @@ class MeasuredCurve:
 
     @cached_property
     def noise(self) -> FloatArray:
-        """The relative standard error at each size, counting the luck of the dev rows where that is known."""
+        """The relative standard error at each size, counting the sampling error of the dev rows where that is known."""
         known = None if self.dev_standard_error is None else self.dev_standard_error / self.level
         noise = np.maximum(self.scatter, known or 0.0)
         if known is not None:
@@ -86,10 +86,11 @@ class MeasuredCurve:
             # Paired and in logs, so that one exploding repeat does not hide a peak that all of them show.
             paired = each[None, :] - each[:, None]
             real = np.abs(paired.mean(axis=2)) > REAL_STEP * paired.std(axis=2, ddof=1) / np.sqrt(repeats)
-        if np.triu(real & (change > NOTABLE_RISE)).any():
+        # A small change in log error is a share of the error, so the method's margin applies.
+        if np.triu(real & (change > MATTERS)).any():
             return False
         steps = np.diff(self.log_dev)
-        flat = np.abs(steps) < NOTABLE_RISE / 5 * np.diff(np.log2(self.sizes))
+        flat = np.abs(steps) < MATTERS / 5 * np.diff(np.log2(self.sizes))
         falls = (steps < -LATE_FALL * np.diff(np.log2(self.sizes))) & np.diagonal(real, 1)
         return not (falls[1:] & flat[:-1]).any()
 

@@ -1,4 +1,4 @@
-"""What more training rows would buy, from a measured learning curve."""
+"""The dev error with more training rows, from a measured learning curve."""
 
 import math
 
@@ -14,9 +14,27 @@ CALIBRATED_REACH = 16  # times the largest size; few real curves run far enough 
 
 
 def extrapolate(sizes: ArrayLike, train: ArrayLike, dev: ArrayLike, *, at: float) -> Estimate:
-    """The dev error with `at` training rows, and its 90% interval.
+    """Forecast the dev error at another number of training rows, from a learning curve that you measured.
 
-    `train` and `dev` hold losses (lower is better): one per size, or sizes × repeats.
+    Parameters
+    ----------
+    sizes : array-like
+        The numbers of training rows. At least three must differ.
+    train, dev : array-like
+        Losses, where lower is better: one for each size, or sizes × repeats.
+    at : float
+        The number of training rows to forecast for.
+
+    Returns
+    -------
+    Estimate
+        The dev error, with its 90% interval.
+
+    Examples
+    --------
+    >>> sizes, train, dev = [100, 200, 400, 800], [0.01, 0.02, 0.03, 0.04], [0.30, 0.22, 0.17, 0.14]
+    >>> print(f"{fitdoctor.extrapolate(sizes, train, dev, at=3200).value:.2f}")
+    0.10
     """
     check_curve(sizes, train, dev)
     return forecast_from(sizes, train, dev).at(at)

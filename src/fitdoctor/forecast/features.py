@@ -12,17 +12,11 @@ from fitdoctor.forecast.curve import MeasuredCurve
 DOUBLINGS_BACK = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 5])
 WHOLE_DOUBLINGS = [0, 2, 4, 5]  # positions of 0, 1, 2 and 3 in DOUBLINGS_BACK
 TREND_WINDOWS = (0.7, 2.0)  # in doublings: a trend that follows the last points, and one that smooths their noise
-SMALL_CHANGE = 0.05  # in log error; features are linear under it and logarithmic above, which tames explosions
+SMALL_CHANGE = 0.05  # in log error; features are linear under it and logarithmic above, which limits outliers
 
-# Metrics whose curves share a shape. Any other metric is forecast from the curve alone.
-METRIC_KINDS = (
-    {"mse", "neg_mean_squared_error", "r2", "explained_variance"},
-    {"rmse", "neg_root_mean_squared_error"},
-    {"mae", "neg_mean_absolute_error"},
-    {"error", "accuracy"},
-    {"brier", "neg_brier_score"},
-    {"log_loss", "neg_log_loss"},
-)
+# The shipped prior has one input for each of these metrics, in this order, so the list is fixed with it.
+# A new metric needs no entry: all of these inputs are then 0, and it is forecast from the curve alone.
+METRIC_KINDS = ("mse", "rmse", "mae", "error", "brier", "log_loss")
 
 
 def curve_features(curve: MeasuredCurve) -> FloatArray:
@@ -95,5 +89,5 @@ def _context(curve: MeasuredCurve, back: FloatArray) -> list[float]:
         share_of_baseline is not None,
         np.log(1e-3 + share_of_baseline) if share_of_baseline else -1,
         min(share_of_baseline or 0.5, 1.5),
-        *(curve.metric in names for names in METRIC_KINDS),
+        *(curve.metric == name for name in METRIC_KINDS),
     ]

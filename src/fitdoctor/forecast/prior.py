@@ -1,4 +1,4 @@
-"""What real learning curves do next: a few small networks from a curve's features to its continuation."""
+"""The forecast prior: small networks, fitted to real learning curves, that continue a curve from its features."""
 
 from dataclasses import dataclass, fields
 from functools import cache
@@ -45,7 +45,7 @@ class Prior:
             return cls(**{field.name: stored[field.name].astype(float) for field in fields(cls)})
 
     def continuation(self, features: Numbers) -> Continuation:
-        """The networks' mean answer for each row of features."""
+        """The networks' mean prediction for each row of features."""
         inputs = (features.clip(self.lowest, self.highest) - self.center) / self.scale
         hidden = activate(affine(activate(affine(inputs, self.first)), self.second))
         weights, spreads, widening = (part.mean(axis=0) for part in decode(affine(hidden, self.last)))

@@ -12,14 +12,15 @@ from fitdoctor._core.results import Remedy, Verdict
 from fitdoctor.forecast.result import Forecast
 
 
-def more_data(forecast: Forecast, dev: Estimate, rows: int, metric: str, verdict: Verdict) -> Remedy:
+def more_data(forecast: Forecast, dev: Estimate, rows: int, verdict: Verdict, *, label: str) -> Remedy:
+    """`label` names the error in sentences, as in "dev MSE"."""
     twice, four_times = (with_interval(forecast.at(times * rows)) for times in (2, 4))
-    detail = f"Twice the rows: dev {metric_label(metric)} {twice}. Four times: {four_times}."
-    return replace(_collecting(forecast, dev, rows, 2 * rows, verdict), detail=detail)
+    detail = f"Twice the rows: dev {label} {twice}. Four times: {four_times}."
+    return replace(_forecast_remedy(forecast, dev, rows, 2 * rows, verdict), detail=detail)
 
 
 def added_rows(forecast: Forecast, dev: Estimate, rows: int, count: int, metric: str, verdict: Verdict) -> Remedy:
-    remedy = _collecting(forecast, dev, rows, rows + count, verdict)
+    remedy = _forecast_remedy(forecast, dev, rows, rows + count, verdict)
     assert remedy.gain is not None
     gain, low, high = (percent(each, dev.value) for each in astuple(remedy.gain))
     detail = (
@@ -29,16 +30,16 @@ def added_rows(forecast: Forecast, dev: Estimate, rows: int, count: int, metric:
     return replace(remedy, detail=detail)
 
 
-def _collecting(forecast: Forecast, dev: Estimate, rows: int, more: int, verdict: Verdict) -> Remedy:
+def _forecast_remedy(forecast: Forecast, dev: Estimate, rows: int, more: int, verdict: Verdict) -> Remedy:
     now, then = forecast.at(rows), forecast.at(more)
     gain = dev.value - then.value
 
-    def reach(later: float, present: float) -> float:
+    def half_width(later: float, present: float) -> float:
         """Today's error and the forecast share the noise of the dev rows, which cancels in the gain."""
         return math.sqrt(max(later**2 - (present * then.value / now.value if now.value else 0.0) ** 2, 0.0))
 
-    low = gain - reach(then.high - then.value, now.high - now.value)
-    high = gain + reach(then.value - then.low, now.value - now.low)
+    low = gain - half_width(then.high - then.value, now.high - now.value)
+    high = gain + half_width(then.value - then.low, now.value - now.low)
     caveats = ["The learning curve does not fall steadily, so trust this less."] * (not forecast.steady)
     caveats += ["That is for rows like the training set's."] * (verdict == Verdict.DATA_MISMATCH)
     caveat = " ".join(filter(None, [*caveats, forecast.caveat_at(more)]))

@@ -11,7 +11,7 @@ from fitdoctor._core.exceptions import InputError
 
 REACH = 1000  # times the largest measured size; past this, a number of rows would be a guess, not an answer
 SEARCH_STEPS = 200  # geometric steps up to REACH, each 3.5% more rows
-WIDEST = 12.0  # in log error; keeps an interval finite at any distance
+WIDEST_INTERVAL = 12.0  # in log error; keeps an interval finite at any distance
 
 
 class Forecast(Struct, frozen=True):
@@ -41,7 +41,9 @@ class Forecast(Struct, frozen=True):
         distance = max(math.log(n) - math.log(self.sizes[-1]), math.log(self.sizes[0]) - math.log(n), 0)
         # Under the smallest size the curve's shape is unknown: the error may double when the rows halve.
         spreads = (self.spread_below, self.spread_above) if n >= self.sizes[0] else (0.2, 1.0)
-        below, above = (min(math.hypot(margin, spread * distance**self.widening), WIDEST) for spread in spreads)
+        below, above = (
+            min(math.hypot(margin, spread * distance**self.widening), WIDEST_INTERVAL) for spread in spreads
+        )
         level = value + self.offset
         return Estimate(value, max(value + level * math.expm1(-below), 0.0), value + level * math.expm1(above))
 

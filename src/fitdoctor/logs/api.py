@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._io.reading.table import FileTable
 from fitdoctor.logs.epoch_curve import judge_epochs
-from fitdoctor.logs.reading import Hints, read_log
+from fitdoctor.logs.hints import LogHints
+from fitdoctor.logs.reading import read_log
 from fitdoctor.logs.result import EpochAdvice, SizeAdvice
 from fitdoctor.logs.series import SizeLog
 from fitdoctor.logs.size_curve import judge_sizes
 
 
-def judge_log(table: FileTable, hints: Hints, at: Sequence[int] = ()) -> SizeAdvice | EpochAdvice:
+def judge_log(table: FileTable, hints: LogHints, at: Sequence[int] = ()) -> SizeAdvice | EpochAdvice:
     """`at` lists further numbers of training rows to forecast."""
     log = read_log(table, hints)
     if isinstance(log, SizeLog):

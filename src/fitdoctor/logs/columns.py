@@ -22,13 +22,13 @@ SAME_WORDS = {"acc": "accuracy", "err": "error", "losses": "loss", "accuracies":
 
 
 @dataclass(frozen=True)
-class Axis:
+class CurveAxis:
     column: str | None  # None where the rows just follow one another
     unit: str | None  # None on a curve by training size
 
 
 @dataclass(frozen=True)
-class Pair:
+class MetricColumns:
     """The columns of one metric. A side has several where each repeat has its own."""
 
     metric: str
@@ -38,19 +38,19 @@ class Pair:
 
 def words_of(name: str) -> list[str]:
     """'val/BinaryAccuracy_epoch' gives val, binary, accuracy, epoch."""
-    found = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    singular = (word if word.endswith("ss") or len(word) < 4 else word.removesuffix("s") for word in found)
-    return [SAME_WORDS.get(word) or SAME_WORDS.get(one, one) for word, one in zip(found, singular, strict=True)]
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    singular = (word if word.endswith("ss") or len(word) < 4 else word.removesuffix("s") for word in words)
+    return [SAME_WORDS.get(word) or SAME_WORDS.get(one, one) for word, one in zip(words, singular, strict=True)]
 
 
-def find_axis(varying: Sequence[str]) -> Axis:
+def find_axis(varying: Sequence[str]) -> CurveAxis:
     sizes = [name for name in varying if (core := set(words_of(name)) - SIZE_FILLERS) and core <= SIZE_WORDS]
     counter = next(filter(None, (counter_of(varying, unit) for unit in EPOCH_UNITS)), None)
     if len(candidates := [*sizes, *filter(None, [counter])]) > 1:
         raise InputError(f"The curve could run along {listed(candidates)}. Name one with --size COL or --epoch COL.")
     if sizes:
-        return Axis(sizes[0], None)
-    return Axis(counter, unit_of(counter) if counter else "epoch")
+        return CurveAxis(sizes[0], None)
+    return CurveAxis(counter, unit_of(counter) if counter else "epoch")
 
 
 def counter_of(names: Sequence[str], unit: str) -> str | None:
@@ -63,7 +63,7 @@ def unit_of(column: str) -> str:
     return "iteration" if unit == "iter" else unit
 
 
-def find_pairs(names: Sequence[str], *, per_step: bool, repeats: bool) -> dict[str, Pair]:
+def find_pairs(names: Sequence[str], *, per_step: bool, repeats: bool) -> dict[str, MetricColumns]:
     """Each metric that has a train column, with its dev column if any."""
     columns: dict[tuple[str, str | None], list[str]] = {}
     for name in names:
@@ -75,11 +75,11 @@ def find_pairs(names: Sequence[str], *, per_step: bool, repeats: bool) -> dict[s
         # Keras gives the train column no prefix.
         bare = columns.get((metric, None), []) if metric and (dev or metric == "loss") else []
         if train := columns.get((metric, "train"), bare):
-            pairs[metric] = Pair(metric, _one_rate(train, per_step), _one_rate(dev, per_step=False))
+            pairs[metric] = MetricColumns(metric, _one_rate(train, per_step), _one_rate(dev, per_step=False))
     return pairs
 
 
-def choose_pair(pairs: dict[str, Pair], metric: str | None, names: Sequence[str]) -> Pair:
+def choose_pair(pairs: dict[str, MetricColumns], metric: str | None, names: Sequence[str]) -> MetricColumns:
     if not pairs and (held_out := held_out_columns(names)):
         raise InputError(f"The log has {listed(held_out)}, but no train column. Log one, or name it with --train COL.")
     if not pairs:

@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.results import FORMAT_VERSION, Finding, Remedy, Verdict
+from fitdoctor._report import layout
 
 
-class Course(StrEnum):
+class TrainingOutcome(StrEnum):
     """How a run of training went."""
 
     DIVERGED = "diverged"
@@ -23,18 +24,23 @@ class Advice(Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     verdict: Verdict | None
     reason: str
-    remedies: tuple[Remedy, ...]  # the cheapest to try come first
+    remedies: tuple[Remedy, ...] = ()  # the cheapest to try come first
     not_worth_it: tuple[Remedy, ...] = ()
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()  # assumptions, and what the figures leave open
 
 
-class TriageRecord(Advice, frozen=True, kw_only=True):
+class Triage(Advice, frozen=True, kw_only=True):
     verdict: Verdict
     reference: float
     train: float
     train_dev: float | None
     dev: float
+
+    def __repr__(self) -> str:
+        from fitdoctor.logs.summary import triage_summary  # which imports this module
+
+        return layout.plain(triage_summary(self))
 
 
 class SizeError(Struct, frozen=True):
@@ -68,7 +74,7 @@ class EpochError(Struct, frozen=True):
 class EpochAdvice(Advice, frozen=True, kw_only=True):
     """From a curve by epoch. It has a verdict only where it overfits, or has settled and has a reference."""
 
-    course: Course
+    course: TrainingOutcome
     turning_point: int | float | None  # the last epoch before it overfits or gets worse, or the first that diverged
     unit: str  # what the log counts: "epoch", "step" and so on
     metric: str

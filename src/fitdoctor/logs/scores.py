@@ -1,4 +1,4 @@
-"""Which way up a log's metric is, and how a score becomes an error."""
+"""Whether higher or lower is better for a log's metric, and how a score becomes an error."""
 
 from dataclasses import dataclass
 
@@ -8,19 +8,17 @@ from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.metrics import METRICS
 from fitdoctor._core.types import FloatArray
 from fitdoctor._io.typed_figures import is_percentage, read_figure
+from fitdoctor.logs.ladder import CLEAR_DIFFERENCE, PERFECT_SCORES, USUAL_SCORE
 
 LOSS_WORDS = {"loss", "error", "cost", "mse", "rmse", "mae", "mape", "msle", "brier", "logloss", "mlogloss", "nll"}
 LOSS_WORDS |= {"crossentropy", "entropy", "perplexity", "ppl", "wer", "cer", "hinge", "deviance", "divergence"}
 SCORE_WORDS = {"accuracy", "auc", "auroc", "f1", "fbeta", "precision", "recall", "r2", "iou", "miou", "io", "dice"}
 SCORE_WORDS |= {"map", "ap", "jaccard", "kappa", "mcc", "bleu", "rouge", "ndcg", "top1", "top5", "acc1", "acc5"}
-PERFECT_SCORES = (1, 100)
 ROUNDED_UP = 1 + 1e-6  # float32 can land a perfect score just above 1
-USUAL_SCORE = 0.5  # of a perfect one: the best possible score lies above this, and the best possible error under it
-CLEARLY = 0.02  # a smaller relative difference does not show which way a metric runs
 
 
 @dataclass(frozen=True)
-class Reading:
+class ErrorScale:
     """How the log's figures become errors."""
 
     metric: str  # the name of the error
@@ -57,9 +55,9 @@ class Reading:
         return self.perfect - value, f"The reference was read as a score, so its error is {self.perfect - value:.6g}."
 
 
-def find_reading(
-    metric: str, train: FloatArray, dev: FloatArray, *, by_size: bool, higher_is_better: bool | None
-) -> Reading:
+def find_scale(
+    metric: str, train: FloatArray, dev: FloatArray, higher_is_better: bool | None, *, by_size: bool
+) -> ErrorScale:
     """`train` and `dev` are in the order of the curve."""
     train, dev = train[np.isfinite(train)], dev[np.isfinite(dev)]
     figures, words = np.concatenate([train, dev]), set(metric.split())
@@ -72,36 +70,32 @@ def find_reading(
         elif words & SCORE_WORDS or (negated and by_size):
             higher_is_better = True
         else:
-            higher_is_better = _by_shape(metric, train, dev, by_size)
+            higher_is_better = _seems_a_score(metric, train, dev, by_size)
             note = "" if higher_is_better else "The names do not say which way is better, so lower was taken as better."
     if not higher_is_better:
-        label = (
-            (known.label if (known := METRICS.get(metric.replace(" ", "_"))) else metric)
-            if metric not in ("", "error", "score")
-            else "error"
-        )
-        return Reading(label, in_percent=1 < top <= 100, note=note)
+        label = METRICS[key].label if (key := metric.replace(" ", "_")) in METRICS else metric
+        return ErrorScale("error" if metric in ("", "error", "score") else label, in_percent=1 < top <= 100, note=note)
     name = metric or "score"
     if negated:
-        return Reading("error", 0, note=f"The {name} is negative, so the error is that figure with its sign flipped.")
+        note = f"The {name} is negative, so the error is that figure with its sign flipped."
+        return ErrorScale("error", perfect=0, note=note)
     for perfect in PERFECT_SCORES:
         if top <= perfect * ROUNDED_UP:
-            return Reading(
-                "error", perfect, perfect == 100, f"Higher {name} is better, so error is {perfect} − {name}."
-            )
+            note = f"Higher {name} is better, so error is {perfect} − {name}."
+            return ErrorScale("error", perfect, in_percent=perfect == 100, note=note)
     raise InputError(f"The {name} reaches {top:g}, and a score must end at 1 or 100 to give an error. Use a loss.")
 
 
-def _by_shape(metric: str, train: FloatArray, dev: FloatArray, by_size: bool) -> bool:
+def _seems_a_score(metric: str, train: FloatArray, dev: FloatArray, by_size: bool) -> bool:
     """A guess is made only where the name and the curve agree."""
     called_score = "score" in metric.split()
     improving = dev if by_size else train
     if len(improving) < 2:
         return called_score
     early, late = (float(np.median(half)) for half in np.array_split(improving, 2))
-    rises, falls = late - early > CLEARLY * abs(early), early - late > CLEARLY * abs(early)
+    rises, falls = late - early > CLEAR_DIFFERENCE * abs(early), early - late > CLEAR_DIFFERENCE * abs(early)
     if by_size and len(train) and not (rises or falls):
-        rises = bool(np.median(train) - np.median(dev) > CLEARLY * abs(np.median(dev)))
+        rises = bool(np.median(train) - np.median(dev) > CLEAR_DIFFERENCE * abs(np.median(dev)))
     if falls if called_score else (rises and improving.max() <= PERFECT_SCORES[-1]):
         raise InputError(
             f"Cannot tell which way is better for {metric or 'these figures'}: they run as "

@@ -1,16 +1,17 @@
-"""What a noisy series of errors really does."""
+"""Whether a series of errors rises or falls by more than its noise."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from fitdoctor._core.margins import MATTERS
 from fitdoctor._core.types import FloatArray
-from fitdoctor.logs.series import Series
+from fitdoctor.logs.series import EpochErrors
 
-MOST_POINTS = 1000  # a longer series is judged on the medians of its stretches
+MOST_TREND_POINTS = 1000  # a longer series is judged on the medians of its stretches
 WINDOW_SHARE = 8  # a window this many times shorter than the run smooths noise, and still shows a turn
 SHORTEST_SMOOTHED = 9  # in a shorter run, a median of three would erase the turn
 NORMAL_MAD = 0.6745
@@ -18,24 +19,23 @@ MEDIAN_SPREAD = 1.25  # a median's standard error over a mean's
 REAL_RISE = 3.5  # standard errors; the low is the luckiest of many points, so the usual 2 would flag noise
 REAL_FALL = 2.0  # no low is picked here, and the last quarter must fall as well
 CLIMB = 0.3  # of the error, over the number of steps: the fewer the steps, the higher they must climb
-SHORT_RUN_DOUBT = 10  # over the number of points, added to those: few points measure their own noise badly
-NOTABLE_RISE = 0.05  # of the error: the method's margin
+SHORT_RUN_ALLOWANCE = 10  # over the number of points, added to those: few points measure their own noise badly
 NOTABLE_FALL = 0.03  # of the error, within the last quarter: a slower fall is not worth more epochs
-SPENT = 0.005  # of the whole fall: an error on its way to 0 always moves by a large share of itself
+NEGLIGIBLE_FALL = 0.005  # of the whole fall: an error on its way to 0 always moves by a large share of itself
 
 
-@dataclass(frozen=True)
-class Trend:
-    """Of a series with finite errors."""
-
-    series: Series
+class Trend(EpochErrors):
+    @classmethod
+    def of(cls, logged: EpochErrors) -> Self:
+        """Errors that are not finite are left out."""
+        finite = np.isfinite(logged.errors)
+        return cls(logged.epochs[finite], logged.errors[finite])
 
     @cached_property
     def points(self) -> FloatArray:
-        errors = self.series.errors
-        if len(errors) <= MOST_POINTS:
-            return errors
-        return np.array([np.median(stretch) for stretch in np.array_split(errors, MOST_POINTS)])
+        if len(self) <= MOST_TREND_POINTS:
+            return self.errors
+        return np.array([np.median(stretch) for stretch in np.array_split(self.errors, MOST_TREND_POINTS)])
 
     @cached_property
     def window(self) -> int:
@@ -62,9 +62,9 @@ class Trend:
     @cached_property
     def best(self) -> int:
         """Where in the series the lowest error lies, among the windows with the lowest median."""
-        lowest, stretch = np.flatnonzero(self.smooth == self.low), len(self.series) / len(self.points)
+        lowest, stretch = np.flatnonzero(self.smooth == self.low), len(self) / len(self.points)
         first, last = int(lowest[0] * stretch), math.ceil((lowest[-1] + self.window) * stretch)
-        return first + int(self.series.errors[first:last].argmin())
+        return first + int(self.errors[first:last].argmin())
 
     @cached_property
     def noise(self) -> float:
@@ -88,31 +88,31 @@ class Trend:
 
     def margin(self, share: float) -> float:
         """The least change that matters. A loss that can be negative has no 0 to measure shares from."""
-        whole_fall = max(self.start - self.low, 0.0)
-        return max(share * (self.low if self.points.min() >= 0 else float(np.ptp(self.smooth))), SPENT * whole_fall)
+        scale = self.low if self.points.min() >= 0 else float(np.ptp(self.smooth))
+        return max(share * scale, NEGLIGIBLE_FALL * max(self.start - self.low, 0.0))
 
     @property
     def ends_higher(self) -> bool:
-        return self.end - self.low > self.margin(NOTABLE_RISE)
+        return self.end - self.low > self.margin(MATTERS)
 
     @property
     def rises(self) -> bool:
         """It ends above its low, by more than noise would lift it."""
-        real = self.end - self.low > self._bar(REAL_RISE) * math.sqrt(2) * self.window_noise
+        real = self.end - self.low > self._threshold(REAL_RISE) * math.sqrt(2) * self.window_noise
         return self.ends_higher and real
 
     @property
     def climbs(self) -> bool:
-        """A short run's bend passes for noise, but noise seldom climbs from the very low to the end without a break."""
+        """It rises at every step from its low. Noise seldom does, so this shows in a run too short for `rises`."""
         lowest = int(self.points.argmin())
         down, up = np.diff(self.points[: lowest + 1]), np.diff(self.points[lowest:])
         lasting = len(up) >= max(2 if (down < 0).all() else 3, len(self.points) / 4)
-        return bool(lasting and (up > 0).all() and up.sum() > self.margin(max(CLIMB / len(up), NOTABLE_RISE)))
+        return bool(lasting and (up > 0).all() and up.sum() > self.margin(max(CLIMB / len(up), MATTERS)))
 
     def descends_from(self, epoch: float) -> bool:
         """It falls at every step from there, by enough to matter."""
-        since = self.series.errors[self.series.epochs >= epoch]
-        return len(since) > 2 and bool((np.diff(since) < 0).all() and since[0] - since[-1] > self.margin(NOTABLE_RISE))
+        since = self.errors[self.epochs >= epoch]
+        return len(since) > 2 and bool((np.diff(since) < 0).all() and since[0] - since[-1] > self.margin(MATTERS))
 
     @property
     def ends_lower(self) -> bool:
@@ -124,7 +124,7 @@ class Trend:
         """The second half falls by more than noise would, and the last quarter by enough to matter."""
         half = self.points[-max(3, len(self.points) // 2) :]
         unbroken = bool((np.diff(self.points) < 0).all())
-        real = _fall(half) > self._bar(REAL_FALL) * self.noise * math.sqrt(12 / len(half))
+        real = _fall(half) > self._threshold(REAL_FALL) * self.noise * math.sqrt(12 / len(half))
         return self.ends_lower and (unbroken or real)
 
     @property
@@ -132,8 +132,8 @@ class Trend:
         """It ever got clearly under its start."""
         return self.start - self.low > NOTABLE_FALL * abs(self.start)
 
-    def _bar(self, standard_errors: float) -> float:
-        return standard_errors + SHORT_RUN_DOUBT / len(self.points)
+    def _threshold(self, standard_errors: float) -> float:
+        return standard_errors + SHORT_RUN_ALLOWANCE / len(self.points)
 
 
 def _fall(points: FloatArray) -> float:

@@ -1,10 +1,50 @@
+"""`fitdoctor curve` and `fitdoctor triage`."""
+
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from fitdoctor._cli import options
 from fitdoctor._core.exceptions import InputError
+from fitdoctor._io.file_options import FileOptions
 from fitdoctor._io.typed_figures import is_percentage, read_figure
+from fitdoctor.logs.hints import LogHints
+
+
+@options.grouped
+def curve(
+    log: Annotated[Path, Argument(metavar="LOG", help="A table of errors by training size or by epoch.")],
+    hints: LogHints,
+    at: Annotated[list[int] | None, Option(metavar="ROWS", help="Forecast at this size too; repeatable.")] = None,
+    json: options.Json = None,
+    fail_on: options.FailOn = None,
+    *,
+    reading: FileOptions,
+) -> None:
+    """Judge a learning curve or a training log of your own.
+
+    \b
+    Examples:
+      fitdoctor curve sizes.csv --reference 5% --at 100000
+      fitdoctor curve training.log --metric accuracy
+      fitdoctor curve lightning_logs/version_0/metrics.csv --fail-on overfitting,diverged
+    """
+    from fitdoctor._cli.inputs import with_notes_said
+    from fitdoctor._cli.outputs import Outputs
+    from fitdoctor._core.results import Code, Verdict
+    from fitdoctor._io.reading.table import read_written
+    from fitdoctor._report import layout
+    from fitdoctor.logs.api import judge_log
+    from fitdoctor.logs.result import SizeAdvice, TrainingOutcome
+    from fitdoctor.logs.summary import epoch_summary, size_summary
+
+    outputs = Outputs(None, json, fail_on or (), [*TrainingOutcome, *Verdict, Code.NOT_CONVERGED])
+    outputs.check(log)
+    advice = judge_log(with_notes_said(read_written(log, reading)), hints, at or ())
+    summary = size_summary(advice) if isinstance(advice, SizeAdvice) else epoch_summary(advice)
+    outputs.write(advice, lambda: layout.show(summary))
+    outputs.exit_on([advice.verdict, getattr(advice, "course", None), *(finding.code for finding in advice.findings)])
 
 
 def triage(
@@ -45,10 +85,10 @@ def triage(
     def show(error: float) -> str:
         return f"{float(f'{100 * error:.3g}'):g}%" if in_percent else figure(error)
 
-    found = triage_shown_as(show, **errors)
-    found = replace(found, notes=(*notes, *found.notes))
-    outputs.write(found, lambda: layout.show(triage_summary(found, show)))
-    outputs.exit_on([found.verdict])
+    advice = triage_shown_as(show, **errors)
+    advice = replace(advice, notes=(*notes, *advice.notes))
+    outputs.write(advice, lambda: layout.show(triage_summary(advice, show)))
+    outputs.exit_on([advice.verdict])
 
 
 def _read_as_fraction(name: str, error: float) -> str:
