@@ -1,4 +1,5 @@
 from . import optim as optim
+from . import steps as steps
 from ._core.estimate import Estimate as Estimate
 from ._core.exceptions import InputError as InputError
 from ._core.exceptions import Interrupted as Interrupted

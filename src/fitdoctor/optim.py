@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fitdoctor._core.exceptions import InputError
-from fitdoctor._core.ranges import BELOW_ONE, NOT_NEGATIVE, POSITIVE, UP_TO_ONE, Range, switch, whole
+from fitdoctor._core.ranges import BELOW_ONE, NOT_NEGATIVE, POSITIVE, UP_TO_ONE, NumberRange, check_bool, check_integer
 
 __all__ = [
     "SGD",
@@ -22,11 +22,11 @@ __all__ = [
 ]
 
 
-def _settle(owner: object, **allowed: Range | type[bool]) -> None:
+def _check_fields(owner: object, **allowed: NumberRange | type[bool]) -> None:
     """Check fields, and store them as plain Python values, so that the repr needs no import of numpy."""
     for field, values in allowed.items():
         name, value = f"{type(owner).__name__}'s {field}", getattr(owner, field)
-        checked = values.check(name, value) if isinstance(values, Range) else switch(name, value)
+        checked = values.check(name, value) if isinstance(values, NumberRange) else check_bool(name, value)
         object.__setattr__(owner, field, checked)
 
 
@@ -43,7 +43,7 @@ class Momentum:
     bias_correction: bool = False
 
     def __post_init__(self) -> None:
-        _settle(self, beta=BELOW_ONE, bias_correction=bool)
+        _check_fields(self, beta=BELOW_ONE, bias_correction=bool)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class RMSprop:
     bias_correction: bool = False
 
     def __post_init__(self) -> None:
-        _settle(self, beta=BELOW_ONE, epsilon=POSITIVE, bias_correction=bool)
+        _check_fields(self, beta=BELOW_ONE, epsilon=POSITIVE, bias_correction=bool)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Adam:
     bias_correction: bool = True
 
     def __post_init__(self) -> None:
-        _settle(self, beta1=BELOW_ONE, beta2=BELOW_ONE, epsilon=POSITIVE, bias_correction=bool)
+        _check_fields(self, beta1=BELOW_ONE, beta2=BELOW_ONE, epsilon=POSITIVE, bias_correction=bool)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class InverseTimeDecay:
     rate: float = 1.0
 
     def __post_init__(self) -> None:
-        _settle(self, rate=NOT_NEGATIVE)
+        _check_fields(self, rate=NOT_NEGATIVE)
 
     def factor(self, t: int) -> float:
         return 1 / (1 + self.rate * t)
@@ -91,7 +91,7 @@ class ExponentialDecay:
     base: float = 0.95
 
     def __post_init__(self) -> None:
-        _settle(self, base=UP_TO_ONE)
+        _check_fields(self, base=UP_TO_ONE)
 
     def factor(self, t: int) -> float:
         return self.base**t
@@ -104,7 +104,7 @@ class InverseSqrtDecay:
     k: float = 1.0
 
     def __post_init__(self) -> None:
-        _settle(self, k=POSITIVE)
+        _check_fields(self, k=POSITIVE)
 
     def factor(self, t: int) -> float:
         return self.k / math.sqrt(t + 1)
@@ -120,7 +120,7 @@ class StepDecay:
         if not isinstance(steps, Mapping):
             raise InputError(f"StepDecay takes a dict from epoch to factor, such as {{10: 0.1}}, not {steps!r}.")
         pairs = [
-            (whole("An epoch of StepDecay", epoch, least=0), POSITIVE.check("A factor of StepDecay", factor))
+            (check_integer("An epoch of StepDecay", epoch, minimum=0), POSITIVE.check("A factor of StepDecay", factor))
             for epoch, factor in steps.items()
         ]
         object.__setattr__(self, "steps", tuple(sorted(pairs)))

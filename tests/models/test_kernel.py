@@ -12,8 +12,8 @@ def test_probabilities_come_near_the_true_ones():
     X = rng.normal(size=(1600, 3))
     true = expit(3 * X[:, 0] - 1)
     y = np.where(rng.random(1600) < true, "yes", "no")
-    said = KernelClassifier(smooth=True, random_state=0).fit(X[:600], y[:600]).predict_proba(X[600:])[:, 1]
-    assert np.abs(said - true[600:]).mean() < 0.05
+    y_pred = KernelClassifier(smooth=True, random_state=0).fit(X[:600], y[:600]).predict_proba(X[600:])[:, 1]
+    assert np.abs(y_pred - true[600:]).mean() < 0.05
 
 
 def test_heavy_rows_decide_where_copies_disagree():

@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from fitdoctor import DivergedError, InputError, NeuralClassifier, NeuralRegressor, optim
 from fitdoctor._core.training import TrainingTrace
-from fitdoctor.models._engine import rows as rows_module
+from fitdoctor.models._engine import scaling
 from fitdoctor.models._engine.network import Network
 
 X, y = make_friedman1(400, 6, noise=1, random_state=0)
@@ -96,7 +96,7 @@ def test_sparse_rows_give_the_dense_result_and_stay_sparse(monkeypatch):
     target, made_dense = thin.sum(axis=1), []
     model = NeuralRegressor((4,), epochs=3, dtype="float64", random_state=0)
     expected = model.fit(thin.toarray(), target).predict(thin.toarray())
-    monkeypatch.setattr(rows_module, "dense", lambda part: made_dense.append(part) or sparse.csr_array(part).toarray())
+    monkeypatch.setattr(scaling, "dense", lambda part: made_dense.append(part) or sparse.csr_array(part).toarray())
     np.testing.assert_allclose(model.fit(thin, target).predict(thin), expected, rtol=1e-8)
     assert max(part.shape[0] for part in made_dense if sparse.issparse(part)) < 1500
 

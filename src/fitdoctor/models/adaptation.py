@@ -1,38 +1,39 @@
-"""Ways to train on rows that are unlike those the model will meet."""
+"""Domain adaptation: training on rows that are distributed differently from those the model will predict."""
 
 from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import optimize, special
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from fitdoctor._core.exceptions import InputError
-from fitdoctor._core.types import FloatArray
+from fitdoctor._core.types import Array, ColumnName, Estimator, FloatArray, TableLike
 from fitdoctor._data.columns import as_numbers, as_words, kind_of
 from fitdoctor._data.frames import as_frame, column_names, is_polars
 from fitdoctor.models.composition import fit_model, weights_keyword
 
-SLACK = 0.05  # lets the means miss their aim, which may lie outside every training row
-HEAVIEST = 20  # times the mean weight, so that a few rows cannot become the whole training set
+SLACK = 0.05  # lets the weighted means miss their targets, which may lie outside the training rows' range
+MAX_WEIGHT = 20  # times the mean weight, so that a few rows cannot become the whole training set
 
 
 class MuteColumns(TransformerMixin, BaseEstimator):
     """Hold the named columns at one value. That drops them, yet a pipeline that asks for them by name still runs."""
 
-    def __init__(self, names: list[Any]) -> None:
+    def __init__(self, names: list[ColumnName]) -> None:
         self.names = names
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         frame = as_frame(X)
         self.values_ = {name: (frame[name].dropna().mode().tolist() or [0])[0] for name in self.names}
         self.dtypes_ = {name: frame[name].dtype for name in self.names}  # other rows' types may not hold the value
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any) -> TableLike:
         if is_polars(X) and column_names(X):
             return X.with_columns(X[name].clear(len(X)).fill_null(value) for name, value in self.values_.items())
         frame = as_frame(X).copy()
@@ -51,54 +52,55 @@ class Reweighted(MetaEstimatorMixin, BaseEstimator):
     `means` holds a mean for each numeric column, and a share for each level of a category.
     """
 
-    def __init__(self, estimator: Any, means: Mapping[Any, float | Mapping[str, float]]) -> None:
+    def __init__(self, estimator: Estimator, means: Mapping[ColumnName, float | Mapping[str, float]]) -> None:
         self.estimator = estimator
         self.means = means
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: Array | pd.Series, sample_weight: ArrayLike | None = None) -> Self:
         if not weights_keyword(self.estimator):
             raise InputError(f"{type(self.estimator).__name__} takes no sample weights. Reweight a model that does.")
-        weights = _tilted(self._distances(as_frame(X))) * (1 if sample_weight is None else np.asarray(sample_weight))
+        weights = _entropy_balancing_weights(self._distances(as_frame(X)))
+        weights = weights if sample_weight is None else weights * np.asarray(sample_weight)
         self.estimator_ = fit_model(clone(self.estimator), X, y, weights)
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: TableLike) -> Array:
         return self.estimator_.predict(X)
 
     @_has("predict_proba")
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: TableLike) -> FloatArray:
         return self.estimator_.predict_proba(X)
 
     @_has("decision_function")
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: TableLike) -> FloatArray:
         return self.estimator_.decision_function(X)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: TableLike, y: ArrayLike) -> float:
         return self.estimator_.score(X, y)
 
     @property
-    def classes_(self) -> Any:
+    def classes_(self) -> Array:
         return self.estimator_.classes_
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         return get_tags(self.estimator)
 
     def _distances(self, frame: pd.DataFrame) -> FloatArray:
-        """Of each row from each aim, in standard deviations."""
+        """The distance of each row from each target mean, in standard deviations."""
         columns = []
-        for name, aim in self.means.items():
-            if isinstance(aim, Mapping):
-                words = as_words(frame[name])
-                columns += [(words == level).to_numpy(dtype=float) - share for level, share in aim.items()]
+        for name, mean in self.means.items():
+            if isinstance(mean, Mapping):
+                levels = as_words(frame[name])
+                columns += [(levels == level).to_numpy(dtype=float) - share for level, share in mean.items()]
             elif kind_of(frame[name]) == "number":
-                columns.append(np.nan_to_num(as_numbers(frame[name]) - aim))
+                columns.append(np.nan_to_num(as_numbers(frame[name]) - mean))
         distances = np.column_stack(columns)
         spread = distances.std(axis=0)
         return distances / np.where(spread > 0, spread, np.inf)
 
 
-def _tilted(distances: FloatArray) -> FloatArray:
-    """Of all weights that meet the aims, those nearest to even are exp(θ·distance). θ minimises their log-sum."""
+def _entropy_balancing_weights(distances: FloatArray) -> FloatArray:
+    """The most even weights that give the target means are exp(θ·distance), where θ minimises their log-sum."""
 
     def objective(theta: FloatArray) -> tuple[float, FloatArray]:
         scores = distances @ theta
@@ -106,5 +108,5 @@ def _tilted(distances: FloatArray) -> FloatArray:
         return special.logsumexp(scores) + SLACK * theta @ theta / 2, gradient
 
     theta = optimize.minimize(objective, np.zeros(distances.shape[1]), jac=True, method="L-BFGS-B").x
-    weights = np.minimum(len(distances) * special.softmax(distances @ theta), HEAVIEST)
+    weights = np.minimum(len(distances) * special.softmax(distances @ theta), MAX_WEIGHT)
     return weights / weights.mean()

@@ -8,12 +8,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from fitdoctor._core.predictions import Predictions
-from fitdoctor._core.types import FloatArray
+from fitdoctor._core.types import Array, Estimator, FloatArray, TableLike
 from fitdoctor.models.composition import fit_model
 
 
 def sharpened(probabilities: FloatArray, power: float) -> FloatArray:
-    """An average of probabilities is too timid, which a power above 1 corrects."""
+    """Averaged probabilities are underconfident. Raising them to a power above 1 corrects that."""
     if power == 1:
         return probabilities
     raised = probabilities**power
@@ -21,19 +21,19 @@ def sharpened(probabilities: FloatArray, power: float) -> FloatArray:
 
 
 class Blend(BaseEstimator):
-    def __init__(self, models: Sequence[Any], weights: Sequence[float], power: float = 1.0) -> None:
+    def __init__(self, models: Sequence[Estimator], weights: Sequence[float], power: float = 1.0) -> None:
         self.models = models
         self.weights = weights
         self.power = power
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: Array, sample_weight: FloatArray | None = None) -> Self:
         return self._with_fitted([fit_model(clone(model), X, y, sample_weight) for model in self.models])
 
-    def _with_fitted(self, models: Sequence[Any]) -> Self:
-        self.models_ = list(models)
+    def _with_fitted(self, models: Sequence[Estimator]) -> Self:
+        self.models_: list[Any] = list(models)  # regressors or classifiers, by the subclass
         return self
 
-    def _average(self, X: Any, classes: Any) -> FloatArray:
+    def _average(self, X: TableLike, classes: Array | None) -> FloatArray:
         check_is_fitted(self, "models_")
         return np.average(
             [Predictions.of_model(model, X).outputs(classes) for model in self.models_], axis=0, weights=self.weights
@@ -41,25 +41,25 @@ class Blend(BaseEstimator):
 
 
 class BlendRegressor(RegressorMixin, Blend):
-    def predict(self, X: Any) -> FloatArray:
+    def predict(self, X: TableLike) -> FloatArray:
         return self._average(X, None)[:, 0]
 
 
 class BlendClassifier(ClassifierMixin, Blend):
     @property
-    def classes_(self) -> Any:
+    def classes_(self) -> Array:
         return np.unique(np.concatenate([model.classes_ for model in self.models_]))
 
-    def predict_proba(self, X: Any) -> FloatArray:
+    def predict_proba(self, X: TableLike) -> FloatArray:
         check_is_fitted(self, "models_")
         return sharpened(self._average(X, self.classes_), self.power)
 
-    def predict(self, X: Any) -> Any:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+    def predict(self, X: TableLike) -> Array:
+        most_likely = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_likely]
 
 
-def blend_of(fitted: Sequence[Any], weights: Sequence[float], power: float) -> Any:
+def blend_of(fitted: Sequence[Estimator], weights: Sequence[float], power: float) -> Blend:
     """A fitted blend, from members that were fitted elsewhere."""
     kind = BlendClassifier if hasattr(fitted[0], "classes_") else BlendRegressor
     return kind([clone(model) for model in fitted], list(weights), power)._with_fitted(fitted)

@@ -1,32 +1,36 @@
-"""Kernel machines that tune their own column scales and penalty, on training rows alone."""
+"""Kernel machines that learn their column scales and penalty, on training rows alone."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fitdoctor._core.types import FloatArray
-from fitdoctor.models._engine.kernel import learn_metric, similarities, solve
+from fitdoctor._core.types import Array, FloatArray, TableLike
+from fitdoctor.models._engine.kernel import kernel_matrix, learn_metric, solve
 from fitdoctor.models.inputs import checked_weights
 
 MOST_ROWS = 8000  # the kernel matrix of more takes too long to factor, so a larger table is sampled
 PREDICTED_ROWS = 1000  # at a time, which bounds the memory
-LEAST_SCORE = 0.02  # a score is about a probability, but may fall under 0
+LEAST_SCORE = 0.02  # a score approximates a probability, but may fall under 0
 CALIBRATION_PENALTY = 0.05  # keeps the slopes finite where every row is classified right
 
 
 class KernelModel(BaseEstimator):
-    """`smooth` takes the Matérn 3/2 kernel for the Laplace kernel. `mixed` learns directions as well as scales."""
+    """`smooth` uses the Matérn 3/2 kernel, not the Laplace kernel. `mixed` learns a full metric, not a diagonal one."""
 
     def __init__(self, smooth: bool = False, mixed: bool = False, random_state: int | None = None) -> None:
         self.smooth = smooth
         self.mixed = mixed
         self.random_state = random_state
 
-    def _fit(self, X: FloatArray, targets: FloatArray, sample_weight: Any) -> tuple[FloatArray, FloatArray, FloatArray]:
+    def _fit(
+        self, X: FloatArray, targets: FloatArray, sample_weight: ArrayLike | None
+    ) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Returns out-of-sample scores of some rows, with their targets and weights."""
         rng = np.random.default_rng(self.random_state)
         weights = checked_weights(sample_weight, len(X))
@@ -37,54 +41,56 @@ class KernelModel(BaseEstimator):
         X, standard = X - self.centre_, (targets - self.mean_) / spread
         self.metric_, self.noise_ = learn_metric(X, standard, weights, smooth=self.smooth, mixed=self.mixed, rng=rng)
         self.points_ = X @ self.metric_
-        solution = solve(self.points_, standard, self.noise_ / weights, self.smooth)
-        self.coefficients_ = spread * solution.coefficients
-        late = slice(len(X) // 3, None)  # the first rows were foreseen from too few others
-        return self.mean_ + spread * solution.foreseen[late], targets[late], weights[late]
+        coefficients, predicted = solve(self.points_, standard, self.noise_ / weights, self.smooth)
+        self.coefficients_ = spread * coefficients
+        late = slice(len(X) // 3, None)  # the first rows were predicted from too few others
+        return self.mean_ + spread * predicted[late], targets[late], weights[late]
 
-    def _scores(self, X: Any) -> FloatArray:
+    def _scores(self, X: TableLike) -> FloatArray:
         check_is_fitted(self)
         points = (validate_data(self, X, reset=False, dtype=float) - self.centre_) @ self.metric_
-        blocks = (points[start : start + PREDICTED_ROWS] for start in range(0, len(points), PREDICTED_ROWS))
-        return self.mean_ + np.vstack([similarities(b, self.points_, self.smooth) @ self.coefficients_ for b in blocks])
+        blocks = (points[rows] for rows in gen_batches(len(points), PREDICTED_ROWS))
+        return self.mean_ + np.vstack(
+            [kernel_matrix(b, self.points_, self.smooth) @ self.coefficients_ for b in blocks]
+        )
 
 
 class KernelRegressor(RegressorMixin, KernelModel):
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
-        self._fit(X, y[:, None].astype(float), sample_weight)
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        X, targets = validate_data(self, X, y, dtype=float, y_numeric=True)
+        self._fit(X, targets[:, None].astype(float), sample_weight)
         return self
 
-    def predict(self, X: Any) -> FloatArray:
+    def predict(self, X: TableLike) -> FloatArray:
         return self._scores(X)[:, 0]
 
 
 class KernelClassifier(ClassifierMixin, KernelModel):
     """Regression on a 0/1 column for each class, calibrated into probabilities."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         X, y = validate_data(self, X, y, dtype=float)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        scores, hits, weights = self._fit(X, np.eye(len(self.classes_))[codes], sample_weight)
-        terms, unchanged = _terms(scores), np.concatenate([[0.0, 1.0], np.zeros(len(self.classes_))])
+        scores, one_hot, weights = self._fit(X, np.eye(len(self.classes_))[codes], sample_weight)
+        terms, identity = _calibration_terms(scores), np.concatenate([[0.0, 1.0], np.zeros(len(self.classes_))])
 
         def loss(theta: FloatArray) -> tuple[float, FloatArray]:
             logs = log_softmax(terms @ theta[:2] + theta[2:], axis=1)
-            errors, moved = weights[:, None] * (np.exp(logs) - hits), theta - unchanged
+            errors, moved = weights[:, None] * (np.exp(logs) - one_hot), theta - identity
             gradient = np.concatenate([np.tensordot(errors, terms), errors.sum(axis=0)])
-            value = CALIBRATION_PENALTY * moved @ moved / 2 - weights @ (logs * hits).sum(axis=1)
-            return value / len(hits), (gradient + CALIBRATION_PENALTY * moved) / len(hits)
+            value = CALIBRATION_PENALTY * moved @ moved / 2 - weights @ (logs * one_hot).sum(axis=1)
+            return value / len(one_hot), (gradient + CALIBRATION_PENALTY * moved) / len(one_hot)
 
-        self.calibration_ = minimize(loss, unchanged, jac=True, method="L-BFGS-B", options={"maxiter": 30}).x
+        self.calibration_ = minimize(loss, identity, jac=True, method="L-BFGS-B", options={"maxiter": 30}).x
         return self
 
-    def predict_proba(self, X: Any) -> FloatArray:
-        return softmax(_terms(self._scores(X)) @ self.calibration_[:2] + self.calibration_[2:], axis=1)
+    def predict_proba(self, X: TableLike) -> FloatArray:
+        return softmax(_calibration_terms(self._scores(X)) @ self.calibration_[:2] + self.calibration_[2:], axis=1)
 
-    def predict(self, X: Any) -> Any:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+    def predict(self, X: TableLike) -> Array:
+        most_likely = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_likely]
 
 
-def _terms(scores: FloatArray) -> FloatArray:
+def _calibration_terms(scores: FloatArray) -> FloatArray:
     return np.stack([scores, np.log(np.maximum(scores, LEAST_SCORE))], axis=2)

@@ -4,25 +4,25 @@ import copy
 import warnings
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
-from typing import Any, Self, TypeGuard
+from typing import Self, TypeGuard
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.utils import gen_batches
+from sklearn.utils import Tags, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.limits import MOST_CELLS, MOST_LINEAR_WEIGHTS, check_limit
-from fitdoctor._core.types import Array, FloatArray
+from fitdoctor._core.types import Array, FloatArray, Matrix, TableLike
 from fitdoctor.models._engine.logistic import logistic_path
 from fitdoctor.models._engine.ridge import ridge_prefixes
-from fitdoctor.models.inputs import as_input_error, checked_weights
-from fitdoctor.models.terms import check_terms
+from fitdoctor.models.inputs import as_input_error, check_terms, checked_weights
 
 SCORED_CELLS = 10_000_000  # terms are made for this much of a table at a time, so that any table can be predicted
 
@@ -33,17 +33,21 @@ class LinearModel(BaseEstimator):
     l2: float
     degree: int
     coef_: FloatArray
-    intercept_: Any
+    intercept_: float | FloatArray
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         (fitted,) = self._path(X, y, sample_weight, [self.l2])
         self.coef_, self.intercept_ = fitted.coef_, fitted.intercept_
         return self
 
-    def _path(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> list[Self]:
+    def _path(
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None, penalties: Sequence[float]
+    ) -> list[Self]:
         raise NotImplementedError
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> tuple[Any, Any, FloatArray]:
+    def _prepare(
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None, penalties: Sequence[float]
+    ) -> tuple[Matrix, Array, FloatArray]:
         for l2 in penalties:
             if not isinstance(l2, Real) or not 0 <= float(l2) < np.inf:
                 raise InputError(f"l2 must be a number from 0 upward, not {l2!r}.")
@@ -53,24 +57,21 @@ class LinearModel(BaseEstimator):
             X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
         check_terms(0 if sparse.issparse(X) else len(y), X.shape[1], int(self.degree))
         if sparse.issparse(X) and self.degree > 1:
-            check_terms(len(y), X.nnz // len(y), int(self.degree))  # its rows' own entries are what multiplies
+            check_terms(len(y), X.nnz // len(y), int(self.degree))  # only a row's nonzero entries are multiplied
         return self._terms(X), y, checked_weights(sample_weight, len(y))
 
-    def _terms(self, X: Any) -> Any:
+    def _terms(self, X: Matrix) -> Matrix:
         if self.degree == 1:
             return X
         expand = PolynomialFeatures(self.degree, include_bias=False).set_output(transform="default")
         return expand.fit_transform(X)
 
-    def _solved(self, l2: float, coef: FloatArray, intercept: Any) -> Self:
+    def _fitted_copy(self, l2: float, coef: FloatArray, intercept: float | FloatArray) -> Self:
         model = copy.copy(self)
         model.l2, model.coef_, model.intercept_ = l2, coef, intercept
         return model
 
-    def _scores(self, X: Any) -> FloatArray:
-        return scores_of([self], X)[0]
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
@@ -83,18 +84,25 @@ class LinearRegressor(RegressorMixin, LinearModel):
         self.l2 = l2
         self.degree = degree
 
-    def predict(self, X: Any) -> FloatArray:
-        return self._scores(X)
+    def predict(self, X: TableLike) -> FloatArray:
+        return scores_of([self], X)[0]
 
-    def _path(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> list[Self]:
+    def _path(
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None, penalties: Sequence[float]
+    ) -> list[Self]:
         return next(self._prefixes(X, y, sample_weight, penalties, None))
 
     def _prefixes(
-        self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float], sizes: Sequence[int] | None
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        penalties: Sequence[float],
+        sizes: Sequence[int] | None,
     ) -> Iterator[list[Self]]:
         terms, y, weights = self._prepare(X, y, sample_weight, penalties)
         for coefs, intercepts in ridge_prefixes(terms, np.asarray(y, float), weights, penalties, sizes or [len(y)]):
-            yield [self._solved(*each) for each in zip(penalties, coefs, intercepts.tolist(), strict=True)]
+            yield [self._fitted_copy(*each) for each in zip(penalties, coefs, intercepts.tolist(), strict=True)]
 
 
 def labels_from(scores: FloatArray, classes: Array) -> Array:
@@ -115,16 +123,18 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         self.l2 = l2
         self.degree = degree
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         return labels_from(self.decision_function(X), self.classes_)
 
-    def predict_proba(self, X: Any) -> FloatArray:
+    def predict_proba(self, X: TableLike) -> FloatArray:
         return probabilities_from(self.decision_function(X))
 
-    def decision_function(self, X: Any) -> FloatArray:
-        return self._scores(X)
+    def decision_function(self, X: TableLike) -> FloatArray:
+        return scores_of([self], X)[0]
 
-    def _path(self, X: Any, y: Any, sample_weight: Any, penalties: Sequence[float]) -> list[Self]:
+    def _path(
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None, penalties: Sequence[float]
+    ) -> list[Self]:
         terms, y, weights = self._prepare(X, y, sample_weight, penalties)
         with as_input_error():
             check_classification_targets(y)
@@ -136,30 +146,32 @@ class LinearClassifier(ClassifierMixin, LinearModel):
             check_limit(classes * len(y), MOST_CELLS, f"{classes:,} classes in {len(y):,} rows make", "cells", fix)
             cause = f"{classes:,} classes on {terms.shape[1]:,} columns need"
             check_limit(classes * terms.shape[1], MOST_LINEAR_WEIGHTS, cause, "weights", fix)
-        solutions = logistic_path(terms, codes, len(self.classes_), weights, penalties)
-        if not all(solution.converged for solution in solutions):
+        solutions, converged = logistic_path(terms, codes, len(self.classes_), weights, penalties)
+        if not converged:
             warnings.warn("Logistic regression did not converge. Raise l2.", ConvergenceWarning, stacklevel=3)
-        return [self._solved(l2, s.coefficients, s.intercepts) for l2, s in zip(penalties, solutions, strict=True)]
+        return [self._fitted_copy(l2, *solution) for l2, solution in zip(penalties, solutions, strict=True)]
 
 
 def is_plain_linear(model: object) -> TypeGuard[LinearModel]:
-    """Whether the functions below may stand in for its own methods. A subclass may fit or predict in its own way."""
+    """Whether the functions below may replace its methods. A subclass may have overridden `fit` or `predict`."""
     return type(model) in (LinearRegressor, LinearClassifier)
 
 
-def fit_path(models: Sequence[LinearModel], X: Any, y: Any, weights: FloatArray | None) -> Sequence[LinearModel]:
+def fit_path(
+    models: Sequence[LinearModel], X: TableLike, y: ArrayLike, weights: FloatArray | None
+) -> Sequence[LinearModel]:
     """Fit models that differ only in λ, sharing the work."""
     return clone(models[0])._path(X, y, weights, [model.l2 for model in models])
 
 
 def fit_prefixes(
-    models: Sequence[LinearRegressor], X: Any, y: Any, weights: FloatArray | None, sizes: Sequence[int]
+    models: Sequence[LinearRegressor], X: TableLike, y: ArrayLike, weights: FloatArray | None, sizes: Sequence[int]
 ) -> Iterator[Sequence[LinearModel]]:
     """`fit_path` on the first rows of X, for each of the rising sizes."""
     return clone(models[0])._prefixes(X, y, weights, [model.l2 for model in models], sizes)
 
 
-def scores_of(models: Sequence[LinearModel], X: Any) -> list[FloatArray]:
+def scores_of(models: Sequence[LinearModel], X: TableLike) -> list[FloatArray]:
     """The linear scores of models that were fitted together, from one pass over X."""
     first = models[0]
     check_is_fitted(first, "coef_")

@@ -1,17 +1,14 @@
 """Fully connected networks as scikit-learn estimators."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import entr, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from fitdoctor._core.exceptions import InputError, listed
-from fitdoctor.models._engine.architecture import Array, Loss
+from fitdoctor._core.types import Array, TableLike
+from fitdoctor.models._engine.architecture import Loss
 from fitdoctor.models.network_base import NeuralNetwork, learned_scale
-
-__all__ = ["NeuralClassifier", "NeuralRegressor"]
 
 
 class NeuralRegressor(RegressorMixin, NeuralNetwork):
@@ -40,10 +37,10 @@ class NeuralRegressor(RegressorMixin, NeuralNetwork):
     history_, trace_, n_iter_ : the course of training, and the number of epochs run.
     """
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
         return self._outputs(X)[:, 0] * self.target_scale_ + self.target_mean_
 
-    def _read_target(self, y: Array) -> Array:
+    def _check_target(self, y: Array) -> Array:
         if not np.isfinite(self._numbers(y)).all():
             raise InputError("y holds NaN or infinity. Drop those rows.")
         return np.zeros(len(y))
@@ -76,18 +73,18 @@ class NeuralClassifier(ClassifierMixin, NeuralNetwork):
     Two classes share one logit. The parameters and attributes are those of `NeuralRegressor`, with `classes_`.
     """
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: TableLike) -> Array:
         return softmax(self._logits(X), axis=1)
 
-    def predict(self, X: Any) -> Array:
-        likeliest = self._logits(X).argmax(axis=1)
-        return self.classes_[likeliest]
+    def predict(self, X: TableLike) -> Array:
+        most_likely = self._logits(X).argmax(axis=1)
+        return self.classes_[most_likely]
 
-    def _logits(self, X: Any) -> Array:
+    def _logits(self, X: TableLike) -> Array:
         outputs = self._outputs(X)
         return np.hstack([np.zeros_like(outputs), outputs]) if len(self.classes_) == 2 else outputs
 
-    def _read_target(self, y: Array) -> Array:
+    def _check_target(self, y: Array) -> Array:
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:

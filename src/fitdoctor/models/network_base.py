@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -15,18 +15,20 @@ from fitdoctor import optim
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.ranges import POSITIVE
 from fitdoctor._core.training import TrainingTrace
-from fitdoctor.models._engine.architecture import Architecture, Array, Loss
+from fitdoctor._core.types import Array, Matrix, TableLike
+from fitdoctor.models._engine.architecture import Architecture, Loss
 from fitdoctor.models._engine.gradient_check import GradientCheck
-from fitdoctor.models._engine.plan import Plan
-from fitdoctor.models._engine.rows import Matrix, Rows, Scale
+from fitdoctor.models._engine.history import divergence_error, history_of, trace_of
+from fitdoctor.models._engine.rows import TrainingRows
+from fitdoctor.models._engine.scaling import Scale
+from fitdoctor.models._engine.settings import ACTIVATIONS, TrainingSettings, checked_settings
 from fitdoctor.models.inputs import as_input_error, checked_weights
-from fitdoctor.models.network_record import divergence, history_of, record_of, trace_of
-from fitdoctor.models.network_settings import ACTIVATIONS, checked_plan, checked_shape
 
 if TYPE_CHECKING:
     from fitdoctor.models._engine.network import Network
 
 ACCEPTED = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
+Subset = tuple[Matrix, Array, Array]  # X, labels and weights
 
 
 class NeuralNetwork(BaseEstimator, ABC):
@@ -67,35 +69,36 @@ class NeuralNetwork(BaseEstimator, ABC):
         self.dtype = dtype
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train from fresh weights. Raises `DivergedError` where the loss grows out of bounds."""
         if hasattr(self, "coefs_"):
             del self.coefs_  # a fit that fails must not leave the old weights beside a new scale
-        plan = checked_plan(self.get_params(deep=False))
+        settings = checked_settings(self.get_params(deep=False))
         with as_input_error():
             rng = np.random.default_rng(check_random_state(self.random_state).randint(2**32, size=4, dtype=np.uint32))
             X, labels = validate_data(self, X, y, **ACCEPTED)
-            strata = self._read_target(labels)
+            strata = self._check_target(labels)
         weights = checked_weights(sample_weight, len(labels))
         used = weights > 0
-        held = np.zeros(len(labels), bool)
-        held[used] = plan.hold_out(strata[used], rng)
+        held_out = np.zeros(len(labels), bool)
+        held_out[used] = settings.hold_out(strata[used], rng)
+        training = _subset(used & ~held_out, X, labels, weights)
         with np.errstate(over="ignore", invalid="ignore"):  # overflow is reported as an error, below
-            self._train(plan, _part(used & ~held, X, labels, weights), _part(held, X, labels, weights), rng)
+            self._train(settings, training, _subset(held_out, X, labels, weights), rng)
         return self
 
     def check_gradient(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, eps: float = 1e-7
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, eps: float = 1e-7
     ) -> GradientCheck:
         """Check backpropagation at the fitted weights: in float64, with the penalty, and without dropout."""
         check_is_fitted(self)
-        from fitdoctor.models._engine.network_check import check_network
+        from fitdoctor.models._engine.network_gradient import check_network_gradient
 
         with as_input_error():
             X, labels = validate_data(self, X, y, reset=False, **ACCEPTED)
         weights = checked_weights(sample_weight, len(labels))
-        rows = self._rows(*_part(weights > 0, X, labels, weights), np.float64)
-        return check_network(self._network(), rows, self._penalty, POSITIVE.check("eps", eps))
+        rows = self._rows(*_subset(weights > 0, X, labels, weights), np.float64)
+        return check_network_gradient(self._network(), rows, POSITIVE.check("eps", eps))
 
     @property
     def history_(self) -> pd.DataFrame:
@@ -109,46 +112,45 @@ class NeuralNetwork(BaseEstimator, ABC):
         check_is_fitted(self)
         return trace_of(self._record)
 
-    def _train(
-        self, plan: Plan, training: tuple[Matrix, Array, Array], held: tuple[Matrix, Array, Array], rng: Any
-    ) -> None:
+    def _train(self, settings: TrainingSettings, training: Subset, held_out: Subset, rng: np.random.Generator) -> None:
         from fitdoctor.models._engine.epochs import train
         from fitdoctor.models._engine.network import Network
 
         X, labels, weights = training
-        shape = checked_shape(plan, X.shape[1], *self._output_layer())
-        self.mean_, self.scale_ = learned_scale(X, weights, "X") if plan.normalize else Scale.identity(X.shape[1])
-        loss_unit = self._learn_target_scale(labels, weights, plan.normalize)
-        self._activation, self._penalty = plan.activation.name.lower(), plan.l2 / float(weights.sum())
-        rows = self._rows(*training, plan.dtype)
-        held_out = self._rows(*held, plan.dtype) if len(held[1]) else None
+        architecture = settings.architecture(X.shape[1], *self._output_layer())
+        self.mean_, self.scale_ = learned_scale(X, weights, "X") if settings.normalize else Scale.identity(X.shape[1])
+        loss_unit = self._learn_target_scale(labels, weights, settings.normalize)
+        self._activation, self._penalty = settings.activation.name.lower(), settings.l2 / float(weights.sum())
+        rows = self._rows(*training, settings.dtype)
+        held_out_rows = self._rows(*held_out, settings.dtype) if len(held_out[1]) else None
         constant_loss = self._constant_loss(self._encode(labels), weights)
 
-        theta = shape.initial(plan.init, rng).astype(plan.dtype)
-        network = Network(shape, theta, optimizer=plan.optimizer, dropout=plan.dropout, seed=int(rng.integers(2**63)))
-        run = train(network, rows, held_out, plan, penalty=self._penalty, constant_loss=constant_loss, rng=rng)
+        theta = architecture.initial(settings.init, rng).astype(settings.dtype)
+        seed = int(rng.integers(2**63))
+        network = Network(architecture, theta, self._penalty, settings.optimizer, settings.dropout, seed)
+        history = train(network, rows, held_out_rows, settings, constant_loss, rng)
 
-        self._record = record_of(run, constant_loss, loss_unit)
-        if run.diverged:
-            raise divergence(self._record, plan)
-        self.n_iter_ = len(run.train_loss)
-        self.coefs_, self.intercepts_ = ([part.copy() for part in parts] for parts in shape.unpack(theta))
+        self._record = history.as_record(loss_unit)
+        if history.diverged:
+            raise divergence_error(self._record, settings)
+        self.n_iter_ = len(history.train_loss)
+        self.coefs_, self.intercepts_ = ([part.copy() for part in parts] for parts in architecture.unpack(theta))
 
-    def _rows(self, X: Matrix, labels: Array, weights: Array, dtype: DTypeLike) -> Rows:
-        return Rows.of(X, self._encode(labels), weights, Scale(self.mean_, self.scale_), dtype)
+    def _rows(self, X: Matrix, labels: Array, weights: Array, dtype: DTypeLike) -> TrainingRows:
+        return TrainingRows.of(X, self._encode(labels), weights, Scale(self.mean_, self.scale_), dtype)
 
     def _network(self) -> "Network":
-        """The fitted network in float64. In float32 a row's result would depend on its place in a block."""
+        """The fitted network in float64. In float32 a row's result would depend on its position in a block."""
         from fitdoctor.models._engine.network import Network
 
         widths = (self.n_features_in_, *(len(intercepts) for intercepts in self.intercepts_))
-        shape = Architecture(widths, ACTIVATIONS[self._activation], self._output_layer()[0])
-        theta = shape.pack(self.coefs_, self.intercepts_)
-        if theta.size != shape.size:  # the compiled code checks no bounds
+        architecture = Architecture(widths, ACTIVATIONS[self._activation], self._output_layer()[0])
+        theta = architecture.pack(self.coefs_, self.intercepts_)
+        if theta.size != architecture.size:  # the compiled code checks no bounds
             raise InputError("coefs_ and intercepts_ no longer have the shapes of one network. Fit it again.")
-        return Network(shape, theta)
+        return Network(architecture, theta, self._penalty)
 
-    def _outputs(self, X: Any) -> Array:
+    def _outputs(self, X: TableLike) -> Array:
         check_is_fitted(self)
         with as_input_error():
             X = validate_data(self, X, reset=False, **ACCEPTED)
@@ -169,16 +171,16 @@ class NeuralNetwork(BaseEstimator, ABC):
         return tags
 
     @abstractmethod
-    def _read_target(self, y: Array) -> Array:
+    def _check_target(self, y: Array) -> Array:
         """Check the target, and return each row's stratum for early stopping's split."""
 
     def _learn_target_scale(self, y: Array, weights: Array, normalize: bool) -> float:
-        """Return the factor that takes a loss back to the target's units."""
+        """Return the factor that converts a loss to the target's units."""
         return 1.0
 
     @abstractmethod
     def _encode(self, y: Array) -> Array:
-        """The target as the loss reads it."""
+        """The target in the form that the loss takes."""
 
     @abstractmethod
     def _output_layer(self) -> tuple[Loss, int]:
@@ -196,5 +198,5 @@ def learned_scale(values: Matrix, weights: Array, name: str) -> Scale:
     return scale
 
 
-def _part(mask: Array, X: Matrix, labels: Array, weights: Array) -> tuple[Matrix, Array, Array]:
+def _subset(mask: Array, X: Matrix, labels: Array, weights: Array) -> Subset:
     return (X, labels, weights) if mask.all() else (X[np.flatnonzero(mask)], labels[mask], weights[mask])

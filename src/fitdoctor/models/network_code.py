@@ -1,4 +1,4 @@
-"""The networks' compiled code, which a fresh install takes about ten seconds to make."""
+"""Loading the networks' compiled code. After a fresh install, compiling it takes about ten seconds."""
 
 import subprocess
 import sys
@@ -10,25 +10,25 @@ import numpy as np
 
 from fitdoctor.models.network import NeuralRegressor
 
-LEAST_BUDGET = 15.0  # seconds; in less the compiler would only take a core from the search, and not finish
+LEAST_BUDGET = 15.0  # seconds; on a smaller budget the compiler would take a core from the search, and not finish
 
 
 @cache
 def load_network_code(dtype: str = "float32") -> None:
-    """Compile it or read it from the cache now, so that the pause does not count as a fit's own time."""
+    """Compile it or read it from the cache now, so that the pause does not count as time spent fitting."""
     X = np.eye(4)
     NeuralRegressor(2, epochs=1, dtype=dtype, random_state=0).fit(X, X[0]).predict(X)
 
 
 def network_code_is_cached() -> bool:
+    from fitdoctor.models._engine.batches import run_chunk
     from fitdoctor.models._engine.layers import infer
-    from fitdoctor.models._engine.sweep import sweep
 
     def cached(kernel: object) -> bool:
         folder = getattr(getattr(kernel, "stats", None), "cache_path", None)
         return folder is not None and any(Path(folder).glob(f"*{getattr(kernel, '__qualname__', '')}*.nbi"))
 
-    return cached(infer) and cached(sweep)
+    return cached(infer) and cached(run_chunk)
 
 
 class Compilation:

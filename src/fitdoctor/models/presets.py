@@ -1,7 +1,6 @@
 """Ready-made models that take raw columns."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
@@ -13,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline
 
 from fitdoctor._core.exceptions import InputError, suggestion
-from fitdoctor._core.types import Task
+from fitdoctor._core.types import Estimator, Task
 from fitdoctor._data.target import checked_task
 from fitdoctor.models.composition import with_settings
 from fitdoctor.models.encoder import Encoder
@@ -24,13 +23,13 @@ from fitdoctor.models.network import NeuralClassifier, NeuralRegressor
 @dataclass(frozen=True)
 class Preset:
     description: str
-    regressor: Any
-    classifier: Any
+    regressor: Estimator
+    classifier: Estimator
     encoding: dict[str, bool] = field(default_factory=dict)
 
 
 PRESETS = {
-    # A small penalty settles the 0/1 columns of a category, which always sum to one.
+    # A category's one-hot columns sum to one, so a small penalty is needed to make the solution unique.
     "linear": Preset("a linear model", LinearRegressor(l2=1.0), LinearClassifier()),
     "network": Preset("a neural network", NeuralRegressor(), NeuralClassifier()),
     "forest": Preset("a random forest", RandomForestRegressor(max_features=0.5), RandomForestClassifier()),
@@ -44,7 +43,7 @@ PRESETS = {
 }
 
 
-def preset(name: str, task: Task, **settings: Any) -> Pipeline:
+def preset(name: str, task: Task, **settings: object) -> Pipeline:
     """The unfitted pipeline behind a preset's name. Its steps are `encode` and `model`; settings go to the latter."""
     if name not in PRESETS:
         raise InputError(f"There is no preset {name!r}. {suggestion(name, PRESETS)}")

@@ -1,21 +1,20 @@
-"""How much each column says about the target."""
-
-from typing import Any
+"""Ranking columns by how well they predict the target."""
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.feature_selection import f_classif, f_regression
 
-from fitdoctor._core.types import FloatArray, IntArray, Task
+from fitdoctor._core.types import Array, FloatArray, IntArray, Matrix, SparseMatrix, Task
 
 MOST_ROWS = 3000  # enough to rank columns, at a cost that does not grow with the table
 TREES = 20
 MOST_COLUMNS_PER_SPLIT = 20
 
 
-def most_relevant(X: Any, y: Any, task: Task, count: int) -> IntArray:
+def most_relevant(X: Matrix, y: ArrayLike, task: Task, count: int) -> IntArray:
     """The positions of the `count` best columns, in their original order."""
     if count >= X.shape[1]:
         return np.arange(X.shape[1])
@@ -23,7 +22,7 @@ def most_relevant(X: Any, y: Any, task: Task, count: int) -> IntArray:
     return np.sort(np.argsort(-scores, kind="stable")[:count])
 
 
-def _by_f_test(X: Any, y: Any, task: Task) -> FloatArray:
+def _by_f_test(X: SparseMatrix, y: ArrayLike, task: Task) -> FloatArray:
     used = np.unique(X.tocsr().indices)
     scores = np.zeros(X.shape[1])
     if len(used):
@@ -32,15 +31,12 @@ def _by_f_test(X: Any, y: Any, task: Task) -> FloatArray:
     return scores
 
 
-def _by_trees(X: FloatArray, y: Any, task: Task) -> FloatArray:
-    """Trees also credit a column that acts only along a curve, or together with another."""
+def _by_trees(X: FloatArray, y: Array, task: Task) -> FloatArray:
+    """Trees also credit a column that has only a nonlinear effect, or an interaction."""
     rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
-    values = pd.DataFrame(X[rows]).rank().fillna(0).to_numpy()  # ranks tame outliers and any scale
+    values = pd.DataFrame(X[rows]).rank().fillna(0).to_numpy()  # ranks are robust to outliers and to scale
     trees = ExtraTreesRegressor if task == "regression" else ExtraTreesClassifier
     per_split = min(X.shape[1], MOST_COLUMNS_PER_SPLIT)
     leaf = 1 + min(4, len(rows) // 50)
-    return (
-        trees(TREES, max_features=per_split, min_samples_leaf=leaf, random_state=0)
-        .fit(values, y[rows])
-        .feature_importances_
-    )
+    forest = trees(TREES, max_features=per_split, min_samples_leaf=leaf, random_state=0)
+    return forest.fit(values, y[rows]).feature_importances_

@@ -5,16 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 
 from fitdoctor._core.limits import MOST_TERMS, check_limit
-from fitdoctor._core.types import FloatArray, IntArray, Task
+from fitdoctor._core.types import BoolArray, ColumnName, FloatArray, IntArray, TableLike, Task
 from fitdoctor._data.columns import as_numbers, kind_of
 from fitdoctor._data.frames import as_frame, column_names, is_polars, without_columns
+from fitdoctor.models.inputs import check_cells, check_terms
 from fitdoctor.models.relevance import most_relevant
-from fitdoctor.models.terms import check_cells, check_terms
 
 SAMPLE = 20_000  # rows enough to place knots and find scales
 MOST_COLUMNS_WITH_FLAGS = 12  # in a wider table, products of 0/1 columns add more variance than they are worth
@@ -25,21 +26,21 @@ CLIPPED_SHARE = 0.002  # of the rows at each end: an outlier's square would outw
 class DropColumns(TransformerMixin, BaseEstimator):
     """Leave out the named columns, where they are present."""
 
-    def __init__(self, names: list[Any]) -> None:
+    def __init__(self, names: list[ColumnName]) -> None:
         self.names = names
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         self.fitted_ = True
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: TableLike) -> TableLike:
         return without_columns(X, self.names)
 
 
 class ClipToRange(TransformerMixin, BaseEstimator):
     """Hold numeric columns within the range of the training rows, so that no outlier is extrapolated."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         self.bounds_ = {}
         for name, column in as_frame(X).items():
             if column.dtype.kind in "iuf" and column.nunique() > 2:
@@ -47,8 +48,8 @@ class ClipToRange(TransformerMixin, BaseEstimator):
                 self.bounds_[name] = (low, high) if low < high else (column.min(), column.max())
         return self
 
-    def transform(self, X: Any) -> Any:
-        if is_polars(X) and column_names(X):  # the user's own steps come next, and may speak only polars
+    def transform(self, X: Any) -> TableLike:
+        if is_polars(X) and column_names(X):  # the user's steps come next, and may accept only polars frames
             return X.with_columns(X[name].clip(*bounds) for name, bounds in self.bounds_.items())
         frame = as_frame(X).copy(deep=False)
         for name, (low, high) in self.bounds_.items():
@@ -64,12 +65,12 @@ class KeepBest(TransformerMixin, BaseEstimator):
         self.task = task
         self.share = share
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike) -> Self:
         values = X if sparse.issparse(X) else _as_codes(as_frame(X))
         self.kept_ = most_relevant(values, y, self.task, max(1, math.floor(self.share * X.shape[1])))
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: TableLike) -> TableLike:
         return X.iloc[:, self.kept_] if isinstance(X, pd.DataFrame) else X[:, self.kept_.tolist()]
 
     def _summary(self) -> str:
@@ -88,20 +89,20 @@ class AddTerms(TransformerMixin, BaseEstimator):
         self.knots = knots
         self.columns = columns
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike) -> Self:
         rows = np.sort(np.random.default_rng(0).permutation(X.shape[0])[:SAMPLE])
         if sparse.issparse(X):
             self.numeric_ = most_relevant(X, y, self.task, self.columns)
         else:
             self.numeric_ = np.flatnonzero([kind_of(column) == "number" for _, column in as_frame(X).items()])
         values, y = self._numbers(X)[rows], np.asarray(y)[rows]
-        known = pd.DataFrame(values)
-        levels = known.nunique().to_numpy()
-        self.centre_ = known.median().fillna(0).to_numpy()
-        self.low_, self.high_ = (known.quantile(q).fillna(0).to_numpy() for q in (CLIPPED_SHARE, 1 - CLIPPED_SHARE))
+        frame = pd.DataFrame(values)
+        levels = frame.nunique().to_numpy()
+        self.centre_ = frame.median().fillna(0).to_numpy()
+        self.low_, self.high_ = (frame.quantile(q).fillna(0).to_numpy() for q in (CLIPPED_SHARE, 1 - CLIPPED_SHARE))
         self.scale_ = self._clipped(values).std(axis=0)
 
-        def best(usable: Any, count: int) -> IntArray:
+        def best(usable: BoolArray, count: int) -> IntArray:
             positions = np.flatnonzero(usable & (self.high_ > self.low_) & (self.scale_ > 0))
             return positions[most_relevant(values[:, positions], y, self.task, count)]
 
@@ -113,23 +114,23 @@ class AddTerms(TransformerMixin, BaseEstimator):
         check_limit(splines, MOST_TERMS, cause, "terms", "Use fewer knots.")
         check_cells(X.shape[0], splines)
         if len(self.bent_):
-            bent = self._standard(values, self.bent_)
+            inputs = self._standardised(values, self.bent_)
             # Knots at quantiles follow the data; the even share keeps them apart where many values tie.
-            even = np.linspace(bent.min(axis=0), bent.max(axis=0), self.knots)
-            self.knots_ = 0.9 * np.quantile(bent, np.linspace(0, 1, self.knots), axis=0) + 0.1 * even
+            even = np.linspace(inputs.min(axis=0), inputs.max(axis=0), self.knots)
+            self.knots_ = 0.9 * np.quantile(inputs, np.linspace(0, 1, self.knots), axis=0) + 0.1 * even
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: TableLike) -> TableLike:
         values = self._numbers(X)
         terms = [np.empty((len(values), 0))]
         if len(self.multiplied_):
             products = PolynomialFeatures((2, self.degree), include_bias=False).set_output(transform="default")
-            terms.append(products.fit_transform(self._standard(values, self.multiplied_)) / self.degree)
+            terms.append(products.fit_transform(self._standardised(values, self.multiplied_)) / self.degree)
         if len(self.bent_):
             # Made anew from the knots, since a saved spline does not open under another version of scipy.
             splines = SplineTransformer(knots=self.knots_, include_bias=False).set_output(transform="default")
-            bent = splines.fit(self.knots_).transform(self._standard(values, self.bent_))
-            terms.append(2 * bent)  # on the products' scale
+            basis = splines.fit(self.knots_).transform(self._standardised(values, self.bent_))
+            terms.append(2 * basis)  # on the products' scale
         if sparse.issparse(X):
             return sparse.hstack([X, *map(sparse.csr_array, terms)], "csr")
         if not column_names(X):
@@ -140,9 +141,9 @@ class AddTerms(TransformerMixin, BaseEstimator):
     def _summary(self) -> str:
         return " and ".join([f"degree {self.degree}"] * (self.degree > 1) + ["splines"] * bool(self.knots))
 
-    def _numbers(self, X: Any) -> FloatArray:
+    def _numbers(self, X: TableLike) -> FloatArray:
         if sparse.issparse(X):
-            return X.tocsr()[:, self.numeric_].toarray().astype(float)
+            return sparse.csr_array(X)[:, self.numeric_].toarray().astype(float)
         return as_frame(X).iloc[:, self.numeric_].to_numpy(dtype=float, na_value=np.nan)
 
     def _clipped(self, values: FloatArray, positions: IntArray | slice = slice(None)) -> FloatArray:
@@ -150,7 +151,7 @@ class AddTerms(TransformerMixin, BaseEstimator):
         filled = np.where(np.isnan(values[:, positions]), centre, values[:, positions])
         return np.clip(filled, self.low_[positions], self.high_[positions]) - centre
 
-    def _standard(self, values: FloatArray, positions: IntArray) -> FloatArray:
+    def _standardised(self, values: FloatArray, positions: IntArray) -> FloatArray:
         return self._clipped(values, positions) / self.scale_[positions]
 
 

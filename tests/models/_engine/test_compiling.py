@@ -9,7 +9,7 @@ import pytest
 
 # A small kernel, since the real ones take seconds to compile.
 TOY = """
-from fitdoctor.engine.compiling import kernel
+from fitdoctor.models._engine.compiling import kernel
 double = kernel(lambda x: 2 * x)
 print(double(21))
 """
@@ -18,7 +18,7 @@ ENDLESS_EPOCH = """
 import signal
 import numpy as np
 from fitdoctor import NeuralRegressor
-from fitdoctor.engine.network import Network
+from fitdoctor.models._engine.network import Network
 
 X = np.random.default_rng(0).normal(size=(1_000_000, 2))
 NeuralRegressor(epochs=1).fit(X[:9], X[:9, 0])

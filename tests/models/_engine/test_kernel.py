@@ -4,7 +4,7 @@ from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
-from fitdoctor.models._engine.kernel import _gradients, learn_metric, similarities, solve
+from fitdoctor.models._engine.kernel import _gradients, kernel_matrix, learn_metric, solve
 
 RNG = np.random.default_rng(0)
 POINTS, TARGETS, NOISE = RNG.normal(size=(30, 3)), RNG.normal(size=(30, 2)), RNG.uniform(0.1, 0.3, 30)
@@ -17,11 +17,11 @@ def process(smooth, noise):
 
 @pytest.mark.parametrize("smooth", [False, True])
 def test_the_solution_is_a_gaussian_process(smooth):
-    solution, new = solve(POINTS, TARGETS, NOISE, smooth), POINTS[:5] + 0.3
+    (coefficients, predicted), new = solve(POINTS, TARGETS, NOISE, smooth), POINTS[:5] + 0.3
     expected = process(smooth, NOISE).fit(POINTS, TARGETS).predict(new)
-    assert similarities(new, POINTS, smooth) @ solution.coefficients == pytest.approx(expected, abs=1e-4)
+    assert kernel_matrix(new, POINTS, smooth) @ coefficients == pytest.approx(expected, abs=1e-4)
     earlier = process(smooth, NOISE[:20]).fit(POINTS[:20], TARGETS[:20])
-    assert solution.foreseen[20] == pytest.approx(earlier.predict(POINTS[20:21])[0], abs=1e-4)
+    assert predicted[20] == pytest.approx(earlier.predict(POINTS[20:21])[0], abs=1e-4)
 
 
 @pytest.mark.parametrize("smooth", [False, True])
@@ -30,9 +30,9 @@ def test_the_gradients_are_those_of_the_marginal_likelihood(smooth):
         fitted = process(smooth, NOISE * np.exp(theta[0])).fit(theta[2:].reshape(30, 3), TARGETS / np.exp(theta[1] / 2))
         return TARGETS.size * theta[1] - 2 * fitted.log_marginal_likelihood_value_
 
-    by_point, *others = _gradients(POINTS, TARGETS, NOISE, smooth)
+    d_points, *others = _gradients(POINTS, TARGETS, NOISE, smooth)
     expected = approx_fprime(np.r_[0, 0, POINTS.ravel()], loss, 1e-7)
-    assert np.r_[others, by_point.ravel()] == pytest.approx(expected, abs=1e-3)
+    assert np.r_[others, d_points.ravel()] == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_metric_ignores_a_column_of_noise():

@@ -19,9 +19,9 @@ from fitdoctor._data.frames import as_frame
 from fitdoctor._data.table import Table
 from fitdoctor.models.composition import split_pipeline
 from fitdoctor.models.encoder import Encoder
+from fitdoctor.models.inputs import FEWER_TERMS, check_cells, check_terms
 from fitdoctor.models.linear import LinearModel
 from fitdoctor.models.steps import ClipToRange
-from fitdoctor.models.terms import FEWER_TERMS, check_cells, check_terms
 
 KEEP_WIDTH = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler, SimpleImputer, ClipToRange, Encoder)
 SAMPLE = 100  # rows that show which columns vary

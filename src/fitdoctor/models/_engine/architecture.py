@@ -1,16 +1,14 @@
-"""A network's shape, and where each layer sits in the one flat array of its parameters."""
+"""A network's shape, and the position of each layer in the flat array of its parameters."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from fitdoctor._core.types import Array
 
 
 class Activation(IntEnum):
@@ -36,7 +34,7 @@ class Architecture:
 
     @property
     def starts(self) -> list[int]:
-        """Where each layer begins, and then where the last one ends."""
+        """The index at which each layer begins, followed by the total size."""
         return [0, *accumulate((fan_in + 1) * fan_out for fan_in, fan_out in pairwise(self.widths))]
 
     @property
@@ -57,23 +55,17 @@ class Architecture:
         return np.concatenate(parts, dtype=np.float64)
 
     def name(self, index: int) -> str:
-        """A flat index as a fitted estimator's attributes spell it."""
+        """The entry of `coefs_` or `intercepts_` that is at this flat index."""
         starts = self.starts
         layer = int(np.searchsorted(starts, index, side="right")) - 1
         row, column = divmod(index - starts[layer], self.widths[layer + 1])
         return f"coefs_[{layer}][{row}, {column}]" if row < self.widths[layer] else f"intercepts_[{layer}][{column}]"
 
     def initial(self, init: str | float, rng: np.random.Generator) -> Array:
-        """Normal weights and zero intercepts."""
+        """Normally distributed weights and zero intercepts."""
         theta = np.zeros(self.size)
         for weights in self.unpack(theta)[0]:
-            weights[:] = rng.normal(0, _deviation(init, *weights.shape), weights.shape)
+            fan_in, fan_out = weights.shape
+            deviation = math.sqrt(2 / (fan_in if init == "he" else fan_in + fan_out)) if isinstance(init, str) else init
+            weights[:] = rng.normal(0, deviation, weights.shape)
         return theta
-
-
-def _deviation(init: str | float, fan_in: int, fan_out: int) -> float:
-    if init == "he":
-        return math.sqrt(2 / fan_in)
-    if init == "xavier":
-        return math.sqrt(2 / (fan_in + fan_out))
-    return float(init)

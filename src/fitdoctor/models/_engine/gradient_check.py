@@ -7,15 +7,22 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
+from numpy.typing import ArrayLike
 
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.ranges import POSITIVE
-from fitdoctor.models._engine.architecture import Array
+from fitdoctor._core.types import Array
 
 TOLERANCE = 1e-7  # a right gradient's relative difference stays under this in float64
-ROUNDING = 4 * float(np.finfo(np.float64).eps)  # the relative error of a computed loss: a few units in the last place
+ROUNDING = 4 * float(
+    np.finfo(np.float64).eps
+)  # the relative error of a computed loss: a few units in the last position
 TRUNCATION = 10  # a central difference is off by ε²·f‴/6, and this allows third derivatives up to 60
 MOST_SHOWN = 5
+
+# Both take theta in the form that the user gave it: an array, or a dict of arrays.
+LossFunction = Callable[[Any], ArrayLike]
+GradientFunction = Callable[[Any], ArrayLike | Mapping[str, ArrayLike]]
 
 
 class GradientCheck(Struct, frozen=True):
@@ -23,7 +30,7 @@ class GradientCheck(Struct, frozen=True):
 
     difference: float  # ‖approx − g‖ / (‖approx‖ + ‖g‖)
     passed: bool
-    resolution: float  # the difference that the check's own rounding can cause; it grows as the gradient nears 0
+    resolution: float  # the difference that rounding in the check can cause; it grows as the gradient nears 0
     worst: tuple[int, ...]  # flat indices of the entries that disagree, worst first
     names: tuple[str, ...]  # the same entries by name
     checked: int
@@ -45,7 +52,7 @@ class GradientCheck(Struct, frozen=True):
 
 
 def check_gradient(
-    loss: Callable[[Any], Any], gradient: Callable[[Any], Any], theta: Any, *, eps: float = 1e-7
+    loss: LossFunction, gradient: GradientFunction, theta: ArrayLike | Mapping[str, ArrayLike], *, eps: float = 1e-7
 ) -> GradientCheck:
     """Check `gradient(theta)` against (loss(θ + ε) − loss(θ − ε)) / 2ε, entry by entry.
 
@@ -53,17 +60,17 @@ def check_gradient(
     float64, and must compute in float64 without randomness.
     """
     if isinstance(theta, Mapping):
-        return _check_parts(loss, gradient, theta, eps)
+        return _check_dict(loss, gradient, theta, eps)
     eps = POSITIVE.check("eps", eps)
     point = _finite("theta", theta)
-    claimed = _shaped_like(point, gradient(point.copy()), "The gradient", "theta")
+    analytic = _shaped_like(point, gradient(point.copy()), "The gradient", "theta")
 
     def loss_at(index: int, value: float) -> float:
         moved = point.copy()
         moved.flat[index] = value
         result = loss(moved)
-        if getattr(result, "dtype", None) in (np.float32, np.float16):
-            raise InputError(f"The loss is in {result.dtype}, too coarse for a step of {eps:g}. Compute it in float64.")
+        if (dtype := getattr(result, "dtype", None)) in (np.float32, np.float16):
+            raise InputError(f"The loss is in {dtype}, too coarse for a step of {eps:g}. Compute it in float64.")
         number = _finite("The loss near theta", result)
         if number.size != 1:
             raise InputError(f"The loss must be one number, not an array of shape {number.shape}. Sum or average it.")
@@ -78,34 +85,34 @@ def check_gradient(
     noise = ROUNDING * np.maximum(np.abs(up), np.abs(down)) / eps + TRUNCATION * eps**2
 
     name = partial(_entry, "theta", point.shape)
-    return compare((up - down) / (above - below), claimed.ravel(), noise, np.arange(point.size), name)
+    return compare((up - down) / (above - below), analytic.ravel(), noise, np.arange(point.size), name)
 
 
-def _check_parts(
-    loss: Callable[[Any], Any], gradient: Callable[[Any], Any], theta: Mapping[Any, Any], eps: float
+def _check_dict(
+    loss: LossFunction, gradient: GradientFunction, theta: Mapping[str, ArrayLike], eps: float
 ) -> GradientCheck:
-    """A part's gradient goes by its own name, or by that with a d before it, as in dW1."""
+    """The gradient of theta['W1'] may be under the key 'W1' or 'dW1'."""
     if not (parts := {key: _finite(f"theta[{key!r}]", values) for key, values in theta.items()}):
         raise InputError("theta is empty. Give it an array for each part.")
     starts = np.cumsum([0, *(part.size for part in parts.values())])
 
-    def unflattened(flat: Array) -> dict[Any, Array]:
-        pieces = np.split(flat, starts[1:-1])
-        return {key: piece.reshape(part.shape) for (key, part), piece in zip(parts.items(), pieces, strict=True)}
+    def unflattened(flat: Array) -> dict[str, Array]:
+        arrays = np.split(flat, starts[1:-1])
+        return {key: array.reshape(part.shape) for (key, part), array in zip(parts.items(), arrays, strict=True)}
 
     def flat_gradient(flat: Array) -> Array:
-        found, pieces = gradient(unflattened(flat)), []
+        returned, arrays = gradient(unflattened(flat)), []
         for key, part in parts.items():
-            if not isinstance(found, Mapping) or (key not in found and f"d{key}" not in found):
+            if not isinstance(returned, Mapping) or (key not in returned and f"d{key}" not in returned):
                 raise InputError(f"The gradient has nothing for {key!r}. Return a dict with the keys of theta.")
-            given = found[key] if key in found else found[f"d{key}"]
-            pieces.append(_shaped_like(part, given, f"The gradient of {key}", str(key)).ravel())
-        return np.concatenate(pieces)
+            given = returned[key] if key in returned else returned[f"d{key}"]
+            arrays.append(_shaped_like(part, given, f"The gradient of {key}", str(key)).ravel())
+        return np.concatenate(arrays)
 
     def name(index: int) -> str:
-        place = int(np.searchsorted(starts, index, "right")) - 1
-        key = list(parts)[place]
-        return _entry(str(key), parts[key].shape, index - starts[place])
+        position = int(np.searchsorted(starts, index, "right")) - 1
+        key = list(parts)[position]
+        return _entry(str(key), parts[key].shape, index - starts[position])
 
     flat = np.concatenate([part.ravel() for part in parts.values()])
     checked = check_gradient(lambda flat: loss(unflattened(flat)), flat_gradient, flat, eps=eps)
@@ -113,13 +120,13 @@ def _check_parts(
 
 
 def compare(
-    approx: Array, claimed: Array, noise: Array, indices: Array, name: Callable[[int], str], kinks: int = 0
+    approx: Array, analytic: Array, noise: Array, indices: Array, name: Callable[[int], str], kinks: int = 0
 ) -> GradientCheck:
     """Judge the entries at `indices`. `noise` bounds the error of each central difference."""
-    broken = ~np.isfinite(claimed)
-    claimed = np.where(broken, 0.0, claimed)
-    gaps = np.where(broken, np.inf, np.abs(approx - claimed))
-    size = float(np.linalg.norm(approx) + np.linalg.norm(claimed)) or 1.0
+    not_finite = ~np.isfinite(analytic)
+    analytic = np.where(not_finite, 0.0, analytic)
+    gaps = np.where(not_finite, np.inf, np.abs(approx - analytic))
+    size = float(np.linalg.norm(approx) + np.linalg.norm(analytic)) or 1.0
     difference = min(float(np.linalg.norm(gaps)) / size, 1.0)
     # The tolerance is shared out evenly, so a check that fails always has an entry to name.
     excess = np.maximum(gaps - noise, 0)
@@ -134,14 +141,14 @@ def _entry(array: str, shape: tuple[int, ...], index: int) -> str:
     return f"{array}[{', '.join(map(str, np.unravel_index(index, shape or (1,))))}]"
 
 
-def _shaped_like(point: Array, values: Any, what: str, whose: str) -> Array:
-    claimed = _numbers(what, values)
-    if claimed.size != point.size or (claimed.ndim == point.ndim and claimed.shape != point.shape):
-        raise InputError(f"{what} has shape {claimed.shape}, but {whose} has {point.shape}. They must match.")
-    return claimed
+def _shaped_like(point: Array, values: object, what: str, owner: str) -> Array:
+    analytic = _numbers(what, values)
+    if analytic.size != point.size or (analytic.ndim == point.ndim and analytic.shape != point.shape):
+        raise InputError(f"{what} has shape {analytic.shape}, but {owner} has {point.shape}. They must match.")
+    return analytic
 
 
-def _numbers(what: str, values: Any) -> Array:
+def _numbers(what: str, values: object) -> Array:
     try:
         return np.array(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -150,7 +157,7 @@ def _numbers(what: str, values: Any) -> Array:
         ) from error
 
 
-def _finite(what: str, values: Any) -> Array:
+def _finite(what: str, values: object) -> Array:
     numbers = _numbers(what, values)
     if not numbers.size or not np.isfinite(numbers).all():
         raise InputError(f"{what} must be finite, but it is empty or holds NaN or infinity.")

@@ -1,13 +1,9 @@
 """Gaussian process regression with a Matérn kernel, whose metric and noise are learnt from the marginal likelihood."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import LinAlgError, cholesky, get_lapack_funcs, solve_triangular
 
-Array = NDArray[Any]
+from fitdoctor._core.types import Array
 
 BATCH_ROWS = 350  # a step costs the cube of this
 STEPS = 60
@@ -18,13 +14,7 @@ LEAST_NOISE_IN_FLOAT32 = 2e-3  # under it, rounding in the kernel matrix would o
 BLOCK_ROWS = 128  # of a kernel matrix, so that each pass over them stays in the cache
 
 
-@dataclass(frozen=True)
-class Solution:
-    coefficients: Array
-    foreseen: Array  # each row's prediction from the rows before it
-
-
-def similarities(left: Array, right: Array, smooth: bool) -> Array:
+def kernel_matrix(left: Array, right: Array, smooth: bool) -> Array:
     """e⁻ʳ at distance r, or (1 + r)·e⁻ʳ where smooth."""
     kernel = np.empty((len(left), len(right)), left.dtype)
     squares = np.einsum("rc,rc->r", right, right)
@@ -37,10 +27,10 @@ def similarities(left: Array, right: Array, smooth: bool) -> Array:
     return kernel
 
 
-def solve(points: Array, targets: Array, noise: Array, smooth: bool) -> Solution:
-    """`noise` has a value for each row."""
+def solve(points: Array, targets: Array, noise: Array, smooth: bool) -> tuple[Array, Array]:
+    """The dual coefficients, and each row's prediction from the rows before it. `noise` has a value for each row."""
     points = points.astype(np.float32 if np.median(noise) >= LEAST_NOISE_IN_FLOAT32 else np.float64)
-    kernel = similarities(points, points, smooth)
+    kernel = kernel_matrix(points, points, smooth)
     np.fill_diagonal(kernel, 1 + noise)
     try:
         factor = cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)
@@ -48,10 +38,10 @@ def solve(points: Array, targets: Array, noise: Array, smooth: bool) -> Solution
         if np.median(noise) > 1:
             raise
         return solve(points, targets, 10 * noise, smooth)
-    surprises = solve_triangular(factor, targets.astype(factor.dtype), lower=True, check_finite=False)
-    coefficients = solve_triangular(factor, surprises, lower=True, trans="T", check_finite=False)
+    innovations = solve_triangular(factor, targets.astype(factor.dtype), lower=True, check_finite=False)
+    coefficients = solve_triangular(factor, innovations, lower=True, trans="T", check_finite=False)
     # A Cholesky factor takes the rows one at a time, so out-of-sample predictions come free with it.
-    return Solution(coefficients.astype(float), targets - factor.diagonal()[:, None] * surprises)
+    return coefficients.astype(float), targets - factor.diagonal()[:, None] * innovations
 
 
 def learn_metric(
@@ -63,7 +53,7 @@ def learn_metric(
     scales = np.full(width, -0.5 * np.log(max(X.var(axis=0).sum(), 1.0)))
     theta = np.concatenate([scales, [np.log(FIRST_NOISE), 0.0], np.eye(width).ravel() if mixed else []])
     rates = np.where(np.arange(len(theta)) < width + 2, RATE, MIXING_RATE)
-    velocity, spread = np.zeros_like(theta), np.zeros_like(theta)
+    first_moment, second_moment = np.zeros_like(theta), np.zeros_like(theta)
 
     def mixing() -> Array:
         return theta[width + 2 :].reshape(width, width) if mixed else np.eye(width)
@@ -72,18 +62,19 @@ def learn_metric(
         rows = _batch(X, np.exp(theta[:width]), rng)
         scaled, (noise, variance) = X[rows] * np.exp(theta[:width]), np.exp(theta[width : width + 2])
         points = scaled @ mixing() if mixed else scaled
-        by_point, *others = _gradients(points, targets[rows] / np.sqrt(variance), noise / weights[rows], smooth)
-        by_scale = (scaled * (by_point @ mixing().T if mixed else by_point)).sum(axis=0)
-        gradient = np.concatenate([by_scale, others, (scaled.T @ by_point).ravel() if mixed else []])
-        velocity, spread = 0.8 * velocity + 0.2 * gradient, 0.95 * spread + 0.05 * gradient**2
-        direction = velocity / (1 - 0.8**step) / (np.sqrt(spread / (1 - 0.95**step)) + 1e-8)
+        d_points, *others = _gradients(points, targets[rows] / np.sqrt(variance), noise / weights[rows], smooth)
+        d_scales = (scaled * (d_points @ mixing().T if mixed else d_points)).sum(axis=0)
+        gradient = np.concatenate([d_scales, others, (scaled.T @ d_points).ravel() if mixed else []])
+        first_moment = 0.8 * first_moment + 0.2 * gradient
+        second_moment = 0.95 * second_moment + 0.05 * gradient**2
+        direction = first_moment / (1 - 0.8**step) / (np.sqrt(second_moment / (1 - 0.95**step)) + 1e-8)
         theta -= rates * min(1.0, 2 * (1 - step / (STEPS + 1))) * direction
         theta[width] = max(theta[width], np.log(LEAST_NOISE))
     return np.exp(theta[:width])[:, None] * mixing(), float(np.exp(theta[width]))
 
 
 def _batch(X: Array, scales: Array, rng: np.random.Generator) -> Array:
-    """A neighbourhood of random extent: wide ones show the trend, and narrow ones the detail that all rows resolve."""
+    """The nearest neighbours of a row, in a sample of random size, so that batches cover long and short distances."""
     if len(X) <= BATCH_ROWS:
         return np.arange(len(X))
     pool = rng.choice(len(X), int(BATCH_ROWS * (len(X) / BATCH_ROWS) ** (rng.random() ** 2)), replace=False)
@@ -91,7 +82,7 @@ def _batch(X: Array, scales: Array, rng: np.random.Generator) -> Array:
 
 
 def _gradients(points: Array, targets: Array, noise: Array, smooth: bool) -> tuple[Array, float, float]:
-    """Of twice the negative log likelihood: by the points, by the log of the noise, and by that of the variance."""
+    """The gradient of twice the negative log likelihood with respect to the points, log noise and log variance."""
     distances = _distances(points, points, np.einsum("rc,rc->r", points, points))
     decay = np.exp(-distances)
     kernel = decay * (1 + distances) if smooth else decay.copy()
@@ -101,11 +92,11 @@ def _gradients(points: Array, targets: Array, noise: Array, smooth: bool) -> tup
     inverse = half + half.T
     np.fill_diagonal(inverse, half.diagonal())
     coefficients = inverse @ targets
-    by_kernel = targets.shape[1] * inverse - coefficients @ coefficients.T
-    pulls = by_kernel * (decay if smooth else decay / np.maximum(distances, 1e-6))
-    np.fill_diagonal(pulls, 0)
-    by_point = 2 * (pulls @ points - pulls.sum(axis=1)[:, None] * points)
-    return by_point, float(by_kernel.diagonal() @ noise), float(targets.size - (coefficients * targets).sum())
+    d_kernel = targets.shape[1] * inverse - coefficients @ coefficients.T
+    pair_weights = d_kernel * (decay if smooth else decay / np.maximum(distances, 1e-6))
+    np.fill_diagonal(pair_weights, 0)
+    d_points = 2 * (pair_weights @ points - pair_weights.sum(axis=1)[:, None] * points)
+    return d_points, float(d_kernel.diagonal() @ noise), float(targets.size - (coefficients * targets).sum())
 
 
 def _distances(left: Array, right: Array, right_squares: Array) -> Array:

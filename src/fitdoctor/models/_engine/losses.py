@@ -1,12 +1,13 @@
-"""Each row's loss, and its derivative by the network's outputs z."""
+"""Each row's loss, and its derivative with respect to the network's outputs z."""
 
 import math
 
-from fitdoctor.models._engine.architecture import Array, Loss
-from fitdoctor.models._engine.compiling import piece
+from fitdoctor._core.types import Array
+from fitdoctor.models._engine.architecture import Loss
+from fitdoctor.models._engine.compiling import inlined
 
 
-@piece
+@inlined
 def squared(z: Array, y: Array, delta: Array, losses: Array) -> None:
     for row in range(len(z)):
         residual = z[row, 0] - y[row]
@@ -14,7 +15,7 @@ def squared(z: Array, y: Array, delta: Array, losses: Array) -> None:
         delta[row, 0] = residual
 
 
-@piece
+@inlined
 def logistic(z: Array, y: Array, delta: Array, losses: Array) -> None:
     """log(1 + eᶻ) − yz, arranged so that the exponential cannot overflow."""
     for row in range(len(z)):
@@ -24,7 +25,7 @@ def logistic(z: Array, y: Array, delta: Array, losses: Array) -> None:
         delta[row, 0] = (1 if logit > 0 else odds) / (1 + odds) - y[row]
 
 
-@piece
+@inlined
 def softmax(z: Array, y: Array, delta: Array, losses: Array) -> None:
     """log Σeᶻ − z[y], with the largest logit taken out so that the exponentials cannot overflow."""
     classes = z.shape[1]
@@ -41,17 +42,21 @@ def softmax(z: Array, y: Array, delta: Array, losses: Array) -> None:
         delta[row, label] -= 1
 
 
-@piece
-def score(loss: int, z: Array, y: Array, weights: Array, batch_rows: int, delta: Array, losses: Array) -> None:
-    """Fill `losses` with each row's weighted loss, and `delta` with the derivative of their mean over a batch."""
+@inlined
+def fill_losses(loss: int, z: Array, y: Array, delta: Array, losses: Array) -> None:
     if loss == Loss.SQUARED.value:
         squared(z, y, delta, losses)
     elif loss == Loss.LOGISTIC.value:
         logistic(z, y, delta, losses)
     else:
         softmax(z, y, delta, losses)
-    for row in range(len(z)):
+
+
+@inlined
+def apply_weights(weights: Array, batch_rows: int, delta: Array, losses: Array) -> None:
+    """Weight each row's loss, and make `delta` the derivative of their mean over a batch."""
+    for row in range(len(delta)):
         losses[row] *= weights[row]
         share = weights[row] / batch_rows
-        for k in range(z.shape[1]):
+        for k in range(delta.shape[1]):
             delta[row, k] *= share

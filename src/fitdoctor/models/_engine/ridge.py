@@ -1,18 +1,17 @@
 """Ridge regression on normalised columns: ‖y − Zw − b‖² + λ‖w‖².
 
-Rows are summarised once. The summary grows with more rows, and one decomposition of it solves every λ.
+The Gram matrix is updated as rows are added, and one decomposition of it solves every λ.
 Solutions are for the raw columns: a row of coefficients and an intercept for each λ.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, lsqr
 
-from fitdoctor._core.types import FloatArray
-from fitdoctor.models._engine.scaling import mean_and_spread, spread
+from fitdoctor._core.types import FloatArray, Matrix
+from fitdoctor.models._engine.scaling import deviations, mean_and_deviation
 
 Solutions = tuple[FloatArray, FloatArray]
 
@@ -47,14 +46,14 @@ class Gram:
 
 
 def ridge_prefixes(
-    X: Any, y: FloatArray, weights: FloatArray, penalties: Sequence[float], sizes: Sequence[int]
+    X: Matrix, y: FloatArray, weights: FloatArray, penalties: Sequence[float], sizes: Sequence[int]
 ) -> Iterator[Solutions]:
     """The solutions on the first rows of X, for each of the rising sizes."""
     l2 = np.asarray(penalties, dtype=float)
     gram, added = None, 0
     for size in sizes:
         if sparse.issparse(X):
-            yield _by_iteration(X[:size], y[:size], weights[:size], l2)
+            yield _by_lsqr(X[:size], y[:size], weights[:size], l2)
         elif size <= X.shape[1]:
             yield _by_svd(X[:size], y[:size], weights[:size], l2)
         else:
@@ -66,17 +65,17 @@ def ridge_prefixes(
 
 def _by_gram(gram: Gram, l2: FloatArray) -> Solutions | None:
     """None where the terms are too ill-conditioned."""
-    deviation = spread(np.diag(gram.products)[:-1], gram.mean[:-1], gram.total, gram.rows)
+    deviation = deviations(np.diag(gram.products)[:-1], gram.mean[:-1], gram.total, gram.rows)
     values, vectors = linalg.eigh(gram.products[:-1, :-1] / np.outer(deviation, deviation), check_finite=False)
     if (values[0] + l2.min()) * WORST_CONDITION <= values[-1] or values[-1] == 0:
         return None
-    along = vectors.T @ (gram.products[:-1, -1] / deviation)
-    return _for_raw_columns(along / (values + l2[:, None]) @ vectors.T, gram.mean, deviation)
+    projected = vectors.T @ (gram.products[:-1, -1] / deviation)
+    return _for_raw_columns(projected / (values + l2[:, None]) @ vectors.T, gram.mean, deviation)
 
 
 def _by_svd(X: FloatArray, y: FloatArray, weights: FloatArray, l2: FloatArray) -> Solutions:
-    """As accurate as the terms allow. Of several exact fits it gives the one with the least norm."""
-    mean, deviation = mean_and_spread(X, weights)
+    """Slower than the Gram matrix, but accurate on ill-conditioned terms. It gives the minimum-norm solution."""
+    mean, deviation = mean_and_deviation(X, weights)
     mean = np.append(mean, np.average(y, weights=weights))
     scale = np.append(deviation, 1.0)
     triangle = np.empty((0, len(mean)))
@@ -86,23 +85,23 @@ def _by_svd(X: FloatArray, y: FloatArray, weights: FloatArray, l2: FloatArray) -
     left, values, right = linalg.svd(triangle[:, :-1], full_matrices=False, check_finite=False)
     # Centring leaves rounding in proportion to each mean, and directions below it are not in the data.
     noise = EPSILON * (values[0] * min(X.shape) + np.sqrt(weights.sum()) * linalg.norm(mean[:-1] / deviation))
-    real = values > 8 * noise
-    along = values[real] * (left[:, real].T @ triangle[:, -1])
-    return _for_raw_columns(along / (values[real] ** 2 + l2[:, None]) @ right[real], mean, deviation)
+    kept = values > 8 * noise
+    projected = values[kept] * (left[:, kept].T @ triangle[:, -1])
+    return _for_raw_columns(projected / (values[kept] ** 2 + l2[:, None]) @ right[kept], mean, deviation)
 
 
-def _by_iteration(X: Any, y: FloatArray, weights: FloatArray, l2: FloatArray) -> Solutions:
+def _by_lsqr(X: Matrix, y: FloatArray, weights: FloatArray, l2: FloatArray) -> Solutions:
     """Centres and scales inside each product, so that X stays sparse."""
-    mean, deviation = mean_and_spread(X, weights)
-    root, level = np.sqrt(weights), np.average(y, weights=weights)
+    mean, deviation = mean_and_deviation(X, weights)
+    root, y_mean = np.sqrt(weights), np.average(y, weights=weights)
     normalised = LinearOperator(
         X.shape,
         matvec=lambda w: root * (X @ (w / deviation) - mean @ (w / deviation)),
         rmatvec=lambda r: (X.T @ (root * r) - mean * (root @ r)) / deviation,
         dtype=float,
     )
-    solved = [lsqr(normalised, root * (y - level), np.sqrt(each), atol=1e-11, btol=1e-11)[0] for each in l2]
-    return _for_raw_columns(np.array(solved), np.append(mean, level), deviation)
+    solved = [lsqr(normalised, root * (y - y_mean), np.sqrt(each), atol=1e-11, btol=1e-11)[0] for each in l2]
+    return _for_raw_columns(np.array(solved), np.append(mean, y_mean), deviation)
 
 
 def _blocks(rows: int, width: int) -> Iterator[slice]:
