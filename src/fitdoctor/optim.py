@@ -32,12 +32,33 @@ def _check_fields(owner: object, **allowed: NumberRange | type[bool]) -> None:
 
 @dataclass(frozen=True)
 class SGD:
-    """W −= αg."""
+    """Gradient descent: W −= αg.
+
+    Examples
+    --------
+    >>> network = fitdoctor.NeuralRegressor(optimizer=fitdoctor.optim.SGD())
+    >>> network.optimizer
+    SGD()
+    """
 
 
 @dataclass(frozen=True)
 class Momentum:
-    """v = βv + (1−β)g; W −= αv. Bias correction divides v by 1 − βᵗ at step t."""
+    """Gradient descent with momentum: v = βv + (1−β)g; W −= αv.
+
+    Parameters
+    ----------
+    beta : float
+        β, from 0 to below 1.
+    bias_correction : bool
+        Whether to divide v by 1 − βᵗ at step t.
+
+    Examples
+    --------
+    >>> network = fitdoctor.NeuralRegressor(optimizer=fitdoctor.optim.Momentum(0.8))
+    >>> network.optimizer
+    Momentum(beta=0.8, bias_correction=False)
+    """
 
     beta: float = 0.9
     bias_correction: bool = False
@@ -48,7 +69,23 @@ class Momentum:
 
 @dataclass(frozen=True)
 class RMSprop:
-    """s = βs + (1−β)g²; W −= αg / (√s + ε). Bias correction divides s by 1 − βᵗ at step t."""
+    """Steps scaled by the gradient's root mean square: s = βs + (1−β)g²; W −= αg / (√s + ε).
+
+    Parameters
+    ----------
+    beta : float
+        β, from 0 to below 1.
+    epsilon : float
+        ε, which prevents division by zero.
+    bias_correction : bool
+        Whether to divide s by 1 − βᵗ at step t.
+
+    Examples
+    --------
+    >>> network = fitdoctor.NeuralRegressor(optimizer=fitdoctor.optim.RMSprop(0.99))
+    >>> network.optimizer
+    RMSprop(beta=0.99, epsilon=1e-08, bias_correction=False)
+    """
 
     beta: float = 0.9
     epsilon: float = 1e-8
@@ -60,7 +97,23 @@ class RMSprop:
 
 @dataclass(frozen=True)
 class Adam:
-    """Momentum's v with β₁ and RMSprop's s with β₂, both bias-corrected; W −= αv / (√s + ε)."""
+    """Momentum's v with β₁ and RMSprop's s with β₂: W −= αv / (√s + ε).
+
+    Parameters
+    ----------
+    beta1, beta2 : float
+        β₁ and β₂, from 0 to below 1.
+    epsilon : float
+        ε, which prevents division by zero.
+    bias_correction : bool
+        Whether to divide v and s by 1 − βᵗ at step t.
+
+    Examples
+    --------
+    >>> network = fitdoctor.NeuralRegressor(optimizer=fitdoctor.optim.Adam(beta2=0.99))
+    >>> network.optimizer
+    Adam(beta1=0.9, beta2=0.99, epsilon=1e-08, bias_correction=True)
+    """
 
     beta1: float = 0.9
     beta2: float = 0.999
@@ -73,7 +126,19 @@ class Adam:
 
 @dataclass(frozen=True)
 class InverseTimeDecay:
-    """α₀ / (1 + rate·t) after t finished epochs."""
+    """A learning rate of α₀ / (1 + rate·t) after t finished epochs.
+
+    Parameters
+    ----------
+    rate : float
+        At least 0. A higher rate decays faster.
+
+    Examples
+    --------
+    >>> decay = fitdoctor.optim.InverseTimeDecay(1.0)
+    >>> [decay.factor(t) for t in (0, 1, 3)]
+    [1.0, 0.5, 0.25]
+    """
 
     rate: float = 1.0
 
@@ -86,7 +151,19 @@ class InverseTimeDecay:
 
 @dataclass(frozen=True)
 class ExponentialDecay:
-    """α₀·baseᵗ after t finished epochs."""
+    """A learning rate of α₀·baseᵗ after t finished epochs.
+
+    Parameters
+    ----------
+    base : float
+        The factor for each epoch, above 0 and at most 1.
+
+    Examples
+    --------
+    >>> decay = fitdoctor.optim.ExponentialDecay(0.5)
+    >>> [decay.factor(t) for t in (0, 1, 2)]
+    [1.0, 0.5, 0.25]
+    """
 
     base: float = 0.95
 
@@ -99,7 +176,19 @@ class ExponentialDecay:
 
 @dataclass(frozen=True)
 class InverseSqrtDecay:
-    """α₀·k / √(t+1) after t finished epochs."""
+    """A learning rate of α₀·k / √(t+1) after t finished epochs.
+
+    Parameters
+    ----------
+    k : float
+        The factor in the first epoch, above 0.
+
+    Examples
+    --------
+    >>> decay = fitdoctor.optim.InverseSqrtDecay()
+    >>> [decay.factor(t) for t in (0, 3, 15)]
+    [1.0, 0.5, 0.25]
+    """
 
     k: float = 1.0
 
@@ -112,7 +201,19 @@ class InverseSqrtDecay:
 
 @dataclass(frozen=True, init=False, repr=False)
 class StepDecay:
-    """Fixed steps: `StepDecay({10: 0.5, 20: 0.1})` gives α₀/2 after 10 finished epochs and α₀/10 after 20."""
+    """A learning rate that changes at fixed epochs.
+
+    Parameters
+    ----------
+    steps : dict
+        From a number of finished epochs to the factor on α₀ that applies from then on.
+
+    Examples
+    --------
+    >>> decay = fitdoctor.optim.StepDecay({10: 0.5, 20: 0.1})
+    >>> [decay.factor(t) for t in (9, 10, 20)]
+    [1.0, 0.5, 0.1]
+    """
 
     steps: tuple[tuple[int, float], ...]
 

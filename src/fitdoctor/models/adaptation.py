@@ -22,7 +22,20 @@ MAX_WEIGHT = 20  # times the mean weight, so that a few rows cannot become the w
 
 
 class MuteColumns(TransformerMixin, BaseEstimator):
-    """Hold the named columns at one value. That drops them, yet a pipeline that asks for them by name still runs."""
+    """Make the named columns constant. The model cannot use them, but a step that selects them by name still runs.
+
+    Parameters
+    ----------
+    names : list
+        The columns to replace with their most common training value.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"town": ["Ayr", "Ayr", "Ely"], "age": [20, 30, 40]})
+    >>> fitdoctor.steps.MuteColumns(["town"]).fit_transform(X)["town"].tolist()
+    ['Ayr', 'Ayr', 'Ayr']
+    """
 
     def __init__(self, names: list[ColumnName]) -> None:
         self.names = names
@@ -47,9 +60,23 @@ def _has(method: str) -> Any:
 
 
 class Reweighted(MetaEstimatorMixin, BaseEstimator):
-    """Fit with row weights that move the training rows toward the given means.
+    """Fit an estimator with row weights that move the training rows toward the given column means.
 
-    `means` holds a mean for each numeric column, and a share for each level of a category.
+    Parameters
+    ----------
+    estimator : estimator
+        It must accept sample weights.
+    means : dict
+        The target mean of each numeric column. For a category, a dict with the share of each level.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn.dummy import DummyRegressor
+    >>> X = pd.DataFrame({"age": [20, 30, 40, 50, 60]})
+    >>> model = fitdoctor.steps.Reweighted(DummyRegressor(), {"age": 50}).fit(X, X["age"])
+    >>> print(model.predict(X)[0].round())  # the weighted mean; unweighted, it is 40
+    49.0
     """
 
     def __init__(self, estimator: Estimator, means: Mapping[ColumnName, float | Mapping[str, float]]) -> None:

@@ -78,7 +78,26 @@ class LinearModel(BaseEstimator):
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
-    """Least squares with the penalty λ = `l2`, on the normalised terms of a polynomial of the given degree."""
+    """Least squares with an L2 penalty, on normalised polynomial terms.
+
+    Parameters
+    ----------
+    l2 : float
+        The penalty λ, from 0 upward. The intercept is not penalised.
+    degree : int
+        The degree of the polynomial terms, interactions included.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        They apply to the terms as they are, not normalised.
+
+    Examples
+    --------
+    >>> model = fitdoctor.LinearRegressor(degree=2).fit([[0], [1], [2], [3]], [0, 1, 4, 9])
+    >>> model.predict([[5]]).round(6).tolist()
+    [25.0]
+    """
 
     def __init__(self, l2: float = 0.0, degree: int = 1) -> None:
         self.l2 = l2
@@ -117,7 +136,26 @@ def probabilities_from(scores: FloatArray) -> FloatArray:
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):
-    """Logistic regression with the penalty λ = `l2`, on the normalised terms of a polynomial of the given degree."""
+    """Logistic regression with an L2 penalty, on normalised polynomial terms.
+
+    Parameters
+    ----------
+    l2 : float
+        The penalty λ, from 0 upward. The intercept is not penalised.
+    degree : int
+        The degree of the polynomial terms, interactions included.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        They apply to the terms as they are, not normalised.
+
+    Examples
+    --------
+    >>> model = fitdoctor.LinearClassifier().fit([[0], [1], [2], [3]], ["no", "no", "yes", "yes"])
+    >>> model.predict([[0.5], [2.5]]).tolist()
+    ['no', 'yes']
+    """
 
     def __init__(self, l2: float = 1.0, degree: int = 1) -> None:
         self.l2 = l2

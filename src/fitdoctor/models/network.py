@@ -16,25 +16,50 @@ class NeuralRegressor(RegressorMixin, NeuralNetwork):
 
     Parameters
     ----------
-    hidden : the width of each hidden layer.
-    activation : "relu", "leaky_relu", "tanh" or "sigmoid".
-    init : "he", "xavier", or the weights' standard deviation.
-    l2 : the penalty λ. Intercepts are not penalised.
-    dropout : the share of units to drop; one rate, or one per hidden layer.
-    optimizer : "sgd", "momentum", "rmsprop", "adam", or an object from `fitdoctor.optim`.
-    learning_rate, decay : the first rate, and None or a schedule from `fitdoctor.optim`.
-    batch_size : a number of rows. "auto" is the full batch under 2,000 rows, else 64 to 1,024.
-    epochs : passes over the rows; with early stopping, the most.
-    early_stopping, held_out, patience : hold out this share of the rows, stop after `patience` epochs without
-        progress on them, and restore the best weights. Tables under 50 rows hold out none.
-    normalize : standardise the columns, and a regressor's target, by the training rows.
-    dtype : "float32" or "float64", for training. Predictions are always in float64.
-    random_state : seeds the weights, the held-out rows, the batches and dropout.
+    hidden : int or sequence of int
+        The width of each hidden layer.
+    activation : {"relu", "leaky_relu", "tanh", "sigmoid"}
+    init : {"he", "xavier"} or float
+        How the weights are initialised. A number is their standard deviation.
+    l2 : float
+        The penalty λ. Intercepts are not penalised.
+    dropout : float or sequence of float
+        The share of units to drop: one rate, or one per hidden layer.
+    optimizer : {"sgd", "momentum", "rmsprop", "adam"} or an optimiser from `fitdoctor.optim`
+    learning_rate : float
+        The initial learning rate.
+    decay : a schedule from `fitdoctor.optim`, optional
+    batch_size : int or "auto"
+        "auto" is the full batch under 2,000 rows, and otherwise 64 to 1,024 rows.
+    epochs : int
+        The number of epochs; with early stopping, the maximum.
+    early_stopping : bool
+        Stop when the held-out loss stops falling, and restore the best weights. It needs at least 50 rows.
+    held_out : float
+        The share of rows held out for early stopping.
+    patience : int or "auto"
+        How many epochs may pass without progress. "auto" is 20 epochs or 100 steps, whichever is longer.
+    normalize : bool
+        Standardise the columns, and a regressor's target, using the training rows.
+    dtype : {"float32", "float64"}
+        The precision of training. Predictions are always in float64.
+    random_state : int or RandomState, optional
+        Seeds the weights, the held-out rows, the batches and dropout.
 
     Attributes
     ----------
-    coefs_, intercepts_ : per layer; they act on (X − mean_) / scale_, and give (y − target_mean_) / target_scale_.
-    history_, trace_, n_iter_ : the course of training, and the number of epochs run.
+    coefs_, intercepts_ : list of arrays
+        One for each layer. They act on (X − mean_) / scale_, and give (y − target_mean_) / target_scale_.
+    history_, trace_, n_iter_
+        A table with a row for each epoch, a summary of training, and the number of epochs run.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> X, y = make_friedman1(400, 5, random_state=0)
+    >>> model = fitdoctor.NeuralRegressor((32, 32), random_state=0).fit(X[:300], y[:300])
+    >>> print(model.score(X[300:], y[300:]) > 0.8)
+    True
     """
 
     def predict(self, X: TableLike) -> Array:
@@ -71,6 +96,14 @@ class NeuralClassifier(ClassifierMixin, NeuralNetwork):
     """A network that minimises mean cross-entropy plus l2/(2m)·ΣW², over m training rows.
 
     Two classes share one logit. The parameters and attributes are those of `NeuralRegressor`, with `classes_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = fitdoctor.NeuralClassifier(16, epochs=50, random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 100, 170]]).tolist()
+    [0, 1, 2]
     """
 
     def predict_proba(self, X: TableLike) -> Array:

@@ -44,7 +44,26 @@ PRESETS = {
 
 
 def preset(name: str, task: Task, **settings: object) -> Pipeline:
-    """The unfitted pipeline behind a preset's name. Its steps are `encode` and `model`; settings go to the latter."""
+    """The unfitted pipeline that a preset's name stands for.
+
+    Parameters
+    ----------
+    name : {"linear", "network", "forest", "boosting", "knn"}
+    task : {"regression", "classification"}
+    **settings
+        Hyperparameters of the `model` step.
+
+    Returns
+    -------
+    Pipeline
+        Its steps are `encode`, which takes raw columns, and `model`.
+
+    Examples
+    --------
+    >>> pipeline = fitdoctor.preset("knn", "regression", n_neighbors=3)
+    >>> pipeline["model"]
+    KNeighborsRegressor(n_neighbors=3)
+    """
     if name not in PRESETS:
         raise InputError(f"There is no preset {name!r}. {suggestion(name, PRESETS)}")
     chosen = PRESETS[name]

@@ -24,7 +24,20 @@ CLIPPED_SHARE = 0.002  # of the rows at each end: an outlier's square would outw
 
 
 class DropColumns(TransformerMixin, BaseEstimator):
-    """Leave out the named columns, where they are present."""
+    """Leave out the named columns, where they are present.
+
+    Parameters
+    ----------
+    names : list
+        The columns to drop.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"id": [1, 2], "age": [30, 40]})
+    >>> list(fitdoctor.steps.DropColumns(["id"]).fit_transform(X))
+    ['age']
+    """
 
     def __init__(self, names: list[ColumnName]) -> None:
         self.names = names
@@ -38,7 +51,15 @@ class DropColumns(TransformerMixin, BaseEstimator):
 
 
 class ClipToRange(TransformerMixin, BaseEstimator):
-    """Hold numeric columns within the range of the training rows, so that no outlier is extrapolated."""
+    """Clip numeric columns to the range of the training rows, so that the model does not extrapolate to outliers.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> clip = fitdoctor.steps.ClipToRange().fit(pd.DataFrame({"age": [20, 30, 40]}))
+    >>> clip.transform(pd.DataFrame({"age": [25, 999]}))["age"].tolist()
+    [25, 40]
+    """
 
     def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         self.bounds_ = {}
@@ -59,7 +80,21 @@ class ClipToRange(TransformerMixin, BaseEstimator):
 
 
 class KeepBest(TransformerMixin, BaseEstimator):
-    """Keep the share of the columns that says most about the target."""
+    """Keep the columns that best predict the target.
+
+    Parameters
+    ----------
+    task : {"regression", "classification"}
+    share : float
+        The share of the columns to keep. At least one is kept.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"noise": [0, 1] * 20, "size": range(40)})
+    >>> list(fitdoctor.steps.KeepBest("regression").fit_transform(X, 2 * X["size"]))
+    ['size']
+    """
 
     def __init__(self, task: Task, share: float = 0.5) -> None:
         self.task = task
@@ -80,7 +115,24 @@ class KeepBest(TransformerMixin, BaseEstimator):
 class AddTerms(TransformerMixin, BaseEstimator):
     """Append polynomial terms, interactions included, and cubic splines of the numeric columns.
 
-    The `columns` most relevant ones enter the polynomial. Terms stay level beyond the training range.
+    The added terms are constant beyond the training range.
+
+    Parameters
+    ----------
+    task : {"regression", "classification"}
+    degree : int
+        The degree of the polynomial. 1 adds no terms.
+    knots : int
+        The number of knots in each column's spline. 0 adds no splines.
+    columns : int
+        How many of the most relevant columns enter the polynomial.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"x": [1.0, 2.0, 3.0, 4.0]})
+    >>> list(fitdoctor.steps.AddTerms("regression", degree=2).fit_transform(X, X["x"] ** 2))
+    ['x', 'added_term_0']
     """
 
     def __init__(self, task: Task, degree: int = 1, knots: int = 0, columns: int = 30) -> None:

@@ -56,8 +56,25 @@ def check_gradient(
 ) -> GradientCheck:
     """Check `gradient(theta)` against (loss(θ + ε) − loss(θ − ε)) / 2ε, entry by entry.
 
-    `theta` is an array, or a dict of arrays such as each layer's weights. Both functions get it in that form, in
-    float64, and must compute in float64 without randomness.
+    Parameters
+    ----------
+    loss, gradient : callable
+        Both get `theta` in the form given, in float64. They must compute in float64, without randomness.
+    theta : array, or dict of arrays
+        The point to check. For a dict, `gradient` returns a dict with the same keys, or with "dW1" for "W1".
+    eps : float
+        The step ε.
+
+    Returns
+    -------
+    GradientCheck
+        `passed` is the verdict, and `names` lists the entries that disagree, worst first.
+
+    Examples
+    --------
+    >>> check = fitdoctor.check_gradient(lambda w: sum(w**2), lambda w: 2 * w * [1, -1], [1.0, 2.0])
+    >>> check.passed, check.names
+    (False, ('theta[1]',))
     """
     if isinstance(theta, Mapping):
         return _check_dict(loss, gradient, theta, eps)
