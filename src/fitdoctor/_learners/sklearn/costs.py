@@ -8,7 +8,7 @@ from fitdoctor._learners.protocol import Cost, Problem
 from fitdoctor._learners.sklearn.inspection import parts_of
 from fitdoctor.models import kernel
 from fitdoctor.models.linear import LinearModel
-from fitdoctor.models.network_base import NeuralNetwork
+from fitdoctor.models.network import NeuralNetwork
 from fitdoctor.models.ranks import MOST_RAMPS, AddRanks
 from fitdoctor.models.steps import MOST_SPLINE_COLUMNS, AddTerms
 

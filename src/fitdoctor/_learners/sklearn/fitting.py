@@ -20,7 +20,7 @@ from fitdoctor._learners.protocol import Trained
 from fitdoctor._learners.sklearn.inspection import inputs_of, on_one_thread, trace_of
 from fitdoctor.models import linear
 from fitdoctor.models.composition import final_estimator_of, fit_model, split_pipeline
-from fitdoctor.models.network_base import NeuralNetwork
+from fitdoctor.models.network import NeuralNetwork
 from fitdoctor.models.network_code import load_network_code
 
 

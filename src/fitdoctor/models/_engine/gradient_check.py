@@ -1,8 +1,8 @@
-"""Compare a gradient with central differences of its loss."""
+"""Compare a gradient, the user's or a network's, with central differences of its loss."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct
@@ -12,6 +12,11 @@ from numpy.typing import ArrayLike
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.ranges import POSITIVE
 from fitdoctor._core.types import Array
+from fitdoctor.models._engine.architecture import Activation
+from fitdoctor.models._engine.rows import TrainingRows
+
+if TYPE_CHECKING:
+    from fitdoctor.models._engine.network import Network
 
 TOLERANCE = 1e-7  # a right gradient's relative difference stays under this in float64
 ROUNDING = 4 * float(
@@ -19,6 +24,9 @@ ROUNDING = 4 * float(
 )  # the relative error of a computed loss: a few units in the last position
 TRUNCATION = 10  # a central difference is off by ε²·f‴/6, and this allows third derivatives up to 60
 MOST_SHOWN = 5
+# In a network every entry costs two passes over the rows, and a few rows reveal a wrong formula as well as many.
+MOST_ROWS = 64
+MOST_PER_ARRAY = 2_048
 
 # Both take theta in the form that the user gave it: an array, or a dict of arrays.
 LossFunction = Callable[[Any], ArrayLike]
@@ -102,7 +110,7 @@ def check_gradient(
     noise = ROUNDING * np.maximum(np.abs(up), np.abs(down)) / eps + TRUNCATION * eps**2
 
     name = partial(_entry, "theta", point.shape)
-    return compare((up - down) / (above - below), analytic.ravel(), noise, np.arange(point.size), name)
+    return _compare((up - down) / (above - below), analytic.ravel(), noise, np.arange(point.size), name)
 
 
 def _check_dict(
@@ -136,7 +144,48 @@ def _check_dict(
     return replace(checked, names=tuple(map(name, checked.worst)))
 
 
-def compare(
+def check_network_gradient(network: "Network", rows: TrainingRows, eps: float) -> GradientCheck:
+    """Check the compiled code that trains a network. `network` and `rows` are in float64."""
+    from fitdoctor.models._engine.threads import one_blas_thread  # imports numba
+
+    rng = np.random.default_rng(0)
+    architecture, theta, penalty = network.architecture, network.theta, network.penalty
+    rows = rows.subset(_sample(np.arange(len(rows)), min(MOST_ROWS, network.block), rng))
+    weights, intercepts = architecture.unpack(np.arange(theta.size))
+    indices = np.sort(np.concatenate([_sample(part.ravel(), MOST_PER_ARRAY, rng) for part in weights + intercepts]))
+    penalised = np.isin(indices, np.concatenate([part.ravel() for part in weights]))
+    *hidden, outputs = network.units(len(rows))
+    kinked = hidden if architecture.activation in (Activation.RELU, Activation.LEAKY_RELU) else []
+
+    def losses_at(index: int, value: float) -> tuple[Array, list[bytes]]:
+        """Each row's loss, and the side of its kink on which each unit lies."""
+        original, theta[index] = theta[index], value
+        losses = network.losses(rows)
+        theta[index] = original
+        return losses, [(units > 0).tobytes() for units in kinked]
+
+    approx, smooth = np.empty(len(indices)), np.empty(len(indices), bool)
+    with one_blas_thread():
+        analytic = network.gradient(rows)[indices]
+        # A loss near 0 is a difference of outputs and targets, and inherits their rounding.
+        magnitude = network.loss(rows) + float(np.abs(outputs).mean())
+        for position, index in enumerate(indices):
+            above, below = theta[index] + eps, theta[index] - eps
+            (up, sides_up), (down, sides_down) = losses_at(index, above), losses_at(index, below)
+            # Subtracting before summing keeps the digits that the sums would round away.
+            rise = (up - down).mean() + penalised[position] * penalty / 2 * (above - below) * (above + below)
+            approx[position], smooth[position] = rise / (above - below), sides_up == sides_down
+    noise = np.full(smooth.sum(), ROUNDING * magnitude / eps + TRUNCATION * eps**2)
+    return _compare(
+        approx[smooth], analytic[smooth], noise, indices[smooth], architecture.name, kinks=int((~smooth).sum())
+    )
+
+
+def _sample(values: Array, most: int, rng: np.random.Generator) -> Array:
+    return values if len(values) <= most else rng.choice(values, most, replace=False)
+
+
+def _compare(
     approx: Array, analytic: Array, noise: Array, indices: Array, name: Callable[[int], str], kinks: int = 0
 ) -> GradientCheck:
     """Judge the entries at `indices`. `noise` bounds the error of each central difference."""

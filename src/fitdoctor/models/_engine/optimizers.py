@@ -50,45 +50,6 @@ def bias_correction(state: OptimizerState, beta: float) -> float:
 
 
 @inlined
-def sgd(W: Array, g: Array, rate: float) -> None:
-    alpha = W.dtype.type(rate)
-    for i in range(W.size):
-        W[i] -= alpha * g[i]
-
-
-@inlined
-def momentum(W: Array, g: Array, rate: float, state: OptimizerState) -> None:
-    real, v = W.dtype.type, state.v
-    alpha, beta, rest = real(rate), real(state.beta1), real(1 - state.beta1)
-    unbias = real(bias_correction(state, state.beta1))
-    for i in range(W.size):
-        v[i] = beta * v[i] + rest * g[i]
-        W[i] -= alpha * unbias * v[i]
-
-
-@inlined
-def rmsprop(W: Array, g: Array, rate: float, state: OptimizerState) -> None:
-    real, s = W.dtype.type, state.s
-    alpha, beta, rest, epsilon = real(rate), real(state.beta2), real(1 - state.beta2), real(state.epsilon)
-    unbias = real(bias_correction(state, state.beta2))
-    for i in range(W.size):
-        s[i] = beta * s[i] + rest * g[i] * g[i]
-        W[i] -= alpha * g[i] / (math.sqrt(unbias * s[i]) + epsilon)
-
-
-@inlined
-def adam(W: Array, g: Array, rate: float, state: OptimizerState) -> None:
-    real, v, s = W.dtype.type, state.v, state.s
-    alpha, epsilon = real(rate), real(state.epsilon)
-    beta1, rest1, unbias1 = real(state.beta1), real(1 - state.beta1), real(bias_correction(state, state.beta1))
-    beta2, rest2, unbias2 = real(state.beta2), real(1 - state.beta2), real(bias_correction(state, state.beta2))
-    for i in range(W.size):
-        v[i] = beta1 * v[i] + rest1 * g[i]
-        s[i] = beta2 * s[i] + rest2 * g[i] * g[i]
-        W[i] -= alpha * unbias1 * v[i] / (math.sqrt(unbias2 * s[i]) + epsilon)
-
-
-@inlined
 def clear_negligible(values: Array) -> None:
     zero, negligible = values.dtype.type(0), values.dtype.type(NEGLIGIBLE)
     for i in range(values.size):
@@ -98,15 +59,27 @@ def clear_negligible(values: Array) -> None:
 @inlined
 def step(W: Array, g: Array, rate: float, state: OptimizerState) -> None:
     state.steps[0] += 1
+    real, v, s = W.dtype.type, state.v, state.s
+    alpha, epsilon = real(rate), real(state.epsilon)
+    beta1, rest1, unbias1 = real(state.beta1), real(1 - state.beta1), real(bias_correction(state, state.beta1))
+    beta2, rest2, unbias2 = real(state.beta2), real(1 - state.beta2), real(bias_correction(state, state.beta2))
     if state.kind == SGD:
-        sgd(W, g, rate)
+        for i in range(W.size):
+            W[i] -= alpha * g[i]
     elif state.kind == MOMENTUM:
-        momentum(W, g, rate, state)
+        for i in range(W.size):
+            v[i] = beta1 * v[i] + rest1 * g[i]
+            W[i] -= alpha * unbias1 * v[i]
     elif state.kind == RMSPROP:
-        rmsprop(W, g, rate, state)
+        for i in range(W.size):
+            s[i] = beta2 * s[i] + rest2 * g[i] * g[i]
+            W[i] -= alpha * g[i] / (math.sqrt(unbias2 * s[i]) + epsilon)
     else:
-        adam(W, g, rate, state)
+        for i in range(W.size):
+            v[i] = beta1 * v[i] + rest1 * g[i]
+            s[i] = beta2 * s[i] + rest2 * g[i] * g[i]
+            W[i] -= alpha * unbias1 * v[i] / (math.sqrt(unbias2 * s[i]) + epsilon)
     if state.steps[0] % STEPS_BETWEEN_CLEARING == 0:
         clear_negligible(W)
-        clear_negligible(state.v)
-        clear_negligible(state.s)
+        clear_negligible(v)
+        clear_negligible(s)
