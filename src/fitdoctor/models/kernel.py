@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitdoctor._core.types import Array, FloatArray, TableLike
@@ -49,7 +48,7 @@ class KernelModel(BaseEstimator):
     def _scores(self, X: TableLike) -> FloatArray:
         check_is_fitted(self)
         points = (validate_data(self, X, reset=False, dtype=float) - self.centre_) @ self.metric_
-        blocks = (points[rows] for rows in gen_batches(len(points), PREDICTED_ROWS))
+        blocks = (points[start : start + PREDICTED_ROWS] for start in range(0, len(points), PREDICTED_ROWS))
         return self.mean_ + np.vstack(
             [kernel_matrix(b, self.points_, self.smooth) @ self.coefficients_ for b in blocks]
         )

@@ -1,10 +1,9 @@
 """A network in memory: it allocates the arrays, and calls the compiled code on chunks short enough to interrupt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from fitdoctor import optim
 from fitdoctor._core.types import Array, Matrix
@@ -94,7 +93,7 @@ class Network:
         """Predictions for regression, logits for classification."""
         outputs = np.empty((X.shape[0], self.architecture.widths[-1]), self.theta.dtype)
         with one_blas_thread():
-            for span in gen_batches(X.shape[0], self.block):
+            for span in self._blocks(X.shape[0]):
                 block = scale.apply(X[span], self.theta.dtype)
                 infer(self._net, block, False)
                 outputs[span] = self.units(len(block))[-1]
@@ -103,7 +102,7 @@ class Network:
     def dead_shares(self, rows: TrainingRows) -> Array:
         """Per hidden layer, the share of units that pass no gradient on any of the rows."""
         alive = [np.zeros(width, bool) for width in self.architecture.widths[1:-1]]
-        for span in gen_batches(len(rows), self.block):
+        for span in self._blocks(len(rows)):
             block = rows.subset(np.arange(len(rows))[span])
             self.losses(block)
             for seen, units in zip(alive, self.units(len(block)), strict=False):
@@ -116,6 +115,9 @@ class Network:
             self._net.units[start : start + rows * width].reshape(rows, width)
             for start, width in zip(self._net.unit_starts, self.architecture.widths[1:], strict=False)
         ]
+
+    def _blocks(self, rows: int) -> Iterator[slice]:
+        return (slice(start, start + self.block) for start in range(0, rows, self.block))
 
     def _run(self, epoch: Epoch, rows: TrainingRows, order: Array | None = None) -> Array:
         step = min(epoch.batch, self.block)
