@@ -31,8 +31,8 @@ def three_classes(count=900):
 
 @pytest.fixture
 def reloaded(tmp_path):
-    def through_json(found):
-        found.save(tmp_path / "errors.json")
+    def through_json(analysis):
+        analysis.save(tmp_path / "errors.json")
         return load_errors(tmp_path / "errors.json")
 
     return through_json
@@ -42,31 +42,35 @@ def reloaded(tmp_path):
 @given(st.integers(2, 6), st.integers(1, 80), st.booleans(), st.integers(0, 2**31))
 def test_class_metrics_equal_scikit_learns(classes, count, weighted, seed):
     rng = np.random.default_rng(seed)
-    y, said = rng.integers(classes, size=(2, count))
+    y, y_pred = rng.integers(classes, size=(2, count))
     weights, labels = rng.random(count) + 0.1 if weighted else None, range(classes)
-    found = analyze_errors(y, said, classes=labels, sample_weight=weights)
+    analysis = analyze_errors(y, y_pred, classes=labels, sample_weight=weights)
     options = {"sample_weight": weights, "zero_division": 0}
-    overall = metrics.precision_recall_fscore_support(y, said, average="macro" if classes > 2 else "binary", **options)
-    each = metrics.precision_recall_fscore_support(y, said, labels=labels, **options)
-    assert [found.precision, found.recall, found.f1] == pytest.approx(overall[:3])
-    assert found.accuracy == pytest.approx(metrics.accuracy_score(y, said, sample_weight=weights))
-    np.testing.assert_allclose(found.per_class[["precision", "recall", "f1"]].T, each[:3])
-    np.testing.assert_allclose(found.confusion, metrics.confusion_matrix(y, said, labels=labels, sample_weight=weights))
-    assert all(0 <= each.low <= each.value <= each.high <= 1 for each in found.metrics.values())
+    overall = metrics.precision_recall_fscore_support(
+        y, y_pred, average="macro" if classes > 2 else "binary", **options
+    )
+    each = metrics.precision_recall_fscore_support(y, y_pred, labels=labels, **options)
+    assert [analysis.precision, analysis.recall, analysis.f1] == pytest.approx(overall[:3])
+    assert analysis.accuracy == pytest.approx(metrics.accuracy_score(y, y_pred, sample_weight=weights))
+    np.testing.assert_allclose(analysis.per_class[["precision", "recall", "f1"]].T, each[:3])
+    np.testing.assert_allclose(
+        analysis.confusion, metrics.confusion_matrix(y, y_pred, labels=labels, sample_weight=weights)
+    )
+    assert all(0 <= each.low <= each.value <= each.high <= 1 for each in analysis.metrics.values())
 
 
 @given(st.integers(1, 80), st.integers(0, 2**31))
 def test_regression_metrics_equal_scikit_learns(count, seed):
-    y, said, weights = np.random.default_rng(seed).lognormal(size=(3, count))
-    found = analyze_errors(y, said, sample_weight=weights)
+    y, y_pred, weights = np.random.default_rng(seed).lognormal(size=(3, count))
+    analysis = analyze_errors(y, y_pred, sample_weight=weights)
     measures = {
         "mse": metrics.mean_squared_error,
         "rmse": metrics.root_mean_squared_error,
         "mae": metrics.mean_absolute_error,
     }
     for name, measure in measures.items():
-        assert found.metrics[name].value == pytest.approx(measure(y, said, sample_weight=weights))
-    assert sum(found.worst_rows.ceilings) == pytest.approx(found.error.value)
+        assert analysis.metrics[name].value == pytest.approx(measure(y, y_pred, sample_weight=weights))
+    assert sum(analysis.worst_rows.ceilings) == pytest.approx(analysis.error.value)
 
 
 @pytest.mark.parametrize(
@@ -75,17 +79,20 @@ def test_regression_metrics_equal_scikit_learns(count, seed):
 @pytest.mark.parametrize("holder", [list, np.array, pd.Categorical, pl.Series, lambda v: pd.Series(v).convert_dtypes()])
 def test_any_spelling_of_two_classes_gives_the_same_analysis(labels, holder):
     y, proba = scored()
-    plain, found = analyze_errors(y, proba=proba), analyze_errors(holder([labels[k] for k in y.tolist()]), proba=proba)
-    assert found.positive == labels[1]
-    assert (found.metrics, found.chosen, found.suspects) == (plain.metrics, plain.chosen, plain.suspects)
-    assert f"positive class {str(found.positive)!r}" in repr(found)
+    plain, analysis = (
+        analyze_errors(y, proba=proba),
+        analyze_errors(holder([labels[k] for k in y.tolist()]), proba=proba),
+    )
+    assert analysis.positive == labels[1]
+    assert (analysis.metrics, analysis.chosen, analysis.suspects) == (plain.metrics, plain.chosen, plain.suspects)
+    assert f"positive class {str(analysis.positive)!r}" in repr(analysis)
 
 
 def test_true_and_predicted_classes_may_be_spelt_differently():
     y, proba = scored()
     expected = analyze_errors(y, proba > 0.5).metrics
-    for said in ((proba > 0.5) * 1.0, np.where(proba > 0.5, "1", "0"), np.where(proba > 0.5, "TRUE", "FALSE")):
-        assert analyze_errors(y, said).metrics == analyze_errors(y * 1, said, positive="1").metrics == expected
+    for y_pred in ((proba > 0.5) * 1.0, np.where(proba > 0.5, "1", "0"), np.where(proba > 0.5, "TRUE", "FALSE")):
+        assert analyze_errors(y, y_pred).metrics == analyze_errors(y * 1, y_pred, positive="1").metrics == expected
 
 
 def test_the_positive_class_is_the_rare_word_or_the_one_that_the_scores_name():
@@ -97,9 +104,9 @@ def test_the_positive_class_is_the_rare_word_or_the_one_that_the_scores_name():
 
 
 def test_rows_with_gaps_are_left_out_aloud():
-    found = analyze_errors(["a", None, "b", "b", "a"], ["a", "a", np.nan, "a", "a"], sample_weight=[1, 1, 1, 1, 0])
-    assert found.notes[0] == "Left out 1 row with no true value, 1 row with no prediction, 1 row with a weight of 0."
-    assert list(found.worst().index) == [3, 0]
+    analysis = analyze_errors(["a", None, "b", "b", "a"], ["a", "a", np.nan, "a", "a"], sample_weight=[1, 1, 1, 1, 0])
+    assert analysis.notes[0] == "Left out 1 row with no true value, 1 row with no prediction, 1 row with a weight of 0."
+    assert list(analysis.worst().index) == [3, 0]
 
 
 def test_columns_of_probabilities_are_matched_by_name_or_by_classes():
@@ -120,7 +127,7 @@ def test_a_class_may_be_absent_from_the_rows_or_from_the_probabilities():
 
 
 @pytest.mark.parametrize(
-    ("y", "said", "task"),
+    ("y", "y_pred", "task"),
     [
         ([1, 2, 3, 4, 5], [1.2, 2.5, 3.0, 3.9, 4.4], "regression"),
         (np.arange(200), np.arange(200) + 7, "regression"),
@@ -129,8 +136,8 @@ def test_a_class_may_be_absent_from_the_rows_or_from_the_probabilities():
         ([0, 1, 2, 2], [0, 1, 1, 2], "classification"),
     ],
 )
-def test_the_values_tell_the_task(y, said, task):
-    assert analyze_errors(y, said).task == task
+def test_the_values_tell_the_task(y, y_pred, task):
+    assert analyze_errors(y, y_pred).task == task
 
 
 @pytest.mark.parametrize(
@@ -145,10 +152,10 @@ def test_the_values_tell_the_task(y, said, task):
     ],
 )
 def test_very_few_rows_can_be_stored_and_shown(y, given, reloaded):
-    found = analyze_errors(y, **given)
-    assert reloaded(found) == found
-    assert f"{len(y)} row" in repr(found)
-    assert "Where errors gather" in found._repr_html_()
+    analysis = analyze_errors(y, **given)
+    assert reloaded(analysis) == analysis
+    assert f"{len(y)} row" in repr(analysis)
+    assert "Where errors gather" in analysis._repr_html_()
 
 
 @pytest.mark.parametrize(
@@ -194,29 +201,29 @@ def test_bad_input_is_refused_with_its_fix(y, given, message):
     ids=lambda index: index.inferred_type,
 )
 def test_index_labels_survive_json(index, reloaded):
-    said = np.arange(60) + 0.5
-    said[[7, 42]] += [50, -80]
-    found = reloaded(analyze_errors(pd.Series(np.arange(60.0), index), said))
-    assert list(found.worst(2).index) == found.suspects == [index[42], index[7]]
+    y_pred = np.arange(60) + 0.5
+    y_pred[[7, 42]] += [50, -80]
+    analysis = reloaded(analyze_errors(pd.Series(np.arange(60.0), index), y_pred))
+    assert list(analysis.worst(2).index) == analysis.suspects == [index[42], index[7]]
 
 
 def test_a_saved_analysis_answers_as_the_first_did(raw_rows, reloaded):
     y, proba = scored()
     X = raw_rows(600)[0].assign(true=np.inf)
-    found = analyze_errors(y, proba=proba, X=X)
-    again = reloaded(found)
-    assert again == found == analyze_errors(y, proba=proba, X=X) == pickle.loads(pickle.dumps(found))
-    assert again.threshold(min_recall=0.8) == found.threshold(min_recall=0.8)
-    pd.testing.assert_frame_equal(again.worst(100), found.worst(100), check_dtype=False)
-    assert len(found.worst(5000)) == 600
+    analysis = analyze_errors(y, proba=proba, X=X)
+    again = reloaded(analysis)
+    assert again == analysis == analyze_errors(y, proba=proba, X=X) == pickle.loads(pickle.dumps(analysis))
+    assert again.threshold(min_recall=0.8) == analysis.threshold(min_recall=0.8)
+    pd.testing.assert_frame_equal(again.worst(100), analysis.worst(100), check_dtype=False)
+    assert len(analysis.worst(5000)) == 600
     with pytest.raises(InputError, match="only its worst 100 rows"):
         again.worst(101)
 
 
 def test_the_first_stored_format_still_opens(tmp_path):
-    found = load_errors(FIXTURES / "errors_v1.json")
-    assert found.confusion.to_numpy().tolist() == [[4, 2], [3, 3]]
-    assert found.threshold(costs=(1, 4)).recall > 0.5
+    analysis = load_errors(FIXTURES / "errors_v1.json")
+    assert analysis.confusion.to_numpy().tolist() == [[4, 2], [3, 3]]
+    assert analysis.threshold(costs=(1, 4)).recall > 0.5
     (tmp_path / "later.json").write_text('{"format_version": 1, "errors": {"format_version": 2}}')
     with pytest.raises(InputError, match="format version 2"):
         load_errors(tmp_path / "later.json")
@@ -225,16 +232,16 @@ def test_the_first_stored_format_still_opens(tmp_path):
 def test_a_cost_matrix_gives_the_cheapest_class(reloaded):
     y, proba = three_classes(4000)
     costs = pd.DataFrame([[0, 1, 1], [9, 0, 9], [1, 1, 0]], ["cat", "cow", "dog"], ["cat", "cow", "dog"])
-    found = analyze_errors(y, proba=proba)
-    decision = found.threshold(costs=costs.iloc[[1, 2, 0], ::-1])
+    analysis = analyze_errors(y, proba=proba)
+    decision = analysis.threshold(costs=costs.iloc[[1, 2, 0], ::-1])
     paid = (metrics.confusion_matrix(y, decision.predict(proba)) * costs.to_numpy()).sum() / len(y)
     assert decision.cost.value == pytest.approx(paid)
     assert decision.saving.low > 0
     assert list(decision.predict([[0.7, 0.2, 0.1], [0.95, 0.03, 0.02]])) == ["cow", "cat"]
-    sampled = reloaded(found).threshold(costs=costs)
+    sampled = reloaded(analysis).threshold(costs=costs)
     assert sampled.cost.low < paid < sampled.cost.high
     assert "3,333 of 4,000" in sampled.notes[0]
-    assert found.threshold(costs=[[0, 1, 1], [0, 0, 0], [0, 0, 0]]).one_class
+    assert analysis.threshold(costs=[[0, 1, 1], [0, 0, 0], [0, 0, 0]]).one_class
 
 
 def test_a_threshold_among_several_classes_needs_a_positive_one():
@@ -253,9 +260,9 @@ def test_a_sparse_table_is_never_made_dense(monkeypatch):
     X = sparse.coo_matrix((np.ones(len(rows)), (rows, columns)), shape=(2000, 200_000))
     for kind in (sparse.csr_array, sparse.csc_array, sparse.coo_matrix):
         monkeypatch.setattr(kind, "toarray", None)
-    found = analyze_errors(rng.random(2000) < np.where(marked, 0.6, 0.1), np.zeros(2000, bool), X=X)
-    assert [each.rule for each in found.slices] == ["x199999 = 1"]
-    assert found.worst(3).shape == (3, 3)
+    analysis = analyze_errors(rng.random(2000) < np.where(marked, 0.6, 0.1), np.zeros(2000, bool), X=X)
+    assert [each.rule for each in analysis.slices] == ["x199999 = 1"]
+    assert analysis.worst(3).shape == (3, 3)
 
 
 def test_flipped_labels_are_suspected_and_a_hard_rare_class_is_not():
@@ -280,9 +287,9 @@ def test_the_record_stays_small_on_a_wide_table_with_long_texts(tmp_path):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 120)))
     analyze_errors(y, proba=proba, X=X).save(tmp_path / "wide.json")
     assert (tmp_path / "wide.json").stat().st_size < 150_000
-    found = analyze_errors(y[:300], proba=proba[:300], X=pd.Series(["word " * 4000] * 300, name="essay"))
-    assert found.worst_rows.features[0].values == ("word " * 4000,) * 25
-    assert "only the worst 25 rows" in found.notes[0]
+    analysis = analyze_errors(y[:300], proba=proba[:300], X=pd.Series(["word " * 4000] * 300, name="essay"))
+    assert analysis.worst_rows.features[0].values == ("word " * 4000,) * 25
+    assert "only the worst 25 rows" in analysis.notes[0]
 
 
 @pytest.mark.parametrize("form", ["p_{}", "{}_score", "P({})"])

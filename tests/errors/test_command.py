@@ -36,17 +36,17 @@ def test_the_summary_fits_a_screen_and_the_files_are_written(table, command):
     lines = command("errors", "dev.csv", *flags.split()).stdout.splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
-    found = load_errors("e.json")
-    assert f"Predict 'yes' above {found.chosen.value}, for recall of at least 0.8." in "\n".join(lines)
-    assert found.slices[0].rule == "shop = 'east'"
-    assert set(found.suspects) < set(table["name"])
+    analysis = load_errors("e.json")
+    assert f"Predict 'yes' above {analysis.chosen.value}, for recall of at least 0.8." in "\n".join(lines)
+    assert analysis.slices[0].rule == "shop = 'east'"
+    assert set(analysis.suspects) < set(table["name"])
     assert "Read the worst rows" in Path("e.html").read_text(encoding="utf-8")
 
 
 def test_predictions_and_probabilities_may_be_named_in_any_way(table):
     ways = ["--prediction said", "--proba p_yes", "--proba p_no --proba p_yes", "--proba p_yes,p_no"]
-    found = [json.loads(errors(f"dev.csv --target churn {way} --json -")) for way in ways]
-    assert all((each["metrics"], each["key"]) == (found[0]["metrics"], found[0]["key"]) for each in found)
+    analysis = [json.loads(errors(f"dev.csv --target churn {way} --json -")) for way in ways]
+    assert all((each["metrics"], each["key"]) == (analysis[0]["metrics"], analysis[0]["key"]) for each in analysis)
     assert "positive class 'no'" in errors("dev.csv --target churn --proba p_no")
 
 

@@ -49,26 +49,26 @@ def wrong_where(weak):
 )
 def test_a_planted_rule_is_found_with_its_ceiling(X, planted, rule):
     weak = X.eval(planted, engine="python").to_numpy()
-    (found,) = slices_of(wrong := wrong_where(weak), X)
-    assert (found.rule, found.rows) == (rule, weak.sum())
-    assert found.ceiling == pytest.approx(np.mean(weak & wrong))
+    (analysis,) = slices_of(wrong := wrong_where(weak), X)
+    assert (analysis.rule, analysis.rows) == (rule, weak.sum())
+    assert analysis.ceiling == pytest.approx(np.mean(weak & wrong))
 
 
 def test_text_is_sliced_by_its_length(X):
-    (found,) = slices_of(wrong_where(X.note.str.len() > 100), X)
-    assert found.rule.startswith("len(note) > ")
+    (analysis,) = slices_of(wrong_where(X.note.str.len() > 100), X)
+    assert analysis.rule.startswith("len(note) > ")
 
 
 def test_separate_causes_get_a_rule_each(X):
-    found = slices_of(wrong_where((X.city == "B") | X.income.isna()), X)
-    assert [each.rule for each in found] == ["city = 'B'", "income is missing"]
+    analysis = slices_of(wrong_where((X.city == "B") | X.income.isna()), X)
+    assert [each.rule for each in analysis] == ["city = 'B'", "income is missing"]
 
 
 def test_large_residuals_are_sliced_and_weights_count_in_the_ceiling(X):
     rng, weak = np.random.default_rng(0), X.member.to_numpy()
     residuals, weights = rng.standard_t(3, ROWS) * np.where(weak, 3, 1), rng.random(ROWS)
-    (found,) = slices_of(residuals, X, sample_weight=weights)
-    assert found.ceiling == pytest.approx(np.average(weak * residuals**2, weights=weights))
+    (analysis,) = slices_of(residuals, X, sample_weight=weights)
+    assert analysis.ceiling == pytest.approx(np.average(weak * residuals**2, weights=weights))
 
 
 @pytest.mark.parametrize("binary", [True, False])

@@ -30,9 +30,9 @@ def reviews(tmp_path_factory):
     (folder / "broken.png").write_text("no image")
     files = ["photo.jpg", "https://example.invalid/a.png", "broken.png", "scan.png", *[None] * 26]
     X = pd.DataFrame({MARKUP: ESSAY, "file": files}, index=[f"=SUM({k})" for k in range(30)])
-    found = analyze_errors(np.arange(30.5, 1, -1), np.zeros(30), X=X, images="file", image_folder=folder)
-    found.save(folder / "report.html")
-    return found, (folder / "report.html").as_uri()
+    analysis = analyze_errors(np.arange(30.5, 1, -1), np.zeros(30), X=X, images="file", image_folder=folder)
+    analysis.save(folder / "report.html")
+    return analysis, (folder / "report.html").as_uri()
 
 
 def add_tag(page, name):
@@ -53,7 +53,7 @@ def shown_figures(page):
 
 
 def test_tags_survive_a_reload_and_read_back_with_the_same_figures(page, reviews, tmp_path):
-    found, address = reviews
+    analysis, address = reviews
     page.goto(address)
     add_tag(page, "blurry")
     assert shown_figures(page)[0].startswith("blurry 1 100%")
@@ -67,7 +67,7 @@ def test_tags_survive_a_reload_and_read_back_with_the_same_figures(page, reviews
     assert shown_figures(page) == before
     assert page.locator("#tag-place").inner_text() == "5 of 30, read"
 
-    tagged = found.with_tags(exported(page, tmp_path / "tags.csv"))
+    tagged = analysis.with_tags(exported(page, tmp_path / "tags.csv"))
     assert {tag.name: tag.positions for tag in tagged.tags} == {"blurry": (0, 1, 3), "wrong label": (1,), "1/2": (4,)}
     assert tagged.tags[0].least_ceiling == pytest.approx((30.5**2 + 29.5**2 + 27.5**2) / 30)
     assert before == [
@@ -111,12 +111,12 @@ def test_text_shows_in_full_and_images_as_thumbnails(page, reviews):
 
 
 def test_tagging_works_in_a_notebook_without_storage(page, tmp_path):
-    found = first_format_rows()
-    page.set_content(found._repr_html_())
+    analysis = first_format_rows()
+    page.set_content(analysis._repr_html_())
     frame = page.frame_locator("iframe")
     add_tag(frame, "sarcasm")
     assert "cannot be kept here" in frame.locator("#tag-storage").inner_text()
-    assert found.with_tags(exported(page, tmp_path / "tags.csv", frame)).tags[0].positions == (6,)
+    assert analysis.with_tags(exported(page, tmp_path / "tags.csv", frame)).tags[0].positions == (6,)
 
 
 def test_hundreds_of_classes_give_a_bounded_matrix(tmp_path):
@@ -128,9 +128,9 @@ def test_hundreds_of_classes_give_a_bounded_matrix(tmp_path):
     assert len(page) < 100_000
 
 
-@pytest.mark.parametrize("found", [first_format_rows(), first_format_rows(keep=1), None])
-def test_the_first_tag_format_still_opens(found):
-    tagged = (found or load_errors(FIXTURES / "errors_v1.json")).with_tags(FIXTURES / "tags_v1.csv")
+@pytest.mark.parametrize("analysis", [first_format_rows(), first_format_rows(keep=1), None])
+def test_the_first_tag_format_still_opens(analysis):
+    tagged = (analysis or load_errors(FIXTURES / "errors_v1.json")).with_tags(FIXTURES / "tags_v1.csv")
     assert tagged.read == (1, 3, 6, 8)
     assert [(tag.name, tag.positions) for tag in tagged.tags] == [("blurry", (1, 6)), ("wrong label", (1,))]
     assert (tagged.tags[0].share.value, tagged.tags[0].ceiling.value) == pytest.approx((1 / 2, 1 / 2 * 5 / 12))

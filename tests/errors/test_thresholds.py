@@ -19,21 +19,21 @@ def test_the_best_f1_is_the_best_of_scikit_learns_curve(weighted):
     y, proba = scored(600)
     weights = np.random.default_rng(1).random(600) if weighted else None
     precision, recall, _ = metrics.precision_recall_curve(y, proba, sample_weight=weights)
-    said = proba > choose_threshold(y, proba, Goal(), weights=weights).value
+    y_pred = proba > choose_threshold(y, proba, Goal(), weights=weights).value
     best = np.max(2 * precision * recall / (precision + recall + 1e-15))
-    assert metrics.f1_score(y, said, sample_weight=weights) == pytest.approx(best)
+    assert metrics.f1_score(y, y_pred, sample_weight=weights) == pytest.approx(best)
 
 
 def test_the_quality_is_not_flattered_by_the_choice():
     new_y, new_proba = scored(100_000, 999)
-    reported, own = [], []
+    reported, in_sample = [], []
     for seed in range(60):
         y, proba = scored(120, seed)
         chosen = choose_threshold(y, proba, Goal())
         new = 2 * np.sum(new_y & (new_proba > chosen.value)) / (new_y.sum() + np.sum(new_proba > chosen.value))
         reported.append(chosen.f1 - new)
-        own.append(metrics.f1_score(y, proba > chosen.value) - new)
-    assert abs(np.mean(reported)) < 0.025 < np.mean(own)
+        in_sample.append(metrics.f1_score(y, proba > chosen.value) - new)
+    assert abs(np.mean(reported)) < 0.025 < np.mean(in_sample)
 
 
 @pytest.mark.parametrize(("name", "least"), [("recall", 0.9), ("precision", 0.6)])

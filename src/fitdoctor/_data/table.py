@@ -85,7 +85,7 @@ def checked_table(X: TableLike, y: ArrayLike, roles: Roles, part: str = "X") -> 
     table = Table(
         without_columns(X, roles.hidden),
         target.to_numpy(),
-        weights=_weights(_role(roles.weights, "sample_weight", X)),
+        weights=checked_weights(_role(roles.weights, "sample_weight", X)),
         groups=_groups(_role(roles.groups, "groups", X)),
         time=_time(_role(roles.time, "time", X)),
     )
@@ -195,7 +195,7 @@ def _plain(target: pd.Series) -> Array:
     return values.to_numpy() if values.dtype.kind in "biuf" else values.astype(str).to_numpy(dtype=object)
 
 
-def _weights(column: pd.Series | None) -> FloatArray | None:
+def checked_weights(column: pd.Series | None) -> FloatArray | None:
     if column is None:
         return None
     weights = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)

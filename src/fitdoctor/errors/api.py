@@ -1,142 +1,154 @@
-"""From true values and predictions to where, and how, a model errs."""
+"""Error analysis of any model's predictions, and of the out-of-fold predictions of our own runs."""
 
-import os
 from hashlib import sha256
 from numbers import Integral
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from fitdoctor._core.exceptions import InputError
-from fitdoctor._core.formatting import counted
-from fitdoctor._core.types import Task
-from fitdoctor.errors import class_quality, residuals
+from fitdoctor._core.types import ColumnName, IntArray, Label, StrPath, TableLike, Task
+from fitdoctor._data.dataset import Dataset
+from fitdoctor._evaluation.evaluator import DevPredictions
+from fitdoctor.errors.classification import class_metrics, class_notes, class_qualities, confusion_cells
 from fitdoctor.errors.costs import probability_sample
-from fitdoctor.errors.inputs import Predictions, checked_predictions
-from fitdoctor.errors.result import ErrorAnalysis
-from fitdoctor.errors.rows import ErrorRows, columns_to_show
-from fitdoctor.errors.sampling import Sampling
+from fitdoctor.errors.inputs import EncodedPredictions, encoded, usable_rows
+from fitdoctor.errors.regression import regression_metrics, summarize_residuals
+from fitdoctor.errors.result import ErrorAnalysis, updated
+from fitdoctor.errors.rows import RankedRows
 from fitdoctor.errors.slices import find_slices
-from fitdoctor.errors.suspects import suspects, worst_first
-from fitdoctor.errors.thresholds import Goal, score_table, threshold_from
+from fitdoctor.errors.thresholds import Goal, Threshold, score_table, threshold_from
 
-KEPT_ROWS = 100  # as many as the method asks a person to read
-KEPT_COLUMNS = 30
-KEPT_TEXT = 500_000  # characters; long texts are stored whole, so fewer of them are
-LEAST_KEPT = 10
+REFIT_NOTE = (
+    "A threshold here belongs to the fits that predicted the dev rows, and a refit can move it. "
+    "To get a model with its own, give tune a required recall or precision, or costs."
+)
 
 
 def analyze_errors(
-    y: Any,
-    predicted: Any = None,
+    y: ArrayLike,
+    predicted: ArrayLike | None = None,
     *,
-    proba: Any = None,
-    X: Any = None,
-    positive: Any = None,
-    classes: Any = None,
+    proba: ArrayLike | None = None,
+    X: TableLike | None = None,
+    positive: Label | None = None,
+    classes: ArrayLike | None = None,
     task: Task | None = None,
-    sample_weight: Any = None,
-    groups: Any = None,
+    sample_weight: ColumnName | ArrayLike | None = None,
+    groups: ColumnName | ArrayLike | None = None,
     images: str | None = None,
-    image_folder: str | os.PathLike[str] = ".",
+    image_folder: StrPath = ".",
     keep: int | None = None,
     seed: int = 0,
 ) -> ErrorAnalysis:
     """Measure and sort the errors of predictions from any framework, made for rows that the model was not trained on.
 
-    predicted: classes or amounts. Without it, each row is predicted as its likeliest class.
-    proba: one column for the positive class, or one for each class.
-    X: pandas, polars, numpy or scipy.sparse; slices are rules over its columns.
-    positive: the class that precision, recall and thresholds are about. The result states it.
-    classes: those of proba's columns, as in a model's `classes_`. By default their names tell, or else their order.
-    task: "regression" or "classification", where the values could be either.
-    sample_weight, groups: an array, or the name of a column of X. Rows of a group count as one piece of evidence.
-    images: a column of X with paths of image files, from `image_folder`, for the report to show.
-    keep: how many of the worst rows the report and the JSON hold; 100 by default.
+    Parameters
+    ----------
+    y, predicted : array-like
+        The true and predicted classes or amounts. Without `predicted`, each row gets its likeliest class.
+    proba : array-like, optional
+        One column for the positive class, or one for each class.
+    X : pandas or polars data frame, array or sparse matrix, optional
+        Slices are rules over its columns.
+    positive : label, optional
+        The class that precision, recall and thresholds are about. The result states it.
+    classes : array-like, optional
+        The classes of proba's columns, as in a model's `classes_`. By default their names decide, or else their order.
+    task : {"regression", "classification"}, optional
+        Needed only where the values could be either.
+    sample_weight, groups : array-like or the name of a column of X, optional
+        The rows of a group count as one piece of evidence.
+    images, image_folder : str, optional
+        A column of X with paths of image files for the report to show, and the folder that they start from.
+    keep : int, optional
+        How many of the worst rows the report and the JSON hold; 100 by default.
+    seed : int
+        Seeds which rows choose slices and thresholds, and which confirm them.
+
+    Returns
+    -------
+    ErrorAnalysis
+
+    Examples
+    --------
+    >>> analysis = fitdoctor.analyze_errors(["cat", "cat", "dog", "dog"], ["cat", "dog", "dog", "dog"], positive="cat")
+    >>> analysis.precision, analysis.recall
+    (1.0, 0.5)
     """
     for name, count in (("seed", seed), ("keep", keep or 0)):
         if not isinstance(count, Integral) or count < 0:
             raise InputError(f"{name} must be a whole number from 0 upward, not {count!r}.")
-    rows, features = checked_predictions(
-        y, predicted, proba, X=X, task=task, classes=classes, positive=positive, weights=sample_weight, groups=groups
-    )
+    rows = usable_rows(y, predicted, proba, X, sample_weight, groups)
+    predictions, features, design = encoded(rows, task, classes, positive), rows.features, rows.design
     if images is not None and (features is None or features.is_sparse):
         raise InputError(f"images={images!r} names a column of X. Give X as a data frame.")
     roles = {"sample_weight": sample_weight, "groups": groups, "images": images}
-    named = {
-        role: features.place(name, role) for role, name in roles.items() if features and isinstance(name, str | int)
+    role_columns = {
+        role: features.index_of(name, role) for role, name in roles.items() if features and isinstance(name, str | int)
     }
-    sampling, rng = Sampling.of(len(rows), rows.weights, rows.groups), np.random.default_rng(seed)
-    slices, slice_search = find_slices(
-        features, rows.losses, sampling, binary=bool(rows.classes), hidden={*named.values()}, rng=rng
+    rng = np.random.default_rng(seed)
+    slices, slice_search = find_slices(features, predictions, design, {*role_columns.values()}, rng)
+    slice_columns = [name for each in slices for name in each.columns]
+    ranked = RankedRows(rows, predictions, slice_columns, role_columns.get("images"), Path(image_folder).absolute())
+    worst_rows, storage_notes = ranked.worst_to_keep(keep)
+    qualities = class_qualities(predictions, design) if predictions.classes else ()
+    metrics = class_metrics(predictions, design, qualities) if qualities else regression_metrics(predictions, design)
+    scores = (
+        None if predictions.scores is None else score_table(predictions.is_positive, predictions.scores, design, rng)
     )
-    in_slices = [name for each in slices for name in each.columns]
-    held = ErrorRows(
-        rows=rows,
-        features=features,
-        sampling=sampling,
-        order=worst_first(rows),
-        suspects=suspects(rows),
-        shown=columns_to_show(features, in_slices, named.get("images"), KEPT_COLUMNS),
-        images=named.get("images"),
-        image_folder=Path(image_folder).absolute(),
-    )
-    kept, kept_notes = _rows_to_keep(held, keep)
-    worst = held.worst(held.order[:kept])
-    if lost := [path for path in worst.images if path and not os.path.isfile(path)]:  # noqa: PTH113 (it never raises)
-        kept_notes.append(f"No file was found for {counted(len(lost), 'image')} of the worst rows, such as {lost[0]}.")
-    found = ErrorAnalysis(
-        key=_key(rows),
+    analysis = ErrorAnalysis(
+        key=_key(predictions, rows.positions),
         target=str(getattr(y, "name", None) or "y"),
-        rows=len(rows),
-        weighted=rows.weights is not None,
-        **(_classification if rows.classes else _regression)(rows, sampling, rng),
+        rows=len(rows.positions),
+        weighted=sample_weight is not None,
+        error=design.share(predictions.losses > 0) if qualities else metrics["mse"],
+        metrics=metrics,
+        classes=qualities,
+        positive=None if predictions.positive is None else predictions.classes[predictions.positive],
+        cells=confusion_cells(predictions, design) if qualities else None,
+        scores=scores,
+        chosen=threshold_from(scores, Goal()) if scores else None,
+        probabilities=probability_sample(predictions, design, rng),
+        residuals=None if qualities else summarize_residuals(predictions, rng),
         slices=slices,
         slice_search=slice_search,
-        worst_rows=worst,
-        suspect_rows=held.suspect_rows(),
-        notes=(*rows.notes, *(class_quality.class_notes(rows) if rows.classes else ()), *kept_notes),
+        worst_rows=worst_rows,
+        suspect_rows=ranked.stored_suspects(),
+        notes=(*rows.notes, *predictions.notes, *(class_notes(predictions) if qualities else ()), *storage_notes),
     )
-    vars(found)["all_rows"] = held
-    return found
+    vars(analysis)["all_rows"] = ranked
+    return analysis
 
 
-def _classification(rows: Predictions, sampling: Sampling, rng: np.random.Generator) -> dict[str, Any]:
-    qualities = class_quality.class_qualities(rows, sampling)
-    scores = None if rows.scores is None else score_table(rows.true == rows.positive, rows.scores, sampling, rng)
-    return {
-        "error": sampling.share(rows.true != rows.predicted),
-        "metrics": class_quality.class_metrics(rows, sampling, qualities),
-        "classes": qualities,
-        "positive": None if rows.positive is None else rows.classes[rows.positive],
-        "cells": class_quality.confusion_cells(rows, sampling),
-        "scores": scores,
-        "chosen": threshold_from(scores, Goal()) if scores else None,
-        "probabilities": probability_sample(rows, sampling, rng),
-    }
+def dev_errors(
+    data: Dataset, predictions: DevPredictions, positive: Label | None = None, chosen: Threshold | None = None
+) -> ErrorAnalysis:
+    """Analyse out-of-fold predictions. `chosen` is the threshold that made them, where the model has one."""
+    order, proba = np.argsort(predictions.rows), predictions.proba
+    dev, index = data.split.dev_table.take(predictions.rows[order]), data.dev_index[predictions.rows[order]]
+    analysis = analyze_errors(
+        pd.Series(dev.y, index, name=data.target),
+        predictions.y_pred[order],
+        proba=None if proba is None else proba[order],
+        X=dev.X.set_axis(index) if isinstance(dev.X, pd.DataFrame | pd.Series) else dev.X,
+        positive=positive,
+        classes=None if proba is None else predictions.classes,
+        task=data.task,
+        sample_weight=dev.weights,
+        groups=dev.groups,
+        seed=data.seed,
+    )
+    if chosen:
+        return updated(analysis, chosen=chosen)
+    return updated(analysis, notes=(*analysis.notes, REFIT_NOTE)) if analysis.scores else analysis
 
 
-def _regression(rows: Predictions, sampling: Sampling, rng: np.random.Generator) -> dict[str, Any]:
-    metrics = residuals.regression_metrics(rows, sampling)
-    return {"error": metrics["mse"], "metrics": metrics, "residuals": residuals.summed_up(rows, rng)}
-
-
-def _rows_to_keep(held: ErrorRows, asked: int | None) -> tuple[int, list[str]]:
-    count, notes, features = KEPT_ROWS if asked is None else asked, [], held.features
-    texts = [column for _, column in held.columns(held.order[:count], held.shown) if column.dtype.kind == "O"]
-    lengths = np.sum([[len(str(value)) for value in column] for column in texts], axis=0)
-    if asked is None and texts and lengths.sum() > KEPT_TEXT:
-        count = max(LEAST_KEPT, int((lengths.cumsum() <= KEPT_TEXT).sum()))
-        notes.append(f"The texts are long, so the report holds only the worst {counted(count, 'row')}.")
-    if features and not features.is_sparse and features.width > len(held.shown):
-        notes.append(f"The report's worst rows show {len(held.shown)} of the {features.width:,} columns.")
-    return count, notes
-
-
-def _key(rows: Predictions) -> str:
+def _key(predictions: EncodedPredictions, positions: IntArray) -> str:
     """Part of the tag file's format. Single precision lets the values pass through a text file unchanged."""
-    with np.errstate(over="ignore"):
-        values = np.column_stack([rows.true, rows.predicted]).astype("<f4") + np.float32(0)  # no negative zero
+    with np.errstate(over="ignore"):  # adding 0 turns a negative zero into a plain one
+        values = np.column_stack([predictions.y_true, predictions.y_pred]).astype("<f4") + np.float32(0)
     # The letter in front keeps a spreadsheet from taking it for a number.
-    return "k" + sha256(rows.positions.astype("<i8").tobytes() + values.tobytes()).hexdigest()[:15]
+    return "k" + sha256(positions.astype("<i8").tobytes() + values.tobytes()).hexdigest()[:15]

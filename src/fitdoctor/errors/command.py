@@ -1,5 +1,10 @@
+"""The command errors. Its functions import what they need, so that `fitdoctor --help` is instant."""
+
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from os.path import isfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -8,38 +13,48 @@ from fitdoctor._cli import options
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._io.file_options import FileOptions
 
+if TYPE_CHECKING:
+    from fitdoctor._io.reading.table import FileTable
 
-@options.grouped
-def errors(
+IMAGES_TRIED = 20  # enough to tell which folder the paths start from
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErrorFlags:
     data: Annotated[
         Path, Argument(metavar="PREDICTIONS", help="A table of predictions, or a saved analysis or diagnosis.")
-    ],
-    target: Annotated[str | None, Option(metavar="COL", help="The true values.")] = None,
-    prediction: Annotated[str | None, Option(metavar="COL", help="The predicted classes or amounts.")] = None,
+    ]
+    target: Annotated[str | None, Option(metavar="COL", help="The true values.")] = None
+    prediction: Annotated[str | None, Option(metavar="COL", help="The predicted classes or amounts.")] = None
     proba: Annotated[
         list[str] | None,
         Option(metavar="COL", help="The positive class's probability, or each class's: repeat it, or write 'p_*'."),
-    ] = None,
-    positive: options.Positive = None,
-    min_recall: options.MinRecall = None,
-    min_precision: options.MinPrecision = None,
+    ] = None
+    positive: options.Positive = None
+    min_recall: options.MinRecall = None
+    min_precision: options.MinPrecision = None
     costs: Annotated[
         str | None,
         Option(metavar="FP,FN|FILE", help="Of a false positive and a false negative, or a table by true class."),
-    ] = None,
-    tags: Annotated[Path | None, Option(metavar="FILE", help="Tags that a report exported.")] = None,
-    images: Annotated[str | None, Option(metavar="COL", help="Paths of images, for the report to show.")] = None,
-    name: Annotated[str | None, Option("--id", metavar="COL", help="Names the rows; else they count from 0.")] = None,
-    task: options.Task = None,
-    group: Annotated[str | None, Option(metavar="COL", help="Rows with the same value depend on each other.")] = None,
-    weight: options.Weight = None,
-    drop: options.Drop = None,
-    keep: Annotated[int | None, Option(metavar="N", help="Worst rows in the report; 100 by default.")] = None,
-    seed: Annotated[int, Option(metavar="N", help="Seeds which rows choose and which confirm.")] = 0,
-    report: options.Report = None,
-    json: options.Json = None,
-    *,
-    reading: FileOptions,
+    ] = None
+    tags: Annotated[Path | None, Option(metavar="FILE", help="Tags that a report exported.")] = None
+    images: Annotated[str | None, Option(metavar="COL", help="Paths of images, for the report to show.")] = None
+    name: Annotated[str | None, Option("--id", metavar="COL", help="Names the rows; else they count from 0.")] = None
+    task: options.Task = None
+    group: Annotated[str | None, Option(metavar="COL", help="Rows with the same value depend on each other.")] = None
+    weight: options.Weight = None
+    drop: options.Drop = None
+    keep: Annotated[int | None, Option(metavar="N", help="Worst rows in the report; 100 by default.")] = None
+    seed: Annotated[int, Option(metavar="N", help="Seeds which rows choose and which confirm.")] = 0
+
+    @property
+    def roles(self) -> list[str | None]:
+        return [self.images, self.name, self.group, self.weight]
+
+
+@options.grouped
+def errors(
+    flags: ErrorFlags, report: options.Report = None, json: options.Json = None, *, reading: FileOptions
 ) -> None:
     """Read the errors of predictions made by any framework.
 
@@ -52,26 +67,72 @@ def errors(
     """
     from fitdoctor._cli.inputs import threshold_goal
     from fitdoctor._cli.outputs import Outputs
-    from fitdoctor._data.target import checked_task
     from fitdoctor._report import layout
-    from fitdoctor.errors.command_inputs import PredictionFile
-    from fitdoctor.errors.page import page
+    from fitdoctor.errors.page import errors_page
     from fitdoctor.errors.summary import summary
 
     outputs = Outputs(report, json)
-    outputs.check(data, tags, Path(costs) if costs else None)
-    goal = threshold_goal(min_recall, min_precision, costs)
-    roles = {"--images": images, "--id": name, "--group": group, "--weight": weight}
-    if target is None:
-        if data.suffix.lower() != ".json" or any([prediction, proba, positive, task, drop, keep, *roles.values()]):
-            raise InputError("Name the column of true values with --target. Only a saved analysis needs no columns.")
-        found = fitdoctor.load_errors(data)
+    outputs.check(flags.data, flags.tags, Path(flags.costs) if flags.costs else None)
+    goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs)
+    table_flags = [flags.prediction, flags.proba, flags.positive, flags.task, flags.drop, flags.keep, *flags.roles]
+    if flags.target is not None:
+        analysis = _analyze_file(flags, flags.target, reading)
+    elif flags.data.suffix.lower() == ".json" and not any(table_flags):
+        analysis = fitdoctor.load_errors(flags.data)
     else:
-        given = PredictionFile(data, reading, target, prediction, proba or (), roles, drop or ())
-        found = fitdoctor.analyze_errors(
-            **given.arguments(), positive=positive, task=checked_task(task), keep=keep, seed=seed
-        )
-    if goal:
-        found = found.with_threshold(**goal)
-    found = found.with_tags(tags) if tags else found
-    outputs.write(found, lambda: layout.show(summary(found)), lambda: page(found))
+        raise InputError("Name the column of true values with --target. Only a saved analysis needs no columns.")
+    analysis = analysis.with_threshold(**goal) if goal else analysis
+    analysis = analysis.with_tags(flags.tags) if flags.tags else analysis
+    outputs.write(analysis, lambda: layout.show(summary(analysis)), lambda: errors_page(analysis))
+
+
+def _analyze_file(flags: ErrorFlags, target: str, reading: FileOptions) -> "fitdoctor.ErrorAnalysis":
+    from fitdoctor._cli.inputs import say_of, with_notes_said
+    from fitdoctor._data.target import checked_task
+    from fitdoctor._io.reading.labels import respelled
+    from fitdoctor._io.reading.table import read_file
+
+    if flags.prediction is None and not flags.proba:
+        raise InputError("Name the predictions with --prediction COL, their probabilities with --proba COL, or both.")
+    reading = replace(reading, text=(*reading.text, *filter(None, [flags.images])))
+    needed = [target, *(flags.proba or ()), *filter(None, [flags.prediction, flags.weight])]
+    table = with_notes_said(read_file(flags.data, reading, needed=needed))
+    frame, target = table.frame, table.column(target)
+    prediction, *roles = (None if name is None else table.column(name) for name in (flags.prediction, *flags.roles))
+    images, row_id, group, weight = roles
+    proba = [column for name in flags.proba or () for column in _matching_columns(name, table)]
+    if prediction is None and "prediction" in frame.columns and "prediction" not in proba:
+        say_of(table, ["Each row is taken as its likeliest class. To judge the column 'prediction', add --prediction."])
+    excluded = [target, *filter(None, [prediction]), *proba, *map(table.column, flags.drop or ())]
+    if twice := [name for name in excluded if excluded.count(name) > 1 or name in roles]:
+        raise InputError(f"Column {twice[0]!r} is given more than one role. Choose one.")
+    # Image paths start from the table's folder, unless more of them lead to files from the current one.
+    paths = [] if images is None else frame[images].dropna()[:IMAGES_TRIED]
+    folder = max((flags.data.parent, Path()), key=lambda start: sum(isfile(start / path) for path in paths))  # noqa: PTH113
+    if row_id is not None:
+        frame = frame.set_index(row_id, drop=roles.count(row_id) == 1)
+    y = frame[target]
+    # The columns that `fitdoctor predict` adds are the model's output, so they are not features.
+    outputs = {"prediction", *(name for name in frame if name.startswith("p_") and (y.astype(str) == name[2:]).any())}
+    return fitdoctor.analyze_errors(
+        y,
+        None if prediction is None else respelled(frame[prediction], like=y),
+        proba=frame[proba] if proba else None,
+        X=frame.drop(columns=[*excluded, *outputs.difference(roles)], errors="ignore"),
+        positive=flags.positive,
+        task=checked_task(flags.task),
+        sample_weight=weight,
+        groups=group,
+        images=images,
+        image_folder=folder,
+        keep=flags.keep,
+        seed=flags.seed,
+    )
+
+
+def _matching_columns(name: str, table: "FileTable") -> list[str]:
+    """`name` is a column, a pattern such as p_*, or a list with commas."""
+    if name in table.frame.columns:
+        return [name]
+    matched = [column for column in table.frame.columns if fnmatchcase(column, name)]
+    return matched or [table.column(part.strip()) for part in name.split(",")]

@@ -1,27 +1,29 @@
 """Single columns and a few rows of any kind of table, without making a sparse one dense."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from fitdoctor._core.exceptions import InputError, suggestion
-from fitdoctor._core.types import IntArray
-from fitdoctor._data.frames import as_frame, column_names
+from fitdoctor._core.types import ColumnName, IntArray, TableLike
+from fitdoctor._data.frames import as_frame, column_names, take_rows
 
 MOST_ENTRIES = 20  # of a sparse row, as text
+NamedColumns = list[tuple[str, pd.Series]]
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
-    values: Any  # a data frame, or a sparse matrix by rows
-    given_names: list[Any]
+class FeatureTable:
+    values: pd.DataFrame | sparse.csr_array
+    given_names: list[ColumnName]
 
     @classmethod
-    def of(cls, X: Any, count: int) -> Self:
+    def of(cls, X: TableLike, count: int) -> Self:
         if isinstance(X, pd.Series):
             X = X.to_frame(X.name or "x0")
         if not hasattr(X, "shape"):
@@ -43,38 +45,38 @@ class Features:
     def width(self) -> int:
         return self.values.shape[1]
 
-    def name(self, place: int) -> str:
-        return str(self.given_names[place]) if self.given_names else f"x{place}"
+    def name(self, index: int) -> str:
+        return str(self.given_names[index]) if self.given_names else f"x{index}"
 
-    def place(self, name: Any, role: str) -> int:
+    def index_of(self, name: ColumnName, role: str) -> int:
         if name not in self.given_names:
             hint = suggestion(name, self.given_names) if self.given_names else "Give X as a data frame."
             raise InputError(f"Column {name!r}, given as {role}, is not in X. {hint}")
         return self.given_names.index(name)
 
     def take(self, rows: IntArray) -> Self:
-        return type(self)(self.values[rows] if self.is_sparse else self.values.take(rows), self.given_names)
+        return type(self)(take_rows(self.values, rows), self.given_names)
 
-    def column(self, place: int) -> pd.Series:
+    def column(self, index: int) -> pd.Series:
         if not self.is_sparse:
-            return self.values.iloc[:, place]
+            return self.values.iloc[:, index]
         by_column = self._by_column
-        entries = slice(by_column.indptr[place], by_column.indptr[place + 1])
+        entries = slice(by_column.indptr[index], by_column.indptr[index + 1])
         return pd.Series(np.bincount(by_column.indices[entries], by_column.data[entries], self.values.shape[0]))
 
-    def columns(self, places: list[int]) -> list[tuple[str, pd.Series]]:
-        """By name. A sparse table gives one column of text, with each row's largest entries."""
+    def columns(self, indices: Sequence[int]) -> NamedColumns:
+        """A sparse table gives one column of text, with each row's largest entries."""
         if not self.is_sparse:
-            return [(self.name(place), self.column(place)) for place in places]
+            return [(self.name(index), self.column(index)) for index in indices]
         return [("entries", pd.Series([self._entries(row) for row in range(self.values.shape[0])]))]
 
     @cached_property
-    def _by_column(self) -> Any:
+    def _by_column(self) -> sparse.csc_array:
         return self.values.tocsc()
 
     def _entries(self, row: int) -> str:
         entries = slice(self.values.indptr[row], self.values.indptr[row + 1])
-        places, values = self.values.indices[entries], self.values.data[entries].astype(float)
+        indices, values = self.values.indices[entries], self.values.data[entries].astype(float)
         largest = np.argsort(-np.abs(values), kind="stable")[:MOST_ENTRIES]
-        rest = f" and {len(places) - MOST_ENTRIES:,} more" if len(places) > MOST_ENTRIES else ""
-        return ", ".join(f"{self.name(places[k])} = {values[k]:.4g}" for k in largest) + rest
+        rest = f" and {len(indices) - MOST_ENTRIES:,} more" if len(indices) > MOST_ENTRIES else ""
+        return ", ".join(f"{self.name(indices[k])} = {values[k]:.4g}" for k in largest) + rest

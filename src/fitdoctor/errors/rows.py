@@ -1,94 +1,184 @@
-"""All rows of an error analysis, and the few of them that its record stores."""
+"""Ranks the rows, worst first, finds those whose labels are likely wrong, and picks the few that are stored."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from os.path import isfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec import Struct
 
-from fitdoctor._core.types import IntArray
-from fitdoctor.errors.features import Features
-from fitdoctor.errors.inputs import Predictions
-from fitdoctor.errors.records import Suspects, WorstRows
-from fitdoctor.errors.sampling import Sampling
-from fitdoctor.errors.stored_columns import StoredColumn, stored_index
+from fitdoctor._core.formatting import counted
+from fitdoctor._core.types import FloatArray, IntArray
+from fitdoctor.errors.features import NamedColumns
+from fitdoctor.errors.inputs import EncodedPredictions, InputRows
+from fitdoctor.errors.regression import prediction_bands
+from fitdoctor.errors.stored_columns import StoredColumn, StoredIndex, stored_columns, stored_index
 
+KEPT_ROWS = 100  # as many as the method asks a person to read
+KEPT_COLUMNS = 30
+KEPT_TEXT = 500_000  # characters; long texts are stored whole, so fewer of them are
+LEAST_KEPT = 10
 STORED_SUSPECTS = 1000
 SHOWN_SUSPECTS = 20
-Columns = list[tuple[str, pd.Series]]
+ODDS = 5  # by which another class must beat the label
+UNUSUAL = 0.2  # times the label's mean probability in its class, so that a class that is merely hard is spared
+CONVINCING = 0.6  # times the rival's mean probability in its own class, so that a row like no class is spared
+FAR = 5  # times the residual that nine in ten similar predictions stay under: 8 standard deviations of normal noise
+ROWS_PER_SCALE = 100
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ErrorRows:
-    rows: Predictions
-    features: Features | None
-    sampling: Sampling
-    order: IntArray  # worst first
-    suspects: IntArray | None
-    shown: list[int]  # the places of the columns that are stored
-    images: int | None  # the place of the column of image paths
-    image_folder: Path
+class WorstRows(Struct, frozen=True, kw_only=True):
+    """Worst first."""
 
-    def frame(self, chosen: IntArray) -> pd.DataFrame:
-        every = list(range(self.features.width)) if self.features else []
-        return side_by_side(self._outcome(chosen), self.columns(chosen, every), self.rows.index[chosen])
+    positions: tuple[int, ...]  # in the input, from 0
+    ceilings: tuple[float, ...]  # each row's part of the overall error
+    index: StoredIndex
+    outcome: tuple[StoredColumn, ...]  # true, predicted, and probabilities or the residual
+    features: tuple[StoredColumn, ...]
+    images: tuple[str, ...] = ()  # a path for each row; empty where it has none
 
-    def worst(self, chosen: IntArray) -> WorstRows:
-        weights = self.sampling.weights
-        paths = [] if self.images is None else self.columns(chosen, [self.images])[0][1]
-        return WorstRows(
-            positions=tuple(self.rows.positions[chosen].tolist()),
-            ceilings=tuple((self.rows.losses[chosen] * weights[chosen] / weights.sum()).tolist()),
-            index=stored_index(self.rows.index[chosen]),
-            outcome=_stored(self._outcome(chosen)),
-            features=_stored(self.columns(chosen, self.shown)),
-            images=tuple("" if pd.isna(path) is True else str(self.image_folder / str(path)) for path in paths),
-        )
 
-    def suspect_rows(self) -> Suspects | None:
-        if self.suspects is None:
+class Suspects(Struct, frozen=True, kw_only=True):
+    """Rows whose labels are likely wrong, likeliest first."""
+
+    count: int  # the rows below are the first of these
+    index: StoredIndex
+    outcome: tuple[StoredColumn, ...]  # of the first few
+
+
+class RankedRows:
+    """All rows of an analysis. `images` is the index of the column of image paths, which start from `folder`."""
+
+    def __init__(
+        self, rows: InputRows, predictions: EncodedPredictions, in_slices: list[str], images: int | None, folder: Path
+    ) -> None:
+        self.predictions, self.design = predictions, rows.design
+        self._features, self._positions, self._index = rows.features, rows.positions, rows.index
+        self._images, self._folder = images, folder
+        self._order, self._suspects = _worst_first(predictions), _suspects(predictions)
+        table = rows.features
+        self._names = [table.name(index) for index in range(table.width)] if table and not table.is_sparse else []
+        # Of a wide table, the images and the slices' columns are stored, and then the leftmost others.
+        optional = [index != images and name not in in_slices for index, name in enumerate(self._names)]
+        self._kept_columns = sorted(np.argsort(optional, kind="stable")[:KEPT_COLUMNS].tolist())
+
+    def worst_frame(self, count: int) -> pd.DataFrame:
+        rows = self._order[:count]
+        return side_by_side(self._outcome(rows), self._columns(rows, range(len(self._names))), self._index[rows])
+
+    def worst_to_keep(self, requested: int | None) -> tuple[WorstRows, list[str]]:
+        """The rows to store, and notes on what they leave out."""
+        rows, notes = self._order[: KEPT_ROWS if requested is None else requested], []
+        texts = [column for _, column in self._columns(rows, self._kept_columns) if column.dtype.kind == "O"]
+        lengths = np.sum([[len(str(value)) for value in column] for column in texts], axis=0)
+        if requested is None and texts and lengths.sum() > KEPT_TEXT:
+            count = max(LEAST_KEPT, int((lengths.cumsum() <= KEPT_TEXT).sum()))
+            notes.append(f"The texts are long, so the report holds only the worst {counted(count, 'row')}.")
+            rows = rows[:count]
+        if len(self._names) > KEPT_COLUMNS:
+            notes.append(f"The report's worst rows show {KEPT_COLUMNS} of the {len(self._names):,} columns.")
+        worst = self._stored(rows)
+        if lost := [path for path in worst.images if path and not isfile(path)]:  # noqa: PTH113 (it never raises)
+            notes.append(f"No file was found for {counted(len(lost), 'image')} of the worst rows, such as {lost[0]}.")
+        return worst, notes
+
+    def worst_at(self, positions: IntArray) -> WorstRows:
+        return self._stored(self._order[np.isin(self._positions[self._order], positions)])
+
+    def suspect_labels(self) -> list[Hashable]:
+        return [] if self._suspects is None else self._index[self._suspects].tolist()
+
+    def stored_suspects(self) -> Suspects | None:
+        if (rows := self._suspects) is None:
             return None
-        return Suspects(
-            count=len(self.suspects),
-            index=stored_index(self.rows.index[self.suspects[:STORED_SUSPECTS]]),
-            outcome=_stored(self._outcome(self.suspects[:SHOWN_SUSPECTS])),
+        index, outcome = self._index[rows[:STORED_SUSPECTS]], self._outcome(rows[:SHOWN_SUSPECTS])
+        return Suspects(count=len(rows), index=stored_index(index), outcome=stored_columns(outcome))
+
+    def _stored(self, rows: IntArray) -> WorstRows:
+        weights = self.design.weights
+        paths = [] if self._images is None else self._columns(rows, [self._images])[0][1]
+        return WorstRows(
+            positions=tuple(self._positions[rows].tolist()),
+            ceilings=tuple((self.predictions.losses[rows] * weights[rows] / weights.sum()).tolist()),
+            index=stored_index(self._index[rows]),
+            outcome=stored_columns(self._outcome(rows)),
+            features=stored_columns(self._columns(rows, self._kept_columns)),
+            images=tuple("" if pd.isna(path) is True else str(self._folder / str(path)) for path in paths),
         )
 
-    def columns(self, chosen: IntArray, places: list[int]) -> Columns:
-        return self.features.take(chosen).columns(places) if self.features else []
+    def _columns(self, rows: IntArray, indices: Sequence[int]) -> NamedColumns:
+        return self._features.take(rows).columns(indices) if self._features else []
 
-    def _outcome(self, chosen: IntArray) -> Columns:
-        rows = self.rows
-        true, said = rows.true[chosen], rows.predicted[chosen]
-        columns: dict[str, Any]
-        if not rows.classes:
-            columns = {"true": true, "predicted": said, "residual": true - said}
+    def _outcome(self, rows: IntArray) -> NamedColumns:
+        predictions = self.predictions
+        y_true, y_pred, labels = predictions.y_true[rows], predictions.y_pred[rows], pd.Series(predictions.classes)
+        if predictions.classes:
+            columns = {"true": labels.to_numpy()[y_true], "predicted": labels.to_numpy()[y_pred]}
         else:
-            labels = pd.Series(rows.classes).to_numpy()
-            columns = {"true": labels[true], "predicted": labels[said]}
-            if rows.proba is not None:
-                columns |= {"p_true": rows.proba[chosen, true], "p_predicted": rows.proba[chosen, said]}
-            elif rows.scores is not None:
-                columns["score"] = rows.scores[chosen]
+            columns = {"true": y_true, "predicted": y_pred, "residual": y_true - y_pred}
+        if predictions.proba is not None:
+            columns |= {"p_true": predictions.proba[rows, y_true], "p_predicted": predictions.proba[rows, y_pred]}
+        elif predictions.scores is not None:
+            columns["score"] = predictions.scores[rows]
         return [(name, pd.Series(values)) for name, values in columns.items()]
 
 
-def side_by_side(outcome: Columns, features: Columns, index: pd.Index) -> pd.DataFrame:
-    """A column of X gives way to one of the outcome with the same name."""
+def side_by_side(outcome: NamedColumns, features: NamedColumns, index: pd.Index) -> pd.DataFrame:
+    """A column of X is renamed where the outcome has one of the same name."""
     taken = [name for name, _ in outcome]
     names = taken + [f"{name} (X)" if name in taken else name for name, _ in features]
     frame = pd.DataFrame({k: column.array for k, (_, column) in enumerate([*outcome, *features])})
     return frame.set_axis(names, axis=1).set_axis(index)
 
 
-def columns_to_show(features: Features | None, first: list[str], images: int | None, most: int) -> list[int]:
-    """In their own order. Of a wide table, the images and the slices' columns, then the leftmost."""
-    if features is None or features.is_sparse:
-        return []
-    later = [place != images and features.name(place) not in first for place in range(features.width)]
-    return sorted(np.argsort(later, kind="stable")[:most].tolist())
+def _worst_first(predictions: EncodedPredictions) -> IntArray:
+    """Rows of equal loss go by the model's confidence, or else at random, so that the first are a fair sample.
+
+    The order takes no seed, because a tag file must meet the same rows again.
+    """
+    if predictions.proba is not None:
+        p_true, others = _split_proba(predictions.proba, predictions.y_true)
+        confidence = others.max(axis=1) - p_true
+    elif (scores := predictions.scores) is not None:
+        confidence = np.where(predictions.is_positive, -1, 1) * (scores - np.median(scores))
+    else:
+        confidence = np.zeros(len(predictions.y_true))
+    shuffled = np.random.default_rng(0).permutation(len(confidence))
+    return shuffled[np.lexsort((-confidence[shuffled], -predictions.losses[shuffled]))]
 
 
-def _stored(columns: Columns) -> tuple[StoredColumn, ...]:
-    return tuple(StoredColumn.of(name, column) for name, column in columns)
+def _suspects(predictions: EncodedPredictions) -> IntArray | None:
+    """Likeliest first. None for classes without probabilities."""
+    if not predictions.classes:
+        doubt = _outlying_residuals(np.abs(predictions.residuals), predictions.y_pred)
+    elif predictions.proba is not None:
+        doubt = _confident_disagreement(predictions.proba, predictions.y_true)
+    else:
+        return None
+    doubted = np.flatnonzero(doubt)
+    return doubted[np.argsort(-doubt[doubted], kind="stable")]
+
+
+def _split_proba(proba: FloatArray, y_true: IntArray) -> tuple[FloatArray, FloatArray]:
+    """The probability of each row's true class, and `proba` with those set to 0."""
+    is_true = y_true[:, None] == np.arange(proba.shape[1])
+    return proba[is_true], np.where(is_true, 0.0, proba)
+
+
+def _confident_disagreement(proba: FloatArray, y_true: IntArray) -> FloatArray:
+    """Each class is judged by its own usual confidence, as in confident learning (Northcutt, Jiang and Chuang)."""
+    p_true, others = _split_proba(proba, y_true)
+    usual = np.bincount(y_true, p_true, proba.shape[1]) / np.maximum(np.bincount(y_true, minlength=proba.shape[1]), 1)
+    p_rival, rival = others.max(axis=1), others.argmax(axis=1)
+    doubted = (p_rival > ODDS * p_true) & (p_true < UNUSUAL * usual[y_true]) & (p_rival > CONVINCING * usual[rival])
+    return np.where(doubted, p_rival - p_true, 0.0)
+
+
+def _outlying_residuals(sizes: FloatArray, y_pred: FloatArray) -> FloatArray:
+    doubt = np.zeros(len(sizes))
+    least = np.quantile(sizes, 0.9, method="lower")  # or a band that is nearly exact would doubt the smallest error
+    for band in prediction_bands(y_pred, ROWS_PER_SCALE, np.random.default_rng(0)):
+        if scale := max(least, np.quantile(sizes[band], 0.9, method="lower")):
+            doubt[band] = sizes[band] / scale
+    return np.where(doubt > FAR, doubt, 0.0)

@@ -1,42 +1,43 @@
 """Means and shares of weighted, grouped rows, with intervals in closed form."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from fitdoctor._core.bootstrap import TAIL
 from fitdoctor._core.estimate import Estimate, Z
-from fitdoctor._core.types import FloatArray, IntArray
+from fitdoctor._core.types import BoolArray, FloatArray, IntArray
 
-WIDEST = 5.0  # in natural logarithms; an interval beyond this says nothing more
+WIDEST = 5.0  # in natural logarithms; an interval beyond this is no more informative
 
 
 @dataclass(frozen=True, eq=False)
-class Sampling:
+class SampleDesign:
     """How much each row counts, and which rows depend on each other."""
 
     weights: FloatArray
     groups: IntArray | None = None
 
     @classmethod
-    def of(cls, count: int, weights: Any = None, groups: Any = None) -> Self:
+    def of(cls, count: int, weights: ArrayLike | None, groups: ArrayLike | None) -> Self:
         return cls(
             np.ones(count) if weights is None else np.asarray(weights, dtype=float),
             None if groups is None else pd.factorize(np.asarray(groups))[0],
         )
 
-    def take(self, rows: Any) -> Self:
+    def take(self, rows: IntArray | BoolArray) -> Self:
         return type(self)(self.weights[rows], None if self.groups is None else pd.factorize(self.groups[rows])[0])
 
     def by_unit(self, values: FloatArray) -> FloatArray:
-        """Summed within the units that are independent of each other."""
+        """Sums within each independent unit: a group, or else a row."""
         return values if self.groups is None else np.bincount(self.groups, values).astype(float)
 
     def margin(self, influence: FloatArray) -> float:
-        """Half the interval of a figure, from each row's part in its deviation. 0 where one unit gives no spread."""
+        """Half the width of a figure's interval, from each row's influence on it. 0 where there is one unit."""
         units = self.by_unit(influence)
         count = max(len(units), 2)
         return float(stdtrit(count - 1, 1 - TAIL) * np.sqrt(count / (count - 1) * np.square(units).sum()))
@@ -48,28 +49,28 @@ class Sampling:
         return Estimate(value, value - margin, value + margin)
 
     def mean_loss(self, losses: FloatArray) -> Estimate:
-        """Losses are skewed, so the interval is even on a logarithmic scale."""
+        """Losses are skewed, so the interval is symmetric on a logarithmic scale."""
         plain = self.mean(losses)
         factor = np.exp(min((plain.high - plain.value) / plain.value, WIDEST)) if plain.value else 1.0
         return Estimate(plain.value, float(plain.value / factor), float(plain.value * factor))
 
-    def share(self, hits: Any) -> Estimate:
-        if not len(hits):
+    def share(self, marked: BoolArray) -> Estimate:
+        if not len(marked):
             return wilson(0.0, 0.0)
-        return wilson(float(self.weights[hits].sum() / self.weights.sum()), self.effective_rows(hits))
+        return wilson(float(self.weights[marked].sum() / self.weights.sum()), self.effective_rows(marked))
 
-    def effective_rows(self, hits: Any) -> float:
-        """As many independent rows of equal weight would tell their share equally well (Korn and Graubard)."""
+    def effective_rows(self, marked: BoolArray) -> float:
+        """The effective sample size for the share of marked rows (Korn and Graubard)."""
         shares = self.weights / self.weights.sum()
         at_most = 1 / float(np.square(shares).sum())
         if self.groups is None:
             return at_most
-        if hits.all() or not hits.any() or not self.groups.any():
+        if marked.all() or not marked.any() or not self.groups.any():
             return 1 / float(np.square(self.by_unit(shares)).sum())
-        share = self.mean(hits)
+        share = self.mean(marked.astype(float))
         return min(at_most, share.value * (1 - share.value) / max(share.standard_error**2, np.finfo(float).eps))
 
-    def folds(self, count: int, strata: Any, rng: np.random.Generator) -> IntArray:
+    def folds(self, count: int, strata: BoolArray, rng: np.random.Generator) -> IntArray:
         """A fold for each row. Groups stay whole, and each fold gets its share of the rows marked in `strata`."""
         marks = self.by_unit(strata.astype(float))
         shuffled = rng.permutation(len(marks))
@@ -87,6 +88,6 @@ def wilson(share: float, rows: float) -> Estimate:
     return Estimate(share, min(max(centre - margin, 0.0), share), max(min(centre + margin, 1.0), share))
 
 
-def f1_from_overlap(overlap: Estimate) -> Estimate:
-    """F1 is no share of rows, but it rises with one: TP / (TP + FP + FN)."""
-    return Estimate(*(2 * share / (1 + share) for share in (overlap.value, overlap.low, overlap.high)))
+def f1_from_jaccard(jaccard: Estimate) -> Estimate:
+    """F1 is not a share of rows, but it rises with the Jaccard index TP / (TP + FP + FN), which is one."""
+    return Estimate(*(2 * share / (1 + share) for share in (jaccard.value, jaccard.low, jaccard.high)))

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from fitdoctor._core.types import FloatArray, IntArray
+from fitdoctor._core.types import BoolArray, FloatArray, IntArray
 from fitdoctor._data.columns import as_dates, as_numbers, kind_of
 
 # Closer in the tails, where errors tend to gather.
@@ -19,24 +18,16 @@ LONGEST_LEVEL = 60  # characters shown
 SECONDS_PER_DAY = 86_400
 
 
-class Runs(NamedTuple):
-    """Conditions that each take the bins from `start` up to `stop`, less the bin `but` (-1 for none)."""
-
-    start: IntArray
-    stop: IntArray
-    but: IntArray
-
-
 @dataclass(frozen=True, eq=False)
 class Binning:
     """A column's values in numbered bins. Bin 0 holds the missing ones."""
 
     name: str
-    read: Callable[[pd.Series], Any]
+    read: Callable[[pd.Series], FloatArray | pd.Series]
     cuts: FloatArray | None = None  # the upper ends of bins 1 and onward, and the last bin is open
     levels: pd.Index | None = None  # the values of bins 1 and onward, and the last bin takes all others
     subject: str = "{}"
-    show: Callable[[Any], str] = repr
+    show: Callable[[Any], str] = repr  # of a cut, or of a level
     exact: bool = False  # each bin was seen to hold one value
 
     @property
@@ -47,34 +38,33 @@ class Binning:
         values = self.read(column)
         if self.cuts is not None:
             return np.where(np.isnan(values), 0, np.searchsorted(self.cuts, values) + 1)
-        places = pd.Index(self.levels).get_indexer(values)
-        return np.where(column.isna(), 0, np.where(places < 0, self.size - 1, places + 1))
+        indices = pd.Index(self.levels).get_indexer(values)
+        return np.where(column.isna(), 0, np.where(indices < 0, self.size - 1, indices + 1))
 
-    def conditions(self) -> Runs:
-        size, inner = self.size, np.arange(1, self.size - 1)
-        first, last, none = np.ones_like(inner), np.full_like(inner, size), np.full_like(inner, -1)
-        runs: list[Any] = [([0], [1], [-1])]
+    def conditions(self) -> list[tuple[int, int, int]]:
+        """Each takes the bins from a start up to a stop, except for one bin (-1 for none)."""
+        size, inner = self.size, range(1, self.size - 1)
+        equal = [(k, k + 1, -1) for k in inner]
         if self.cuts is None:
-            runs += [(inner, inner + 1, none), (first, last, inner)]
+            by_value = equal + [(1, size, k) for k in inner]
         else:
-            runs += [(first, inner + 1, none), (inner + 1, last, none)]
-            runs += [(inner[1:], inner[1:] + 1, none[1:])] if self.exact else []
-        runs.append(([1], [size], [-1]))
-        return Runs(*(np.concatenate(part).astype(np.intp) for part in zip(*runs, strict=True)))
+            at_most, above = [(1, k + 1, -1) for k in inner], [(k + 1, size, -1) for k in inner]
+            by_value = at_most + above + (equal[1:] if self.exact else [])
+        return [(0, 1, -1), *by_value, (1, size, -1)]  # the first is "missing", and the last "not missing"
 
-    def describe(self, taken: NDArray[np.bool_], column: pd.Series) -> str:
-        """In words, from the bins that a rule takes."""
+    def describe(self, taken: BoolArray, column: pd.Series) -> str:
+        """The condition in words, from the bins that a rule takes."""
         if taken[0] or taken[1:].all():
             return f"{self.name} is {'missing' if taken[0] else 'not missing'}"
-        subject, places = self.subject.format(self.name), np.flatnonzero(taken[1:])
+        subject, indices = self.subject.format(self.name), np.flatnonzero(taken[1:])
         if self.cuts is None:
             levels = pd.Index(self.levels)
             if not taken[-1]:
-                return f"{subject} = {self.show(levels[places[0]])}"
+                return f"{subject} = {self.show(levels[indices[0]])}"
             return " and ".join(f"{subject} != {self.show(level)}" for level in levels[~taken[1:-1]])
-        if len(held := np.unique(self.read(column)[taken[self.bins(column)]])) == 1 and np.isfinite(held[0]):
-            return f"{subject} = {self.show(held[0])}"
-        low, high = places[0], places[-1]
+        if len(values := np.unique(self.read(column)[taken[self.bins(column)]])) == 1 and np.isfinite(values[0]):
+            return f"{subject} = {self.show(values[0])}"
+        low, high = indices[0], indices[-1]
         if high == len(self.cuts):
             return f"{subject} > {self.show(self.cuts[low - 1])}"
         upper = f"{subject} <= {self.show(self.cuts[high])}"
@@ -83,12 +73,12 @@ class Binning:
 
 def binning_of(name: str, column: pd.Series, least_rows: int) -> Binning:
     """Text is binned by its length. A level with fewer than `least_rows` has no bin, so IDs yield no conditions."""
-    held = pd.api.types.infer_dtype(column)
-    kind = "category" if held in ("boolean", "bytes") else kind_of(column)
+    inferred = pd.api.types.infer_dtype(column)
+    kind = "category" if inferred in ("boolean", "bytes") else kind_of(column)
     if kind == "category":
-        counts = _words(column).value_counts(sort=False).sort_index().sort_values(ascending=False, kind="stable")
-        show = str if held == "boolean" else _quoted
-        return Binning(name, _words, levels=counts.index[counts >= least_rows][:MOST_LEVELS], show=show)
+        counts = _as_text(column).value_counts(sort=False).sort_index().sort_values(ascending=False, kind="stable")
+        show = str if inferred == "boolean" else _quoted
+        return Binning(name, _as_text, levels=counts.index[counts >= least_rows][:MOST_LEVELS], show=show)
     if kind == "date":
         days = _cuts(_days(column))[0]
         step = 1 if len(days) and np.ptp(days) > len(days) / 2 else 1 / SECONDS_PER_DAY
@@ -112,14 +102,14 @@ def _cuts(values: FloatArray) -> tuple[FloatArray, bool]:
     return np.unique(cuts) + 0.0, len(distinct) <= MOST_CODES
 
 
-def _words(column: pd.Series) -> pd.Series:
+def _as_text(column: pd.Series) -> pd.Series:
     if column.dtype == object:  # bytes would be taken for UTF-8
         column = column.map(str, na_action="ignore")
     return column.astype("string")
 
 
 def _lengths(column: pd.Series) -> FloatArray:
-    return as_numbers(_words(column).str.len())
+    return as_numbers(_as_text(column).str.len())
 
 
 def _days(column: pd.Series) -> FloatArray:

@@ -1,59 +1,59 @@
-"""The search for rules under which errors gather. It proposes; other rows must confirm."""
+"""Proposes rules under which error is high. slices.py confirms them on other rows."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 from scipy.special import rel_entr
 
-from fitdoctor._core.types import FloatArray, IntArray
-from fitdoctor.errors.slice_conditions import Binning
+from fitdoctor._core.types import BoolArray, FloatArray, IntArray, Matrix
+from fitdoctor._data.columns import as_numbers
+from fitdoctor.errors.features import FeatureTable
+from fitdoctor.errors.slice_conditions import Binning, binning_of
 
-Mask = NDArray[np.bool_]
-Rule = dict[int, Mask]  # for each of its columns, the bins that it takes
+SliceRule = dict[int, BoolArray]  # for each of its columns, the bins that it takes
 Conditions = tuple[int, ...]
 
 LEAST_ROWS = 5  # of the searched rows; the other rows could not confirm a smaller slice
-LARGEST_SHARE = 0.7  # a rule that takes more of the rows points nowhere
+LARGEST_SHARE = 0.7  # a rule that takes more of the rows does not narrow the errors down
 MOST_CONDITIONS = 3
 MOST_RULES = 5
+MOST_COLUMNS = 100  # of a wider table, a quick screen picks this many
 BEAM = 4
 TRIES_PER_COLUMN = 10  # neighbouring cuts are so alike that a column's conditions count as about this many
-LEAST_GAIN = 0.05  # of a rule's evidence; on many rows, any further condition would pass the bar of chance
+LEAST_GAIN = 0.05  # of a rule's evidence; on many rows, any further condition would beat chance
 
 
 class RuleSearch:
-    """A beam search on histograms. `badness` is 0 or 1 for each row, or else exponentially distributed."""
+    """A beam search on histograms. `severity` is 0 or 1 for each row, or else exponentially distributed."""
 
-    def __init__(self, binnings: list[Binning], bins: list[IntArray], badness: FloatArray, binary: bool) -> None:
+    def __init__(self, binnings: list[Binning], bins: list[IntArray], severity: FloatArray, binary: bool) -> None:
         self._sizes = [binning.size for binning in binnings]
         self._offsets = np.r_[0, np.cumsum(self._sizes)]
-        runs = [binning.conditions() for binning in binnings]
-        self._column = np.repeat(np.arange(len(runs)), [len(run.start) for run in runs])
-        self._start, self._stop, self._but = (np.concatenate(part) for part in zip(*runs, strict=True))
+        conditions = [(column, *each) for column, binning in enumerate(binnings) for each in binning.conditions()]
+        self._column, self._start, self._stop, self._excluded = np.array(conditions).T
         self._cells = np.column_stack(bins) + self._offsets[:-1]
-        self._badness, self._binary = badness, binary
-        self._bar = float(np.log(TRIES_PER_COLUMN * len(binnings)))  # the evidence that chance gives the best condition
+        self._severity, self._binary = severity, binary
+        self._chance = float(np.log(TRIES_PER_COLUMN * len(binnings)))  # the best condition's evidence on noise
 
-    def rules(self) -> Iterator[Rule]:
+    def rules(self) -> Iterator[SliceRule]:
         """Each is sought among the rows that the earlier ones leave."""
         for _ in range(MOST_RULES):
-            if not np.ptp(self._badness) or not (conditions := self._best()):
+            if not np.ptp(self._severity) or not (conditions := self._best()):
                 return
-            rule: Rule = {}
+            rule: SliceRule = {}
             for condition in conditions:
                 column = int(self._column[condition])
                 rule[column] = self._taken(condition) & rule.get(column, True)
             yield rule
             rest = ~self._inside(conditions)
-            self._cells, self._badness = self._cells[rest], self._badness[rest]
+            self._cells, self._severity = self._cells[rest], self._severity[rest]
 
     def _best(self) -> Conditions:
         """A longer rule must beat a shorter one by more than chance would give."""
         beam: list[Conditions] = [()]
         best: Conditions = ()
-        to_beat = self._bar
+        to_beat = self._chance
         for _ in range(MOST_CONDITIONS):
             longer = {tuple(sorted(rule)): evidence for short in beam for rule, evidence in self._extensions(short)}
             if not longer:
@@ -62,7 +62,7 @@ class RuleSearch:
             rule, evidence = self._refined(beam[0], longer[beam[0]])
             if evidence > to_beat:
                 best, to_beat = rule, evidence
-            to_beat += max(self._bar, LEAST_GAIN * to_beat)
+            to_beat += max(self._chance, LEAST_GAIN * to_beat)
         return best
 
     def _refined(self, rule: Conditions, evidence: float) -> tuple[Conditions, float]:
@@ -72,41 +72,69 @@ class RuleSearch:
         return rule, evidence
 
     def _extensions(self, rule: Conditions) -> Iterator[tuple[Conditions, float]]:
-        """With the best further condition of each of the best few columns."""
+        """The rule extended by the best further condition of each of the best few columns."""
         inside = self._inside(rule)
-        cells, badness = self._cells[inside].ravel(), np.repeat(self._badness[inside], len(self._sizes))
-        rows, sums = (self._totals(np.bincount(cells, each, self._offsets[-1])) for each in (None, badness))
+        cells, severity = self._cells[inside].ravel(), np.repeat(self._severity[inside], len(self._sizes))
+        rows, sums = (self._totals(np.bincount(cells, each, self._offsets[-1])) for each in (None, severity))
         evidence = np.where(rows < inside.sum(), self._evidence(rows, sums), 0)
         for _ in range(BEAM):
             if evidence[best := int(evidence.argmax())] > 0:
                 yield (*rule, best), float(evidence[best])
             evidence[self._column == self._column[best]] = 0
 
-    def _totals(self, by_bin: Any) -> FloatArray:
+    def _totals(self, by_bin: FloatArray | IntArray) -> FloatArray:
         running, offset = np.r_[0, by_bin.cumsum()], self._offsets[self._column]
-        return (
-            running[offset + self._stop] - running[offset + self._start] - by_bin[offset + self._but] * (self._but >= 0)
-        )
+        excluded = by_bin[offset + self._excluded] * (self._excluded >= 0)
+        return running[offset + self._stop] - running[offset + self._start] - excluded
 
     def _evidence(self, rows: FloatArray, sums: FloatArray) -> FloatArray:
         """The log likelihood ratio of two means against one, where the slice's is the higher."""
-        count, total = len(self._badness), self._badness.sum()
+        count, total = len(self._severity), self._severity.sum()
         mean, evidence = total / count, np.zeros(len(rows))
-        fit = (rows >= LEAST_ROWS) & (rows <= LARGEST_SHARE * count) & (sums > rows * mean)
-        for size, part in ((rows[fit], sums[fit]), (count - rows[fit], total - sums[fit])):
+        eligible = (rows >= LEAST_ROWS) & (rows <= LARGEST_SHARE * count) & (sums > rows * mean)
+        for size, part in ((rows[eligible], sums[eligible]), (count - rows[eligible], total - sums[eligible])):
             if self._binary:
-                evidence[fit] += rel_entr(part, size * mean) + rel_entr(size - part, size * (1 - mean))
+                evidence[eligible] += rel_entr(part, size * mean) + rel_entr(size - part, size * (1 - mean))
             else:
-                evidence[fit] -= size * np.log(part / (size * mean))
+                evidence[eligible] -= size * np.log(part / (size * mean))
         return evidence
 
-    def _taken(self, condition: int) -> Mask:
+    def _taken(self, condition: int) -> BoolArray:
         bins = np.arange(self._sizes[self._column[condition]])
-        return (bins >= self._start[condition]) & (bins < self._stop[condition]) & (bins != self._but[condition])
+        return (bins >= self._start[condition]) & (bins < self._stop[condition]) & (bins != self._excluded[condition])
 
-    def _inside(self, rule: Conditions) -> Mask:
-        inside = np.ones(len(self._badness), bool)
+    def _inside(self, rule: Conditions) -> BoolArray:
+        inside = np.ones(len(self._severity), bool)
         for condition in rule:
             column = self._column[condition]
             inside &= self._taken(condition)[self._cells[:, column] - self._offsets[column]]
         return inside
+
+
+def screen_columns(features: FeatureTable, severity: FloatArray, hidden: Collection[int]) -> list[int]:
+    """Of a wide table, the columns whose high, extreme or missing values go most with error."""
+    columns = np.setdiff1d(np.arange(features.width), list(hidden))
+    if len(columns) <= MOST_COLUMNS:
+        return columns.tolist()
+    excess = severity - severity.mean()
+    if features.is_sparse:
+        association = _association((features.values != 0).astype(float), excess)[columns]
+    else:
+        association = np.array([_best_association(features.column(index), excess) for index in columns])
+    return np.sort(columns[np.argsort(-association, kind="stable")[:MOST_COLUMNS]]).tolist()
+
+
+def _best_association(column: pd.Series, excess: FloatArray) -> float:
+    if column.dtype.kind not in "biuf":
+        bins = binning_of("", column, LEAST_ROWS).bins(column)
+        return float(_association(bins[:, None] == np.unique(bins), excess).max())
+    values = as_numbers(column)
+    cuts = np.sort(values)[[len(values) // 10, len(values) // 2, -len(values) // 10]]
+    return float(_association(np.column_stack([values[:, None] > cuts, np.isnan(values)]), excess).max())
+
+
+def _association(marks: Matrix, excess: FloatArray) -> FloatArray:
+    """For each column of marks, in proportion to the z score of the marked rows' error."""
+    count = marks.sum(axis=0)
+    spread = count * (len(excess) - count)
+    return np.abs(marks.T @ excess) / np.sqrt(np.maximum(spread, 1)) * (count >= LEAST_ROWS)

@@ -1,88 +1,170 @@
-"""Slices: rules found on one part of the rows, and confirmed on the other."""
+"""Slices: rules that are proposed on one half of the rows, and confirmed on the other."""
 
 from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec import Struct
+from scipy.special import gammaincc, gammaln, logsumexp, ndtr
 
 from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.formatting import counted
-from fitdoctor._core.types import FloatArray, IntArray
-from fitdoctor._data.columns import as_numbers
-from fitdoctor.errors.features import Features
-from fitdoctor.errors.records import Slice
-from fitdoctor.errors.sampling import Sampling
+from fitdoctor._core.types import BoolArray, FloatArray, IntArray
+from fitdoctor.errors.features import FeatureTable
+from fitdoctor.errors.inputs import EncodedPredictions
+from fitdoctor.errors.sampling import SampleDesign
 from fitdoctor.errors.slice_conditions import binning_of
-from fitdoctor.errors.slice_search import LARGEST_SHARE, LEAST_ROWS, Mask, RuleSearch
-from fitdoctor.errors.slice_trial import LEAST_LIFT, SliceTrial, badness_of
+from fitdoctor.errors.slice_search import LARGEST_SHARE, LEAST_ROWS, RuleSearch, screen_columns
 
+LEVEL = 0.05  # of significance, over all rules
+LEAST_LIFT = 1.25  # times the error elsewhere; on many rows, smaller differences are real but not worth a look
 LEAST_TABLE = 40  # rows
 LEAST_GROUPS = 8  # under four groups on the confirming side can never reach the level
 MOST_SEARCHED = 60_000  # rows, unless errors are rare; more would only sharpen the cuts
 ENOUGH_ERRORS = 3_000
-MOST_COLUMNS = 100  # of a wider table, a quick screen picks this many
 NEARLY_ALL = 0.9
 
 
-class _Confirmed(NamedTuple):
-    words: dict[str, str]  # by column
-    inside: Mask
+class Slice(Struct, frozen=True, kw_only=True):
+    """A short rule over columns under which error is high."""
+
+    rule: str
+    columns: tuple[str, ...]
+    rows: int
+    error: Estimate
+    error_elsewhere: Estimate  # of the rows in no slice
+    ceiling: float  # how far overall error would fall if these rows were right
+    ceiling_interval: tuple[float, float]
+    p_value: float  # on rows that the search did not see, corrected for the number of rules
+
+
+class _ConfirmedRule(NamedTuple):
+    conditions: dict[str, str]  # in words, by column
+    inside: BoolArray
     p_value: float
 
 
 def find_slices(
-    features: Features | None,
-    losses: FloatArray,
-    sampling: Sampling,
-    *,
-    binary: bool,
+    features: FeatureTable | None,
+    predictions: EncodedPredictions,
+    design: SampleDesign,
     hidden: Collection[int],
     rng: np.random.Generator,
 ) -> tuple[tuple[Slice, ...], str]:
-    """Strongest first, and a sentence on how they were sought. `binary` losses are 0 or 1."""
+    """The slices, strongest first, and a sentence on how they were sought. No rule uses a `hidden` column."""
+    losses, binary = predictions.losses, bool(predictions.classes)
     if features is None or features.width == len(hidden):
         return (), "Slices need the rows' columns, and none were given."
-    if obstacle := _obstacle(losses, sampling):
-        return (), obstacle
-    searched, others = _halves(losses, sampling, binary, rng)
-    badness, part = badness_of(losses[searched], binary), features.take(searched)
-    places = _promising(part, badness, hidden)
-    binnings = [binning_of(features.name(place), part.column(place), LEAST_ROWS) for place in places]
-    bins = [binning.bins(part.column(place)) for binning, place in zip(binnings, places, strict=True)]
-    rules = list(RuleSearch(binnings, bins, badness, binary).rules())
-    confirmed, unexplained = [], others
+    if len(losses) < LEAST_TABLE:
+        return (), f"Slices need at least {LEAST_TABLE} rows."
+    if design.groups is not None and design.groups.max() + 1 < LEAST_GROUPS:
+        return (), f"Slices are confirmed on other groups, which needs at least {LEAST_GROUPS} of them."
+    if not np.ptp(losses):
+        return (), "Every row has the same error, so there are no slices."
+    searched, held_out = _halves(losses, design, binary, rng)
+    severity, sample = _severity(losses[searched], binary), features.take(searched)
+    columns = screen_columns(sample, severity, hidden)
+    binnings = [binning_of(features.name(index), sample.column(index), LEAST_ROWS) for index in columns]
+    bins = [binning.bins(sample.column(index)) for binning, index in zip(binnings, columns, strict=True)]
+    rules = list(RuleSearch(binnings, bins, severity, binary).rules())
+    confirmed, unexplained = [], held_out
     for rule in rules:
-        meets = {k: taken[binnings[k].bins(features.column(places[k]))] for k, taken in rule.items()}
-        trial = SliceTrial(losses[unexplained], sampling.take(unexplained), binary, len(rules))
-        needed, p_value = trial.confirm({k: marks[unexplained] for k, marks in meets.items()})
+        meets = {k: taken[binnings[k].bins(features.column(columns[k]))] for k, taken in rule.items()}
+        test = _RuleTest(losses[unexplained], design.take(unexplained), binary, len(rules))
+        needed, p_value = test.confirm({k: marks[unexplained] for k, marks in meets.items()})
         if needed and (inside := np.all([meets[k] for k in needed], axis=0))[searched].mean() <= LARGEST_SHARE:
             unexplained = unexplained[~inside[unexplained]]
-            words = {binnings[k].name: binnings[k].describe(rule[k], features.column(places[k])) for k in needed}
-            confirmed.append(_Confirmed(words, inside, p_value))
-    columns = counted(features.width - len(hidden), "column")
-    if len(places) < features.width - len(hidden):
-        columns = f"the most promising {len(places)} of {columns}"
-    apart = "" if sampling.groups is None else " from other groups"
-    return tuple(_measured(confirmed, losses, sampling, binary)), (
-        f"Rules over {columns} were sought on {len(searched):,} rows and tested on {len(others):,} others{apart}."
-    )
+            words = {binnings[k].name: binnings[k].describe(rule[k], features.column(columns[k])) for k in needed}
+            confirmed.append(_ConfirmedRule(words, inside, p_value))
+    scope = counted(features.width - len(hidden), "column")
+    if len(columns) < features.width - len(hidden):
+        scope = f"the most promising {len(columns)} of {scope}"
+    apart = "" if design.groups is None else " from other groups"
+    how = f"Rules over {scope} were sought on {len(searched):,} rows and tested on {len(held_out):,} others{apart}."
+    return tuple(_measured(confirmed, losses, design, binary)), how
 
 
-def _measured(confirmed: list[_Confirmed], losses: FloatArray, sampling: Sampling, binary: bool) -> Iterator[Slice]:
-    """On all rows. A rule gives way to a later one that takes its rows and has much the same error."""
+class _RuleTest:
+    """Tests a rule on rows that the search did not see. `rules` share the level. `binary` losses are 0 or 1."""
 
-    def mean(rows: Sampling, values: FloatArray) -> Estimate:
+    def __init__(self, losses: FloatArray, design: SampleDesign, binary: bool, rules: int) -> None:
+        self._losses, self._design, self._binary, self._rules = losses, design, binary, rules
+        self._severity = _severity(losses, binary)
+
+    def confirm(self, meets: dict[int, BoolArray]) -> tuple[list[int], float]:
+        """The columns that the rule needs, or none where it fails, and its p-value."""
+        needed = sorted(meets)
+        inside = np.all(list(meets.values()), axis=0)
+        if (p_value := self._p_value(inside)) > LEVEL:
+            return [], p_value
+        for column in needed.copy():
+            wider = np.all([meets[k] for k in needed if k != column], axis=0)
+            if len(needed) > 1 and self._is_needless(inside, wider) and (shorter := self._p_value(wider)) <= LEVEL:
+                needed.remove(column)
+                inside, p_value = wider, shorter
+        return needed, p_value
+
+    def _is_needless(self, inside: BoolArray, wider: BoolArray) -> bool:
+        """Whether the rows that a condition excludes are more like those inside than like the rest."""
+        if not (between := wider & ~inside).any():
+            return True
+        means = [self._severity[part].mean() for part in (between, inside, ~wider) if part.any()]
+        return len(means) == 3 and bool(2 * means[0] > means[1] + means[2])
+
+    def _p_value(self, inside: BoolArray) -> float:
+        """The chance of so high an error inside by luck alone. 1 where the rise is too small to matter."""
+        losses, severity = self._losses, self._severity
+        if inside.all() or not inside.any() or losses[inside].mean() <= LEAST_LIFT * losses[~inside].mean():
+            return 1.0
+        chance = _fisher(inside, severity) if self._binary else _savage(inside, severity)
+        if self._design.groups is not None:
+            # A score test whose units are the groups, so that a few bad groups do not pass for a rule.
+            by_group = self._design.by_unit((inside - inside.mean()) * (severity - severity.mean()))
+            chance = max(chance, float(ndtr(-by_group.sum() / (np.linalg.norm(by_group) or 1))))
+        return self._rules * chance
+
+
+def _severity(losses: FloatArray, binary: bool) -> FloatArray:
+    """Ranks on an exponential scale (Savage's scores): the largest errors count most, but no one row decides."""
+    return losses if binary else -np.log1p(-pd.Series(losses).rank().to_numpy() / (len(losses) + 1))
+
+
+def _fisher(inside: BoolArray, wrong: FloatArray) -> float:
+    """The p-value of Fisher's exact test, without the slow import of scipy.stats."""
+
+    def log_choices(whole: float, part: FloatArray | float) -> FloatArray:
+        return gammaln(whole + 1) - gammaln(part + 1) - gammaln(whole - part + 1)
+
+    rows, size, errors = len(wrong), inside.sum(), wrong.sum()
+    as_many = np.arange(wrong[inside].sum(), min(size, errors) + 1)
+    ways = log_choices(errors, as_many) + log_choices(rows - errors, size - as_many)
+    return float(np.exp(logsumexp(ways) - log_choices(rows, size)))
+
+
+def _savage(inside: BoolArray, severity: FloatArray) -> float:
+    """The p-value of Savage's test, from a gamma distribution with the mean and variance of a shuffled sum."""
+    rows, size = len(severity), inside.sum()
+    mean, variance = size * severity.mean(), size * (rows - size) / (rows - 1) * severity.var()
+    return float(gammaincc(mean**2 / variance, severity[inside].sum() * mean / variance))
+
+
+def _measured(
+    confirmed: list[_ConfirmedRule], losses: FloatArray, design: SampleDesign, binary: bool
+) -> Iterator[Slice]:
+    """Measured on all rows. A rule is dropped where a later one covers its rows with much the same error."""
+
+    def mean(rows: SampleDesign, values: FloatArray) -> Estimate:
         return rows.share(values > 0) if binary else rows.mean_loss(values)
 
-    def covers(wide: Mask, narrow: Mask) -> bool:
+    def covers(wide: BoolArray, narrow: BoolArray) -> bool:
         return bool(wide[narrow].mean() > NEARLY_ALL and losses[narrow].mean() < LEAST_LIFT * losses[wide].mean())
 
     outside = ~np.any([each.inside for each in confirmed], axis=0)
-    for place, (words, inside, p_value) in enumerate(confirmed):
-        error, elsewhere = (mean(sampling.take(rows), losses[rows]) for rows in (inside, outside))
-        if error.value > elsewhere.value and not any(covers(later.inside, inside) for later in confirmed[place + 1 :]):
-            ceiling = mean(sampling, losses * inside)
+    for index, (words, inside, p_value) in enumerate(confirmed):
+        error, elsewhere = (mean(design.take(rows), losses[rows]) for rows in (inside, outside))
+        if error.value > elsewhere.value and not any(covers(later.inside, inside) for later in confirmed[index + 1 :]):
+            ceiling = mean(design, losses * inside)
             yield Slice(
                 rule=" and ".join(words.values()),
                 columns=tuple(words),
@@ -95,49 +177,12 @@ def _measured(confirmed: list[_Confirmed], losses: FloatArray, sampling: Samplin
             )
 
 
-def _obstacle(losses: FloatArray, sampling: Sampling) -> str | None:
-    if len(losses) < LEAST_TABLE:
-        return f"Slices need at least {LEAST_TABLE} rows."
-    if sampling.groups is not None and sampling.groups.max() + 1 < LEAST_GROUPS:
-        return f"Slices are confirmed on other groups, which needs at least {LEAST_GROUPS} of them."
-    return None if np.ptp(losses) else "Every row has the same error, so there are no slices."
-
-
 def _halves(
-    losses: FloatArray, sampling: Sampling, binary: bool, rng: np.random.Generator
+    losses: FloatArray, design: SampleDesign, binary: bool, rng: np.random.Generator
 ) -> tuple[IntArray, IntArray]:
-    half = sampling.folds(2, losses > (0 if binary else np.median(losses)), rng)
+    half = design.folds(2, losses > (0 if binary else np.median(losses)), rng)
     searched = np.flatnonzero(half == 0)
     most = max(MOST_SEARCHED, int(ENOUGH_ERRORS / losses.mean()) if binary else 0)
     if len(searched) > most:
         searched = np.sort(rng.choice(searched, most, replace=False))
     return searched, np.flatnonzero(half == 1)
-
-
-def _promising(part: Features, badness: FloatArray, hidden: Collection[int]) -> list[int]:
-    """Of a wide table, the columns whose high, extreme or missing values go most with error."""
-    places = np.setdiff1d(np.arange(part.width), list(hidden))
-    if len(places) <= MOST_COLUMNS:
-        return places.tolist()
-    excess = badness - badness.mean()
-    if part.is_sparse:
-        promise = _association((part.values != 0).astype(float), excess)[places]
-    else:
-        promise = np.array([_promise(part.column(place), excess) for place in places])
-    return np.sort(places[np.argsort(-promise, kind="stable")[:MOST_COLUMNS]]).tolist()
-
-
-def _promise(column: pd.Series, excess: FloatArray) -> float:
-    if column.dtype.kind not in "biuf":
-        bins = binning_of("", column, LEAST_ROWS).bins(column)
-        return float(_association(bins[:, None] == np.unique(bins), excess).max())
-    values = as_numbers(column)
-    cuts = np.sort(values)[[len(values) // 10, len(values) // 2, -len(values) // 10]]
-    return float(_association(np.column_stack([values[:, None] > cuts, np.isnan(values)]), excess).max())
-
-
-def _association(marks: Any, excess: FloatArray) -> FloatArray:
-    """For each column of marks, in proportion to the z score of the marked rows' error."""
-    count = marks.sum(axis=0)
-    spread = count * (len(excess) - count)
-    return np.abs(marks.T @ excess) / np.sqrt(np.maximum(spread, 1)) * (count >= LEAST_ROWS)

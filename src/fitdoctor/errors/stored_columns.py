@@ -1,8 +1,9 @@
 """A few rows of a column or an index, as values that JSON can hold."""
 
 import math
+from collections.abc import Hashable, Iterable
 from decimal import Decimal
-from typing import Any, Literal, Self
+from typing import Literal, Self
 from uuid import UUID
 
 import numpy as np
@@ -21,7 +22,7 @@ class StoredColumn(Struct, frozen=True, omit_defaults=True):
     unit: str | None = None  # a time zone, or a period's frequency
 
     @classmethod
-    def of(cls, name: Any, column: pd.Series | pd.Index) -> Self:
+    def of(cls, name: Hashable, column: pd.Series | pd.Index) -> Self:
         values = column.tolist()
         if column.dtype == np.float32:  # 0.1 would become 0.10000000149
             values = [float(str(value)) for value in column.to_numpy()]
@@ -50,17 +51,21 @@ class StoredColumn(Struct, frozen=True, omit_defaults=True):
 StoredIndex = tuple[StoredColumn, ...]  # a column for each level
 
 
+def stored_columns(columns: Iterable[tuple[Hashable, pd.Series]]) -> tuple[StoredColumn, ...]:
+    return tuple(StoredColumn.of(name, column) for name, column in columns)
+
+
 def stored_index(index: pd.Index) -> StoredIndex:
     if index.inferred_type == "mixed" and not isinstance(index, pd.MultiIndex):
         index = pd.Index(index.tolist())  # tuples become levels
-    return tuple(StoredColumn.of(name, index.get_level_values(k)) for k, name in enumerate(index.names))
+    return stored_columns((name, index.get_level_values(k)) for k, name in enumerate(index.names))
 
 
 def restored_index(levels: StoredIndex) -> pd.Index:
     return levels[0].restored() if len(levels) == 1 else pd.MultiIndex.from_arrays([c.restored() for c in levels])
 
 
-def _kind(column: pd.Series | pd.Index, values: list[Any]) -> tuple[Kind, str | None]:
+def _kind(column: pd.Series | pd.Index, values: list[object]) -> tuple[Kind, str | None]:
     if isinstance(column.dtype, pd.PeriodDtype):
         return "period", column.array.freqstr
     if column.dtype.kind == "M" and values and isinstance(values[0], pd.Timestamp | type(pd.NaT)):
@@ -72,7 +77,7 @@ def _kind(column: pd.Series | pd.Index, values: list[Any]) -> tuple[Kind, str | 
     return kinds.get(pd.api.types.infer_dtype(values), "plain"), None
 
 
-def _cell(value: Any) -> Cell:
+def _cell(value: object) -> Cell:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, Decimal):

@@ -11,7 +11,7 @@ SIDE = 256  # pixels; enough to tell blur or a wrong label, at about 8 KB
 
 
 def thumbnail(path: str) -> dict[str, str]:
-    """Its `source` as a data address, or else the `fault`."""
+    """The image as a data URL under `source`, or else the reason why there is none under `fault`."""
     try:
         if not path or not Path(path).is_file():
             return {"fault": "No image: there is no such file on this machine." if path else "No image is named."}

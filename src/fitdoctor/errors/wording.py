@@ -1,77 +1,80 @@
 """An error analysis in words, for the terminal and the page alike."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.formatting import counted, figure, with_interval
-from fitdoctor.errors.records import Cells, ClassQuality, ErrorRecord, Slice, Tag
+from fitdoctor.errors.classification import CLASS_METRICS, ClassQuality
+from fitdoctor.errors.costs import Decision
+from fitdoctor.errors.slices import Slice
 from fitdoctor.errors.stored_columns import Cell, StoredIndex
-from fitdoctor.errors.threshold_records import Decision, Threshold
+from fitdoctor.errors.thresholds import Threshold
+
+if TYPE_CHECKING:
+    from fitdoctor.errors.result import ErrorAnalysis
 
 NAMES = {"f1": "F1", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "mean_residual": "Offset"}
 OUTCOMES = {"p_true": "probability of true", "p_predicted": "probability of predicted"}
 
 
-class Metric(NamedTuple):
-    name: str
-    estimate: Estimate
-    remark: str
+def error_name(analysis: ErrorAnalysis) -> str:
+    return "error rate" if analysis.classes else "MSE"
 
 
-def error_name(found: ErrorRecord) -> str:
-    return "error rate" if found.classes else "MSE"
+def subject(analysis: ErrorAnalysis) -> str:
+    return f"{analysis.target}, {counted(analysis.rows, 'weighted row' if analysis.weighted else 'row')}"
 
 
-def subject(found: ErrorRecord) -> str:
-    return f"{found.target}, {counted(found.rows, 'weighted row' if found.weighted else 'row')}"
+def headline(analysis: ErrorAnalysis) -> str:
+    return f"{'Error rate' if analysis.classes else 'MSE'} {with_interval(analysis.error)}"
 
 
-def headline(found: ErrorRecord) -> str:
-    return f"{'Error rate' if found.classes else 'MSE'} {with_interval(found.error)}"
+def metrics(analysis: ErrorAnalysis) -> list[tuple[str, Estimate, str]]:
+    """Each metric's name, estimate and remark."""
+    scope = (
+        "mean over the classes" if analysis.positive is None else f"of the positive class {str(analysis.positive)!r}"
+    )
+    remarks = dict.fromkeys(CLASS_METRICS, scope) | {"mean_residual": "mean of true minus predicted"}
+    return [(NAMES.get(name, name.title()), each, remarks.get(name, "")) for name, each in analysis.metrics.items()]
 
 
-def metrics(found: ErrorRecord) -> list[Metric]:
-    scope = "mean over the classes" if found.positive is None else f"of the positive class {str(found.positive)!r}"
-    remarks = dict.fromkeys(("precision", "recall", "f1"), scope) | {"mean_residual": "mean of true minus predicted"}
-    return [Metric(NAMES.get(name, name.title()), each, remarks.get(name, "")) for name, each in found.metrics.items()]
+def confusions(analysis: ErrorAnalysis) -> list[tuple[int, int]]:
+    """The true and predicted class of each cell off the diagonal, by their index, largest cell first."""
+    weights = cell_weights(analysis)
+    return sorted((pair for pair in weights if pair[0] != pair[1]), key=lambda pair: -weights[pair])
 
 
-def confusions(found: ErrorRecord) -> Iterator[tuple[str, str, float]]:
-    """True class, predicted class and weight, commonest first."""
-    if cells := found.cells:
-        labels = found.labels
-        for true, said, weight in sorted(
-            zip(cells.true, cells.predicted, cells.weight, strict=True), key=lambda c: -c[2]
-        ):
-            if true != said:
-                yield str(labels[true]), str(labels[said]), weight
+def cell_weights(analysis: ErrorAnalysis) -> dict[tuple[int, int], float]:
+    cells = analysis.cells
+    return dict(zip(zip(cells.true, cells.predicted, strict=True), cells.weight, strict=True)) if cells else {}
 
 
-def matrix(found: ErrorRecord, places: list[int] | None = None) -> list[list[float]]:
-    """The confusion matrix among some classes, or all."""
-    cells, places = found.cells or Cells((), (), ()), places or list(range(len(found.classes)))
-    weights = dict(zip(zip(cells.true, cells.predicted, strict=True), cells.weight, strict=True))
-    return [[weights.get((true, said), 0.0) for said in places] for true in places]
+def matrix(analysis: ErrorAnalysis, classes: Sequence[int]) -> list[list[float]]:
+    """The confusion matrix among the classes with these indices."""
+    weights = cell_weights(analysis)
+    return [[weights.get((true, predicted), 0.0) for predicted in classes] for true in classes]
 
 
-def weakest_classes(found: ErrorRecord) -> list[ClassQuality]:
-    return sorted(found.classes, key=lambda each: (not each.rows, each.f1.value))
+def weakest_classes(analysis: ErrorAnalysis) -> list[ClassQuality]:
+    return sorted(analysis.classes, key=lambda each: (not each.rows, each.f1.value))
 
 
 def amount(weight: float) -> str:
     return f"{weight:,.0f}" if weight == round(weight) else figure(weight)
 
 
-def threshold_rule(found: ErrorRecord, chosen: Threshold) -> str:
-    return f"Predict {str(found.positive)!r} above {chosen.value}, for {chosen.goal}."
+def threshold_rule(analysis: ErrorAnalysis, chosen: Threshold) -> str:
+    return f"Predict {str(analysis.positive)!r} above {chosen.value}, for {chosen.goal}."
 
 
 def threshold_quality(chosen: Threshold) -> str:
     names = {"f1": "F1", "cost": "cost per row"}
-    told = ", ".join(f"{names.get(name, name)} {with_interval(each)}" for name, each in chosen.metrics.items())
-    return f"On rows that did not choose it: {told}."
+    figures = ", ".join(f"{names.get(name, name)} {with_interval(each)}" for name, each in chosen.metrics.items())
+    return f"On rows that did not choose it: {figures}."
 
 
 def decision_quality(decision: Decision) -> str:
@@ -82,41 +85,25 @@ def decision_quality(decision: Decision) -> str:
     )
 
 
-def slice_ceiling(found: Slice) -> Estimate:
-    return Estimate(found.ceiling, *found.ceiling_interval)
+def slice_ceiling(each: Slice) -> Estimate:
+    return Estimate(each.ceiling, *each.ceiling_interval)
 
 
-def slice_figures(found: ErrorRecord, each: Slice) -> str:
-    return (
-        f"{counted(each.rows, 'row')}, {error_name(found)} {figure(each.error.value)} against "
-        f"{figure(each.error_elsewhere.value)} in no slice; ceiling {with_interval(slice_ceiling(each))}"
-    )
+def no_slices(analysis: ErrorAnalysis) -> str:
+    return f"None confirmed. {analysis.slice_search}"
 
 
-def no_slices(found: ErrorRecord) -> str:
-    return f"None confirmed. {found.slice_search}"
-
-
-def tag_figures(found: ErrorRecord, tag: Tag) -> str:
-    return (
-        f"{len(tag.positions):,} of {len(found.read):,} read ({tag.share.value:.0%}); "
-        f"ceiling {with_interval(tag.ceiling)}"
-    )
-
-
-def suspects(found: ErrorRecord) -> str:
-    if found.suspect_rows is None:
+def suspects(analysis: ErrorAnalysis) -> str:
+    if analysis.suspect_rows is None:
         return "Finding wrong labels needs the probability of each class."
-    if not (count := found.suspect_rows.count):
+    if not (count := analysis.suspect_rows.count):
         return "No label looks wrong."
     return f"{counted(count, 'label')} may be wrong."
 
 
 def row_names(index: StoredIndex) -> list[str]:
-    return [
-        ", ".join(cell(label, 15) for label in labels)
-        for labels in zip(*(level.values for level in index), strict=True)
-    ]
+    rows = zip(*(level.values for level in index), strict=True)
+    return [", ".join(cell(label, 15) for label in labels) for labels in rows]
 
 
 def cell(value: Cell, digits: int = 6) -> str:

@@ -47,7 +47,7 @@
     showTags();
   }
 
-  // Figures, as in judge/tags.py
+  // Figures, as in errors/tags.py
 
   const total = (some, power = 1) => some.reduce((sum, row) => sum + row.ceiling ** power, 0);
   const percent = (share) => `${Math.round(100 * share)}%`;
@@ -164,7 +164,7 @@
     panel.focus({ preventScroll: true });
   }
 
-  // The format is described in data/tag_file.py.
+  // The format is described in errors/tags.py.
   function exportTags() {
     const inert = (text) => (/^\s*[=+\-@]/.test(text) && !Number.isFinite(Number(text)) ? `'${text}` : text);
     const line = (cells) => cells.map((cell) => `"${inert(`${cell}`.replace(/[\t\r\n]/g, " ")).replaceAll('"', '""')}"`).join(",");
