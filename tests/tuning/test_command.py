@@ -103,3 +103,28 @@ def test_predict_says_where_new_rows_are_unlike_the_training_rows(tuned, tmp_pat
         "new.csv: 'size' is missing in 50% of the rows, against 0% in training.",
         "new.csv: 'code' is new to the model in 10 rows: 'Y'.",
     ]
+
+
+UNSAVABLE = """
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+class Later(Ridge):
+    def fit(self, X, y):
+        self.link_ = lambda x: x
+        return super().fit(X, y)
+
+at_once = make_pipeline(FunctionTransformer(lambda x: x), Ridge())
+"""
+
+
+@pytest.mark.parametrize("name", ["at_once", "Later"])
+def test_a_model_that_cannot_be_saved_is_refused_before_the_search(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(fitdoctor, "tune", lambda **_: pytest.fail("the search began"))
+    (tmp_path / f"unsavable_{name}.py").write_text(UNSAVABLE)
+    pd.DataFrame({"x": range(50), "y": np.arange(50) / 3}).to_csv("known.csv", index=False)
+    with pytest.raises(InputError, match="cannot save this model"):
+        run("tune", "known.csv", "--target=y", f"--model=unsavable_{name}:{name}", "--jobs=1", "--out=model.skops")

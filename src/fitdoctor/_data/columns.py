@@ -1,5 +1,7 @@
 """What kind of values a raw column holds."""
 
+import datetime
+import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -14,6 +16,7 @@ SAMPLE = 1000  # values enough to tell the kind
 NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "timedelta64", "timedelta", "empty"}
 DATES = {"datetime64", "datetime", "date"}
 ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
+OFFSET = r"\d:\d\d[\d:.]* ?(?:Z|[+-]\d\d(?::?\d\d)?)$"  # ends a time that names its zone
 AMOUNT = r"\s*[-+$€£]?\s*[\d.,\s]+%?"
 LEAST_WORDS = 2.5  # a value on average; two words are more often a name than a phrase
 LEAST_PHRASES = 30  # a few long values that repeat are categories
@@ -25,10 +28,10 @@ def kind_of(column: pd.Series) -> ColumnKind:
         return "number"
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "category"
-    held = pd.api.types.infer_dtype(column, skipna=True)
-    if held in NUMBERS:
+    inferred = pd.api.types.infer_dtype(column, skipna=True)
+    if inferred in NUMBERS:
         return "number"
-    if held in DATES:
+    if inferred in DATES:
         return "date"
     sample = column.dropna().iloc[:SAMPLE].astype(str)
     if len(sample) and sample.str.fullmatch(ISO_DATE).all():
@@ -54,11 +57,30 @@ def as_numbers(column: pd.Series) -> FloatArray:
     return column.to_numpy(dtype=float, na_value=np.nan)
 
 
-def as_dates(column: pd.Series) -> pd.Series:
-    """On the column's own clock, or in UTC where text carries offsets."""
+def as_dates(column: pd.Series, zone: str | None = None) -> pd.Series:
+    """On the clock of `zone`. Without one, on the column's own clock, or in UTC where text carries offsets."""
+    if column.dtype.kind == "M":
+        return (column.dt.tz_convert(zone) if zone and column.dt.tz else column).dt.tz_localize(None)
+    dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+    if zone in (None, "UTC"):
+        return as_dates(dates)
+    return as_dates(dates, zone).where(_has_offset(column), as_dates(dates))
+
+
+def time_zone_of(column: pd.Series) -> str | None:
+    """The zone whose clock `as_dates` reads the column on, by a name that pandas knows. None if it has none."""
     if column.dtype.kind != "M":
-        column = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
-    return column.dt.tz_localize(None)
+        return "UTC" if _has_offset(column.dropna().iloc[:SAMPLE]).any() else None
+    if (zone := column.dt.tz) is None:
+        return None
+    if (offset := zone.utcoffset(None)) is not None:
+        return str(datetime.timezone(offset))
+    in_dateutil = re.fullmatch(r"tzfile\('(?:.*zoneinfo/)?(.*)'\)", str(zone))
+    return f"dateutil/{in_dateutil[1]}" if in_dateutil else str(zone)
+
+
+def _has_offset(column: pd.Series) -> pd.Series:
+    return as_words(column).str.contains(OFFSET).astype(bool)
 
 
 def as_words(column: pd.Series) -> pd.Series:

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fitdoctor._core.exceptions import InputError, listed, suggestion
+from fitdoctor._core.spellings import plain_number
 from fitdoctor._core.types import IntArray, Label
 
 YES = {"yes", "y", "true", "t", "positive", "pos"}
-TRUTH = {"true": 1.0, "false": 0.0}
 RARE = 1 / 3  # of the rows; of two words, one that is this rare is the one sought
 
 
@@ -95,9 +95,9 @@ def _plain(label: object) -> Label:
 
 
 def _meaning(label: Label) -> Label:
-    if not isinstance(label, str):
+    if not isinstance(label, str) or (number := plain_number(label)) is None:
         return label
-    return float(label) if re.fullmatch(r"[-+]?\d{1,15}(\.\d*)?", label) else TRUTH.get(label.casefold(), label)
+    return float(number) if "." in number else int(number)
 
 
 def _cut_ends(names: Sequence[object]) -> Iterator[Sequence[object]]:

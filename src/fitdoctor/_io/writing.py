@@ -3,16 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from fitdoctor._io.formula_guard import guarded
 from fitdoctor._io.reading.cells import LARGEST_EXACT
-
-FORMULA = r"[\t\r]|\s*[=+\-@]."  # what a spreadsheet would run
-NUMBER = r"\s*[+-] ?[$€£¥]?[\d.,]+([eE][+-]?\d+)? ?[%$€£¥]?\s*"  # has a sign, but nothing to run
 
 
 def csv_of(frame: pd.DataFrame) -> bytes:
     """Text that could be taken for a formula gets an apostrophe before it."""
-    safe = pd.DataFrame({k: _inert(_as_written(column)) for k, (_, column) in enumerate(frame.items())})
-    header = _inert(pd.Series([str(name) for name in frame.columns], dtype=object)).tolist()
+    safe = pd.DataFrame({k: guarded(_as_written(column)) for k, (_, column) in enumerate(frame.items())})
+    header = guarded(pd.Series([str(name) for name in frame.columns], dtype=object)).tolist()
     # With both characters as the line's end, text that holds either is quoted, and so cannot start a row.
     return safe.to_csv(index=False, header=header, lineterminator="\r\n").encode()
 
@@ -23,11 +21,3 @@ def _as_written(column: pd.Series) -> pd.Series:
         return column
     known = column.dropna()
     return column.astype("Int64") if ((known == np.round(known)) & (known.abs() < LARGEST_EXACT)).all() else column
-
-
-def _inert(column: pd.Series) -> pd.Series:
-    if column.dtype.kind != "O":
-        return column
-    text = column.astype("string")
-    live = (text.str.match(f"(?s){FORMULA}") & ~text.str.fullmatch(NUMBER)).fillna(False)
-    return text.mask(live, "'" + text)

@@ -7,8 +7,9 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from fitdoctor._core.exceptions import InputError, listed
+from fitdoctor._core.spellings import same_numbers
 from fitdoctor._core.types import Array, FloatArray, IntArray, Task
-from fitdoctor._data.columns import DAY, ColumnKind, as_dates, as_numbers, as_words, kind_of
+from fitdoctor._data.columns import DAY, ColumnKind, as_dates, as_numbers, as_words, kind_of, time_zone_of
 from fitdoctor.models.relevance import most_relevant
 
 MOST_FLAGS = 30  # the commonest levels get a 0/1 column each; rarer ones are known by their mean target
@@ -41,11 +42,17 @@ class Number:
         return values[:, None]
 
 
-class Date(Number):
-    """The trend, the calendar, and the yearly and daily cycles."""
+class Date:
+    """The trend, the calendar, and the yearly and daily cycles, on the clock of the training rows."""
+
+    zone: str | None = None  # a model file may lack it
+
+    def fit_transform(self, column: pd.Series, y: Array, task: Task) -> FloatArray:
+        self.zone = time_zone_of(column)
+        return self.transform(column)
 
     def transform(self, column: pd.Series) -> FloatArray:
-        dates = as_dates(column)
+        dates = as_dates(column, self.zone)
         if dates.isna().all() and (stray := listed(word for word in as_words(column).unique() if word.strip())):
             raise InputError(
                 f"Column {column.name!r} held dates in training, but here it holds {stray}. Write them as 2024-03-31."
@@ -78,7 +85,10 @@ class Category:
         return np.hstack([self._flags(codes), crossed])
 
     def transform(self, column: pd.Series) -> FloatArray:
-        codes = self.levels.get_indexer(as_words(column))
+        words = as_words(column)
+        codes = self.levels.get_indexer(words)
+        if (unseen := codes < 0).any() and (spellings := same_numbers(words[unseen].unique(), self.levels)):
+            codes[unseen] = self.levels.get_indexer(words[unseen].map(spellings).fillna(words[unseen]))
         return self._flags(codes) if self.means is None else np.hstack([self._flags(codes), self.means[codes]])
 
     def _flags(self, codes: IntArray) -> FloatArray:

@@ -1,25 +1,27 @@
 """The model file: a skops archive of the model, with a header of ours beside it. Nothing is ever unpickled."""
 
-import copy
 import io
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 
 import msgspec
-import pandas as pd
 import skops.io
+from msgspec.structs import asdict, replace
 from sklearn.exceptions import InconsistentVersionWarning
 
 from fitdoctor._core.exceptions import InputError, cause_of
 from fitdoctor._core.types import Estimator, StrPath
+from fitdoctor._data.schema import Schema
 from fitdoctor._io.files import check_writable, write_whole
 from fitdoctor._io.reading import existing_file
 from fitdoctor._io.reading.conventions import Conventions
 from fitdoctor.models.encoder import Encoder
-from fitdoctor.models.encodings import Category
+from fitdoctor.models.encodings import Category, Date, Encoding
+from fitdoctor.models.stand_ins import restore_originals, with_stand_ins
 from fitdoctor.models.trust import TRUSTED, check_trees, objects_in
 
 FORMAT_VERSION = 1
@@ -32,13 +34,20 @@ class _Version(msgspec.Struct):
     format_version: int
 
 
-class Header(_Version):
-    fitdoctor: str
-    scikit_learn: str
-    columns: tuple[str, ...]  # empty where the model was trained on an array
-    text_columns: tuple[str, ...]
+class Inputs(msgspec.Struct, frozen=True, kw_only=True):
+    """What the model was trained on."""
+
+    columns: tuple[str, ...] = ()  # empty unless their names were text
+    text_columns: tuple[str, ...] = ()
     missing: dict[str, float] = {}  # the share of each column that had gaps in training
     conventions: Conventions | None = None  # of the training file, where there was one
+    schema: Schema | None = None
+
+
+class Header(Inputs, frozen=True, kw_only=True):
+    format_version: int
+    fitdoctor: str
+    scikit_learn: str
 
     @property
     def caveat(self) -> str:
@@ -50,23 +59,34 @@ class Header(_Version):
         )
 
 
-def save_model(
-    path: Path,
-    model: Estimator,
-    columns: Sequence[str],
-    text_columns: Sequence[str],
-    missing: dict[str, float] | None = None,
-    conventions: Conventions | None = None,
-) -> list[str]:
+def save_model(path: Path, model: Estimator, inputs: Inputs) -> list[str]:
     """Returns the types in the file that loading does not trust unless it is told to."""
     check_writable(path)
-    if conventions:  # the values of a column that was dropped, perhaps as private, stay out of the file
-        kept = {name: labels for name, labels in conventions.labels.items() if name in columns}
-        conventions = msgspec.structs.replace(conventions, labels=kept)
-    versions = version("fitdoctor"), version("scikit-learn")
-    header = Header(FORMAT_VERSION, *versions, tuple(columns), tuple(text_columns), missing or {}, conventions)
+    if conventions := inputs.conventions:  # the values of a dropped column, perhaps a private one, stay out of the file
+        kept = {name: labels for name, labels in conventions.labels.items() if name in inputs.columns}
+        inputs = replace(inputs, conventions=replace(conventions, labels=kept))
+    header = Header(
+        format_version=FORMAT_VERSION,
+        fitdoctor=version("fitdoctor"),
+        scikit_learn=version("scikit-learn"),
+        **asdict(inputs),
+    )
+    content, foreign = _serialized(model)
+    buffer = io.BytesIO(content)
+    with zipfile.ZipFile(buffer, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(HEADER, msgspec.json.encode(header))
+    write_whole(path, buffer.getvalue())
+    return foreign
+
+
+def check_savable(model: Estimator) -> list[str]:
+    """Raise what `save_model` would, for a model that need not be fitted. Returns the types to be trusted."""
+    return _serialized(model)[1]
+
+
+def _serialized(model: Estimator) -> tuple[bytes, list[str]]:
     try:
-        content = skops.io.dumps(_storable(model), compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+        content = skops.io.dumps(with_stand_ins(model), compression=zipfile.ZIP_DEFLATED, compresslevel=1)
         types = skops.io.get_untrusted_types(data=content)
         if foreign := sorted(set(types) - TRUSTED):
             skops.io.loads(content, trusted=types)  # a lambda is saved without complaint, and never loads
@@ -74,11 +94,7 @@ def save_model(
         raise InputError(
             f"skops cannot save this model: {cause_of(error)}. Build it from importable classes and functions."
         ) from error
-    buffer = io.BytesIO(content)
-    with zipfile.ZipFile(buffer, "a") as archive:
-        archive.writestr(HEADER, msgspec.json.encode(header))
-    write_whole(path, buffer.getvalue())
-    return foreign
+    return content, foreign
 
 
 def load_model(path: StrPath, *, trust: Iterable[str] = ()) -> Estimator:
@@ -122,13 +138,9 @@ def read_model(path: StrPath, trust: Iterable[str]) -> tuple[Estimator, Header]:
         if not (foreign := sorted(set(types) - trusted)):
             with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):  # the caveat says it
                 model = skops.io.loads(content, trusted=types)
-            return _restored(model), header
-    except ImportError as error:
-        raise InputError(f"The model in '{file}' needs code that is missing here: {cause_of(error)}.") from None
+            return _restored(model, header), header
     except Exception as error:
-        raise InputError(
-            f"Cannot load '{file}': {cause_of(error)}. {header.caveat or 'The file is damaged.'}"
-        ) from None
+        raise _loading_error(file, header, error) from None
     raise InputError(
         f"'{file}' holds untrusted types, which could run any code: {', '.join(foreign)}. "
         "If you trust its source, name each with --trust (trust= in Python)."
@@ -137,11 +149,24 @@ def read_model(path: StrPath, trust: Iterable[str]) -> tuple[Estimator, Header]:
 
 def category_levels(model: Estimator) -> Iterator[tuple[str, list[str]]]:
     """Of each column that a preset within the model encodes as a category."""
+    for name, encoding in _encodings(model):
+        if isinstance(encoding, Category):
+            yield name, list(encoding.levels)
+
+
+def _encodings(model: Estimator) -> Iterator[tuple[str, Encoding]]:
     for part, _ in objects_in(model):
         if isinstance(part, Encoder) and hasattr(part, "encodings_"):
-            for name, encoding in zip(part.columns_, part.encodings_, strict=True):
-                if isinstance(encoding, Category):
-                    yield name, list(filter(None, encoding.levels))
+            yield from zip(map(str, part.columns_), part.encodings_, strict=True)
+
+
+def _loading_error(file: Path, header: Header, error: Exception) -> InputError:
+    # skops imports a type's module, and then takes the type from it by name.
+    if isinstance(error, ImportError) or (isinstance(error, AttributeError) and isinstance(error.obj, ModuleType)):
+        fix = header.caveat or "Install it, or define it in a module that can be imported here and tune again."
+        return InputError(f"The model in '{file}' needs code that is missing here: {cause_of(error)}. {fix}")
+    fix = "Upgrade skops." if "protocol" in str(error) else header.caveat or "The file is damaged."
+    return InputError(f"Cannot load '{file}': {cause_of(error)}. {fix}")
 
 
 def _header_of(file: Path, content: bytes) -> Header:
@@ -161,17 +186,13 @@ def _header_of(file: Path, content: bytes) -> Header:
     )
 
 
-def _storable(model: Estimator) -> Estimator:
-    """skops cannot save a pandas index, so a copy of the model holds each category's levels as a list."""
-    stand_ins = {id(part.levels): list(part.levels) for part, _ in objects_in(model) if isinstance(part, Category)}
-    return copy.deepcopy(model, stand_ins) if stand_ins else model
-
-
-def _restored(model: Estimator) -> Estimator:
+def _restored(model: Estimator, header: Header) -> Estimator:
     if not hasattr(model, "predict"):
         raise ValueError("what it holds cannot predict")
+    restore_originals(model)
     check_trees(model)
-    for part, _ in list(objects_in(model)):
-        if isinstance(part, Category):
-            part.levels = pd.Index(part.levels, dtype=object)
+    in_utc = header.conventions.in_utc if header.conventions else ()
+    for name, encoding in _encodings(model):
+        if isinstance(encoding, Date) and name in in_utc:  # the reader gave it those times without their zone
+            encoding.zone = "UTC"
     return model

@@ -10,6 +10,7 @@ from fitdoctor._core.types import ColumnName, Label, StrPath, TableLike, Task
 from fitdoctor._data.columns import kind_of
 from fitdoctor._data.dataset import Pair, UserData
 from fitdoctor._data.frames import as_frame, column_names
+from fitdoctor._data.schema import schema_of
 from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.experiment import Options, check_reference, set_up
 from fitdoctor._evaluation.scorers import Scorer
@@ -135,6 +136,7 @@ def tune(
         columns=tuple(map(str, names)) if all(isinstance(name, str) for name in names) else (),
         text_columns=tuple(str(name) for name, column in columns.items() if kind_of(column) in ("category", "text")),
         missing={str(name): share for name, column in columns.items() if (share := float(column.isna().mean()))},
+        _schema=schema_of(data.split.table.X),
         test_rows=0 if plan.test is None else len(plan.test),
         trained_rows=final.rows,
         models_tried=len(searched.board.entries) + len(searched.board.failures),

@@ -50,8 +50,8 @@ def tune(
     from fitdoctor._cli.outputs import Outputs, check_destination, say, this_command
     from fitdoctor._core.results import Code
     from fitdoctor._parallel.cluster import on_cluster
-    from fitdoctor.models.saving import save_model
     from fitdoctor.tuning.report import print_tuning, tuning_page
+    from fitdoctor.tuning.savable import check_can_be_saved
 
     out, outputs = flags.out, Outputs(output.report, output.json, flags.fail_on or (), [*Code])
     check_destination(out, *training.files)
@@ -61,14 +61,17 @@ def tune(
     file = TrainingFile(training, reading)
     model = None if flags.model is None else named_model(flags.model, training.settings or ())
     goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs)
+    arguments = file.arguments()
     with on_cluster(training.scheduler):
-        tuned = fitdoctor.tune(model=model, positive=flags.positive, **goal, **file.arguments())
+        if model and ":" in model.name and (doubt := check_can_be_saved(model, arguments, flags.positive)):
+            say(f"fitdoctor: {doubt}")
+        tuned = fitdoctor.tune(model=model, positive=flags.positive, **goal, **arguments)
     tuned = replace(tuned, call=this_command())
     try:  # a closed pipe must not cost the model, nor a model that cannot be saved its figures
         outputs.write(tuned, partial(print_tuning, tuned, output.verbose), partial(tuning_page, tuned))
         outputs.exit_on(finding.code for finding in tuned.findings)
     finally:
-        foreign = save_model(out, tuned.model, tuned.columns, tuned.text_columns, tuned.missing, file.conventions)
+        foreign = tuned._save_model(out, file.conventions)
         trust = [word for name in foreign for word in ("--trust", name)]
         command = shlex.join(["fitdoctor", "predict", str(out), "NEW.csv", "--out", "predictions.csv", *trust])
         say(f"Wrote {out}. Use it with: {command}")
@@ -97,7 +100,6 @@ def predict(
     from fitdoctor._cli.outputs import check_destination, say
     from fitdoctor._core.formatting import counted
     from fitdoctor._io.files import write_whole
-    from fitdoctor._io.reading.table import read_file
     from fitdoctor._io.writing import csv_of
     from fitdoctor.tuning.prediction import SavedModel
 
@@ -105,9 +107,9 @@ def predict(
     if trust:
         sys.path.append(str(Path.cwd()))  # where tune found the user's own classes
     saved = SavedModel(model, trust or ())
-    table = read_file(data, reading, like=saved.conventions, needed=saved.columns or None, keep_written=True)
-    predicted = saved.with_predictions(with_notes_said(table), proba)
-    say_of(table, saved.surprises(table))
+    table = with_notes_said(saved.read(data, reading))
+    predicted, notes = saved.predict(table, proba)
+    say_of(table, notes)
     if saved.caveat:
         say(f"fitdoctor: {saved.caveat}")
     write_whole(out, csv_of(predicted))

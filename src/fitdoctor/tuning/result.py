@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Self
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.results import FORMAT_VERSION, Finding
 from fitdoctor._core.types import Estimator, Label, StrPath, Task
+from fitdoctor._data.schema import Schema
 from fitdoctor._io import json_results
+from fitdoctor._io.reading.conventions import Conventions
 from fitdoctor._report.html import framed
 from fitdoctor.errors import ErrorAnalysis
 from fitdoctor.tuning.report import plain_tuning, tuning_page
@@ -80,6 +82,7 @@ class Tuning(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]  # fallbacks and skipped steps
     call: str  # the command or the Python that repeats it
     versions: dict[str, str]
+    _schema: Schema | UnsetType | None = UNSET  # for the model file; JSON leaves it out
 
     @property
     def dev(self) -> Estimate:
@@ -94,9 +97,19 @@ class Tuning(Struct, frozen=True, kw_only=True):
         if file.suffix.lower() in json_results.SUFFIXES:
             json_results.save(file, self, tuning_page)
             return []
-        from fitdoctor.models.saving import save_model  # skops takes a second to import
+        return self._save_model(file)
 
-        return save_model(file, self.model, self.columns, self.text_columns, self.missing)
+    def _save_model(self, file: Path, conventions: Conventions | None = None) -> list[str]:
+        from fitdoctor.models.saving import Inputs, save_model  # skops takes a second to import
+
+        inputs = Inputs(
+            columns=self.columns,
+            text_columns=self.text_columns,
+            missing=self.missing,
+            conventions=conventions,
+            schema=self._schema or None,
+        )
+        return save_model(file, self.model, inputs)
 
     def __repr__(self) -> str:
         return plain_tuning(self)
@@ -105,4 +118,4 @@ class Tuning(Struct, frozen=True, kw_only=True):
         return framed(tuning_page(self), "Tuning")
 
     def _without_estimators(self) -> Self:
-        return replace(self, model=None)
+        return replace(self, model=None, _schema=UNSET)

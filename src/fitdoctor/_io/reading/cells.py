@@ -84,6 +84,7 @@ class RawTable:
     decimal_marks: frozenset[str] = frozenset()  # the decimal marks that columns of plain numbers were seen to use
     has_header: bool = True
     label_columns: frozenset[int] = frozenset()  # the columns that the file declares to hold labels
+    utc_columns: frozenset[int] = frozenset()  # the columns of times that the file declares to be in UTC
 
 
 class BadValue(Exception):

@@ -10,7 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fitdoctor._core.exceptions import listed
+from fitdoctor._core.spellings import TRUTH
 from fitdoctor._io.file_options import FileOptions
+from fitdoctor._io.formula_guard import unguarded
 from fitdoctor._io.reading import labels
 from fitdoctor._io.reading.cells import (
     MISSING,
@@ -25,9 +27,8 @@ from fitdoctor._io.reading.cells import (
 from fitdoctor._io.reading.conventions import Conventions, Kind
 from fitdoctor._io.reading.dates import DateValues, parse_date
 from fitdoctor._io.reading.mixed_columns import MAX_LEVELS, MixedColumn, may_parse
-from fitdoctor._io.reading.numbers import NumberValues, parse_number
+from fitdoctor._io.reading.numbers import NumberValues, accounting_zero, parse_number
 
-BOOLEANS = {"true": "1", "false": "0"}
 KINDS: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "b": "number", "m": "number", "M": "date"}
 
 T = TypeVar("T")
@@ -55,6 +56,8 @@ class ColumnConverter:
         self.missing_numbers = [float(text) for text in options.na if parse_number(text) and _is_float(text)]
         self.comma_columns: set[str] = set()
         self.labels: dict[str, list[str]] = {}
+        self.units: dict[str, str] = {}
+        self.in_utc: set[str] = set()
         self._columns_by_note: dict[str, list[str]] = {}
 
     def examine(self, name: str, column: Column, is_label: bool) -> ExaminedColumn:
@@ -62,11 +65,12 @@ class ColumnConverter:
         if not isinstance(column, TextColumn) and kind in (None, KINDS[column.dtype.kind]):
             return ExaminedColumn(name, column)
         texts = as_text_column(column)
-        missing = self.missing.difference(self.training.labels.get(name, ()))  # a model from Python may know "NA"
+        # A model from Python may know "NA", or " ?".
+        missing = self.missing.difference(label.strip() for label in self.training.labels.get(name, ()))
         if not missing.isdisjoint(texts.values):
             texts = texts.with_values(["" if value in missing else value for value in texts.values])
         if kind == "number":
-            texts = texts.with_values([BOOLEANS.get(value.lower(), value) for value in texts.values])
+            texts = texts.with_values([TRUTH.get(value.lower(), value) for value in texts.values])
         examined = ExaminedColumn(name, texts, kind=kind)
         if kind == "number" or (kind is None and may_parse(texts, parse_number)):
             self._examine_numbers(examined, texts)
@@ -78,8 +82,11 @@ class ColumnConverter:
         numbers = NumberValues.parse(texts.values)
         # "1 star" and "2 stars" are labels, and "12.5 kg" is an amount.
         are_levels = numbers.has_unit_words and not numbers.has_fractions and len(numbers.by_text) <= MAX_LEVELS
-        if examined.kind or not (numbers.are_codes or are_levels):
+        are_codes = numbers.are_codes and not (numbers.has_fractions and (self.options.decimal or texts.has_fractions))
+        if examined.kind or not (are_codes or are_levels):
             self._accept(examined, texts, numbers)
+        elif are_codes and numbers.has_fractions:
+            self._note("Kept {} as text, since its leading zeros suggest codes. --decimal . reads numbers.", examined)
         if examined.parsed and not examined.unparsed and (mark := numbers.proven_decimal_mark):
             self.marks.add(mark)
 
@@ -107,7 +114,9 @@ class ColumnConverter:
         if placeholders := [value for value in texts.values if value.lower() in PLACEHOLDERS]:
             self._note(f"Read {_quoted(placeholders[0])} as missing in {{}}.", examined)
         if isinstance(examined.parsed, DateValues):
-            if examined.parsed.has_offsets:
+            if examined.parsed.has_zones:
+                self.in_utc.add(examined.name)
+            if examined.parsed.has_offsets and not examined.kind:
                 self._note("Moved the times of {} to UTC.", examined)
             return examined.parsed.to_array(texts.values, self._day_first(examined, examined.parsed))[texts.codes]
         mark = "." if texts.has_fractions else self._decimal_mark(examined, examined.parsed)
@@ -118,19 +127,33 @@ class ColumnConverter:
             return texts
         if mark == ",":
             self.comma_columns.add(examined.name)
-        if examined.parsed.unit == "%":
-            self._note("Read the percentages of {} as fractions, so that 5% is 0.05.", examined)
-        elif examined.parsed.has_unit_words:
-            self._note(f"Read {{}} as numbers of {_quoted(examined.parsed.unit)}.", examined)
+        self._record_unit(examined, examined.parsed)
         return self._mask_missing_numbers(numbers[texts.codes])
+
+    def _record_unit(self, examined: ExaminedColumn, numbers: NumberValues) -> None:
+        if not numbers.unit:
+            return
+        self.units[examined.name] = numbers.unit
+        if numbers.unit == "%":
+            self._note("Read the percentages of {} as fractions, so that 5% is 0.05.", examined)
+        elif numbers.has_unit_words:
+            self._note(f"Read {{}} as numbers of {_quoted(numbers.unit)}.", examined)
+        elif dash := next((text for text in numbers.by_text if accounting_zero(text)), None):
+            self._note(f"Read {_quoted(dash)} as 0 in {{}}, as accountants write it. --na makes it missing.", examined)
 
     def as_labels(self, examined: ExaminedColumn) -> TextColumn:
         texts = as_text_column(examined.column)
         if not all(map(str.isascii, texts.values)):
             composed = (unicodedata.normalize("NFC", value) for value in texts.values)
             texts = texts.with_values([value.replace("\xa0", " ") for value in composed])
-        if (known := self.training.labels.get(examined.name)) is not None:
-            changes = labels.known_spellings(texts.values, known)
+        known = self.training.labels.get(examined.name)
+        if guarded := {value for value in texts.values if unguarded(value) != value}.difference(known or ()):
+            self._note(
+                f"Removed the apostrophe before text such as {_quoted(unguarded(min(guarded)))} in {{}}.", examined
+            )
+            texts = texts.with_values([unguarded(value) if value in guarded else value for value in texts.values])
+        if known is not None:
+            changes = labels.known_labels(texts.values, known)
         else:
             changes = labels.spelling_corrections(texts) if labels.holds_labels(texts) else {}
         if changes:

@@ -20,7 +20,7 @@ LAST_SHORT_YEAR = 68  # as POSIX has it, 68 is 2068 and 69 is 1969
 DATE_AND_TIME = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>.+?)"
     r"(?:(?:t|,? +)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?P<offset>[+-]\d\d(?::?\d\d)?)?)?",
+    r" ?(?P<utc>z|utc|gmt)?(?P<offset>[+-]\d\d(?::?\d\d)?)?)?",
     re.ASCII,
 )
 YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -45,7 +45,7 @@ class ParsedDate(NamedTuple):
     day_first: str | None  # the ISO date if the day is first, or None if that gives no valid date
     month_first: str | None
     time: str
-    offset: str
+    offset: str  # empty where the time names no zone
 
 
 def parse_date(text: str) -> ParsedDate | None:
@@ -55,7 +55,8 @@ def parse_date(text: str) -> ParsedDate | None:
     hour = int(parts["hour"] or 0)
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"] == "pm")
-    return ParsedDate(*candidates, f"T{hour:02}{(parts['rest'] or ':00').replace(',', '.')}", parts["offset"] or "")
+    offset = parts["offset"] or ("+00" if parts["utc"] else "")
+    return ParsedDate(*candidates, f"T{hour:02}{(parts['rest'] or ':00').replace(',', '.')}", offset)
 
 
 @lru_cache(maxsize=2**14)
@@ -96,6 +97,10 @@ class DateValues:
     def first_ambiguous(self) -> str | None:
         both = ((text, parsed) for text, parsed in self.by_text.items() if parsed.day_first and parsed.month_first)
         return next((text for text, parsed in both if parsed.day_first != parsed.month_first), None)
+
+    @property
+    def has_zones(self) -> bool:
+        return any(parsed.offset for parsed in self.by_text.values())
 
     @property
     def has_offsets(self) -> bool:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from itertools import chain, count, islice
 
 from fitdoctor._core.exceptions import InputError
@@ -16,20 +16,21 @@ from fitdoctor._io.reading.footers import is_remark
 from fitdoctor._io.reading.layout import Row, find_layout, usual_width
 from fitdoctor._io.reading.scanning import DECIMAL_MARKS, Form, Scanner, guess_form, is_regular
 from fitdoctor._io.reading.source import Source
+from fitdoctor._io.reading.stray_quotes import swallowed_rows
 
 SAMPLE_LINES, MIN_SAMPLE_LINES = 1000, 12
 SAMPLE_SIZE = limits.MB // 4
 BLOCK_SIZE = limits.MB // 4  # small enough to stay in the processor's cache while it is checked
 
 
-def read_delimited(source: Source, options: FileOptions) -> RawTable:
-    text = _DelimitedFile(source, options)
+def read_delimited(source: Source, options: FileOptions, expected: Set[str]) -> RawTable:
+    text = _DelimitedFile(source, options, expected)
     marks = frozenset(DECIMAL_MARKS[form] for form in text.certain_forms if form in DECIMAL_MARKS)
     return RawTable(text.names, text.load, text.locate, text.notes, text.dialect.separator, marks, text.has_header)
 
 
 class _DelimitedFile:
-    def __init__(self, source: Source, options: FileOptions) -> None:
+    def __init__(self, source: Source, options: FileOptions, expected: Set[str]) -> None:
         self.source, self.missing, self.skip = source, MISSING | set(options.na), options.skip or 0
         lines = self._first_lines()
         if declared := SEPARATOR_LINE.fullmatch(lines[0]):
@@ -38,8 +39,9 @@ class _DelimitedFile:
         self.dialect = Dialect(separator) if separator else find_dialect(lines)
         rows = self._sample(lines)
         limits.check_columns(max((len(row.cells) for row in rows), default=0), source.name)
-        layout = find_layout(rows, options, source.name)
+        layout = find_layout(rows, options, expected, source.name)
         self.notes, self.has_header = layout.notes, layout.header is not None
+        self.has_stray_quotes = False
         self.first_line = layout.body[0].line if layout.body else len(lines) + 1
         if not layout.body:
             self.names, self.allowed_widths, self.width = rows[-1].cells, {len(rows[-1].cells)}, len(rows[-1].cells)
@@ -152,12 +154,28 @@ class _DelimitedFile:
         for line, cells in rows:
             if line < self.first_line:
                 continue
-            if len(cells) in self.allowed_widths and not "".join(cells[self.width :]).strip():
+            if swallowed := self._swallowed_rows(line, cells):
+                yield from self._body_rows(enumerate(swallowed, line), remarks)
+            elif len(cells) in self.allowed_widths and not "".join(cells[self.width :]).strip():
                 yield line, cells[: self.width]
             elif is_remark(" ".join(cells)):
                 remarks.append(line)
             else:
                 raise self._ragged_row_error(line, len(cells))
+
+    def _swallowed_rows(self, line: int, cells: list[str]) -> list[list[str]]:
+        """Tab-separated text is seldom quoted, so its lines count. In CSV the quotes count, and a note warns of it."""
+        separator = self.dialect.separator
+        if not (rows := swallowed_rows(cells, separator)):
+            return []
+        if not self.has_stray_quotes:
+            self.has_stray_quotes, lines = True, f"lines {line} to {line + len(rows) - 1}"
+            self.notes.append(
+                f"Read {lines} as {len(rows)} rows, and the quotes in them as text."
+                if separator == "\t"
+                else f"Quotes join {lines} into one row, though each looks like a row. If so, remove the quotes."
+            )
+        return rows if separator == "\t" else []
 
     def locate(self, row: int) -> str:
         return f"line {next(islice(self._body_rows(self.dialect.rows(self._lines()), []), row, None))[0]}"

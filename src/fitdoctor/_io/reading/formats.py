@@ -1,6 +1,7 @@
 """Detect a file's format from its content."""
 
 import re
+from collections.abc import Set
 
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._io.file_options import FileOptions
@@ -27,20 +28,20 @@ UNSUPPORTED_FORMATS = {
 }
 
 
-def read_raw_table(source: Source, options: FileOptions) -> RawTable:
+def read_raw_table(source: Source, options: FileOptions, expected: Set[str]) -> RawTable:
     """Call the reader for the file's format. Readers are imported on demand, since their libraries are slow to load."""
     head = source.head()
     if head.startswith((ZIP, OLD_WORKBOOK)):
         from fitdoctor._io.reading.workbook import read_workbook
 
-        return read_workbook(source, options)
-    table = _read_single_table(source, options, head)
+        return read_workbook(source, options, expected)
+    table = _read_single_table(source, options, expected, head)
     if options.sheet is not None:
         table.notes.append("It is no workbook, so --sheet does not apply.")
     return table
 
 
-def _read_single_table(source: Source, options: FileOptions, head: bytes) -> RawTable:
+def _read_single_table(source: Source, options: FileOptions, expected: Set[str], head: bytes) -> RawTable:
     if source.file.suffix.lower() in (".parquet", ".pq") or (
         head.startswith(PARQUET) and not head[4:5].isalnum() and b"\0" in head
     ):
@@ -60,4 +61,4 @@ def _read_single_table(source: Source, options: FileOptions, head: bytes) -> Raw
         from fitdoctor._io.reading.weka import read_arff
 
         return read_arff(source)
-    return read_delimited(source, options)
+    return read_delimited(source, options, expected)

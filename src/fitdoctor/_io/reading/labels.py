@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import pandas as pd
 
+from fitdoctor._core.spellings import same_numbers
 from fitdoctor._io.reading.cells import TextColumn
 
 MAX_LABELS = 5000  # a column with more values holds names, IDs or free text
@@ -29,6 +30,12 @@ def known_spellings(given: Iterable[str], known: Iterable[str]) -> dict[str, str
     return {
         text: same[0] for text in given if text not in exact and len(same := spellings.get(normalized(text), [])) == 1
     }
+
+
+def known_labels(given: Collection[str], known: Collection[str]) -> dict[str, str]:
+    """As `known_spellings`, but a label may also be another spelling of a number, as 7 is of 007."""
+    exact = set(known)
+    return same_numbers((text for text in given if text not in exact), exact) | known_spellings(given, exact)
 
 
 def respelled(column: pd.Series, like: pd.Series) -> pd.Series:

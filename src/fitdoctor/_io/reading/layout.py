@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -52,8 +52,11 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(counts, key=lambda width: width * counts[width], default=0)
 
 
-def find_layout(rows: list[Row], options: FileOptions, source: str, unit: str = "line") -> Layout:
-    """Split the first rows into title, header and body. `rows` must be stripped, and none may be empty."""
+def find_layout(rows: list[Row], options: FileOptions, expected: Set[str], source: str, unit: str = "line") -> Layout:
+    """Split the first rows into title, header and body. `rows` must be stripped, and none may be empty.
+
+    A row that has all the `expected` names is the header, even if they are numbers.
+    """
     rows = [row for row in rows if row.line > (options.skip or 0)]
     if not rows:
         raise InputError(f"{source} is empty. It needs a header, then a {unit} for each row.")
@@ -61,6 +64,8 @@ def find_layout(rows: list[Row], options: FileOptions, source: str, unit: str = 
     start = finder.start() if options.skip is None else 0
     above, (first, *body) = rows[:start], rows[start:]
     has_header = finder.is_header(first, body) if options.header is None else options.header
+    by_names = options.header is None and not has_header and bool(expected) and expected <= set(first.cells)
+    has_header = by_names or has_header
     if has_header is None:
         raise InputError(
             f"Cannot tell whether {unit} {first.line} of {source} names the columns: it has both words and numbers. "
@@ -69,6 +74,8 @@ def find_layout(rows: list[Row], options: FileOptions, source: str, unit: str = 
     if not has_header and options.header is None and above and (named := finder.commented_header(above[-1])):
         above, first, body, has_header = above[:-1], named, [first, *body], True
     notes = [f"Skipped {_describe_rows(above, unit)} above the table. --skip N sets how many."] if above else []
+    if by_names:
+        notes.append(f"Took {_describe_rows([first], unit)} for the header, as in training. --no-header keeps it.")
     if not has_header:
         if options.header is None:
             notes.append("Found no header. If the first row does name the columns, add --header.")

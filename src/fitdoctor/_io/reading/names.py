@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fitdoctor._core.exceptions import InputError, listed, suggestion
+from fitdoctor._core.formatting import counted
+from fitdoctor._io.formula_guard import unguarded
 from fitdoctor._io.reading.cells import Column, RawTable, TextColumn
 from fitdoctor._io.reading.conventions import Conventions
 from fitdoctor._io.reading.labels import known_spellings
@@ -28,6 +30,9 @@ def column_names(table: RawTable, training: Conventions, source: str) -> tuple[l
         names = _by_position(len(table.names), training, source)
         return names, [f"Named the columns {names[0]!r} to {names[-1]!r}."]
     written = [unicodedata.normalize("NFC", name) or _numbered(index) for index, name in enumerate(table.names)]
+    written = [name if name in training.kinds else unguarded(name) for name in written]
+    if training.by_position:
+        written = _in_order(table.names, written, list(training.kinds), source)
     changes = known_spellings(written, set(training.kinds) - set(written))
     wanted = [changes.get(name, name) for name in written]
     names, taken, copies = [], set(wanted), dict.fromkeys(wanted, 0)
@@ -52,6 +57,19 @@ def _by_position(count: int, training: Conventions, source: str) -> list[str]:
         f"{source} seems to have no header, and has {count:,} columns where the training file had "
         f"{len(training.kinds):,}. Give it a header, or the same columns, or add --header."
     )
+
+
+def _in_order(headings: list[str], written: list[str], names: list[str], source: str) -> list[str]:
+    """Give `names` to the columns in turn. A spare column without a heading, such as a saved index, is passed over."""
+    spare = len(headings) > len(names)
+    places = [index for index, heading in enumerate(headings) if not (spare and UNNAMED.fullmatch(heading))]
+    if len(places) != len(names):
+        raise InputError(
+            f"The model was trained on an array of {counted(len(names), 'column')}, and {source} has "
+            f"{len(places):,}. Give it the same ones, in the same order."
+        )
+    renamed = dict(zip(places, names, strict=True))
+    return [renamed.get(index, name) for index, name in enumerate(written)]
 
 
 def _numbered(index: int) -> str:

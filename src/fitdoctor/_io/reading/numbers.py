@@ -25,6 +25,8 @@ INFINITY = re.compile(r"([+-]?)(?:inf|infinity|∞)", re.IGNORECASE)
 CURRENCY = re.compile(r"[A-Z]{0,2}[$¢£¥\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN|kr|zł|元")
 POINT_CURRENCIES = ("$", "£", "¥", "₹")  # where these are spent, 1,234 is a thousand
 UNIT = re.compile(r"°?[^\W\d_]+(/[^\W\d_]+)?[23]?|°")
+DASH_AND_UNIT = re.compile(r"([^\s\d–—−-]{1,3})\s*[–—−-]{1,2}|[–—−-]{1,2}\s*([^\s\d–—−-]{1,3})")
+CODE = re.compile(r"\d+(\.\d+)?")
 SIGNS = {"": False, "+": False, "-": True, "()": True}  # and whether each is negative
 
 
@@ -53,6 +55,8 @@ def parse_number(text: str) -> ParsedNumber | None:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY)
     if not (parts := PARTS.fullmatch(text)):
+        if currency := accounting_zero(text):
+            return ParsedNumber(False, "0", "", currency, ".,")
         infinite = INFINITY.fullmatch(text)
         return infinite and ParsedNumber(infinite[1] == "-", "inf", "", "", ".,")
     before, digits, exponent, after = parts.groups("")
@@ -66,6 +70,12 @@ def parse_number(text: str) -> ParsedNumber | None:
         elif "," in digits and unit in POINT_CURRENCIES:
             marks = "."
     return ParsedNumber(negative, digits, exponent, unit, marks)
+
+
+def accounting_zero(text: str) -> str | None:
+    """Return the currency of "$ -", which is how a spreadsheet's accounting format shows 0."""
+    parts = DASH_AND_UNIT.fullmatch(text)
+    return currency if parts and CURRENCY.fullmatch(currency := parts[1] or parts[2]) else None
 
 
 @lru_cache(maxsize=256)
@@ -119,8 +129,10 @@ class NumberValues:
 
     @property
     def are_codes(self) -> bool:
-        """Whether these are codes such as 007, whose leading zeros a number would lose."""
-        return not self.has_fractions and any(text[0] == "0" and text[1:].isdigit() for text in self.by_text)
+        """Whether these are codes such as 007 or 003.1, whose leading zeros a number would lose."""
+        padded = any(text[0] == "0" and text[1:2].isdigit() and CODE.fullmatch(text) for text in self.by_text)
+        # A sign, a unit or a comma among fractions shows that they are amounts, padded to one width.
+        return padded and (not self.has_fractions or all(map(CODE.fullmatch, self.by_text)))
 
     @property
     def proven_decimal_mark(self) -> str | None:

@@ -17,6 +17,7 @@ DUCKDB_CONFIG = {"autoinstall_known_extensions": "false", "autoload_known_extens
 FILE = "read_parquet($path, hive_partitioning = false)"
 SHORT_INTEGERS = {f"{sign}{size}" for sign in ("", "U") for size in ("TINYINT", "SMALLINT", "INTEGER")}
 UNCONVERTED = {"DOUBLE", "FLOAT", "BOOLEAN", "INTERVAL"}
+ZONED_TIME = "TIMESTAMP WITH TIME ZONE"
 LONG_INTEGERS = {"BIGINT", "UBIGINT"}
 
 
@@ -26,9 +27,8 @@ def read_parquet(source: Source) -> RawTable:
         with duckdb.connect(config=dict(DUCKDB_CONFIG)) as database:
             database.execute("SET enable_progress_bar = false")
             _check_size(database, file, source)
-            names, types = zip(
-                *(row[:2] for row in database.execute(f"DESCRIBE FROM {FILE}", file).fetchall()), strict=True
-            )
+            names = _names(database, file)
+            types = [row[1] for row in database.execute(f"DESCRIBE FROM {FILE}", file).fetchall()]
             values = [_select_expression(f"#{position}", sql_type) for position, sql_type in enumerate(types, 1)]
             if lengths := [f"coalesce(sum(strlen({value})), 0)" for value in values if "VARCHAR" in value]:
                 # A dictionary lets a small file repeat a long text on every row.
@@ -42,7 +42,19 @@ def read_parquet(source: Source) -> RawTable:
         cause = str(error).partition("\n")[0].split(" Error: ", 1)[-1].rstrip(".")
         raise InputError(f"Cannot read {source.name} as Parquet: {cause}. Copy or save it again.") from None
     columns = [_column(arrays.pop(name)) for name in list(arrays)]
-    return RawTable([name.strip() for name in names], lambda _: columns, lambda row: f"row {row + 1}")
+    in_utc = frozenset(index for index, sql_type in enumerate(types) if sql_type == ZONED_TIME)
+    return RawTable(
+        [name.strip() for name in names], lambda _: columns, lambda row: f"row {row + 1}", utc_columns=in_utc
+    )
+
+
+def _names(database: duckdb.DuckDBPyConnection, file: dict[str, str]) -> list[str]:
+    """As the file has them. In a query, DuckDB renames the second of x and X."""
+    names, nested = [], 0
+    for name, children in database.execute("SELECT name, num_children FROM parquet_schema($path)", file).fetchall()[1:]:
+        names += [] if nested else [name]
+        nested = max(nested - 1, 0) + (children or 0)
+    return names
 
 
 def _check_size(database: duckdb.DuckDBPyConnection, file: dict[str, str], source: Source) -> None:
@@ -62,7 +74,7 @@ def _select_expression(column: str, sql_type: str) -> str:
         return f"{column}::BIGINT"
     if sql_type in UNCONVERTED | LONG_INTEGERS:
         return column
-    if sql_type == "TIMESTAMP WITH TIME ZONE":
+    if sql_type == ZONED_TIME:
         return f"if(isfinite({column}), make_timestamp(epoch_us({column})), NULL)"  # in UTC, not the local zone
     if sql_type in ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"):
         return f"if(isfinite({column}::TIMESTAMP), {column}::TIMESTAMP, NULL)"  # databases have an infinite date

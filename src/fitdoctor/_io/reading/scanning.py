@@ -18,12 +18,13 @@ from numpy.typing import NDArray
 
 from fitdoctor._io.reading.cells import Column, TextColumn, as_whole
 from fitdoctor._io.reading.numbers import parse_number
+from fitdoctor._io.reading.stray_quotes import may_hold_rows
 
 # Before 3.1, pandas rounds the last digit of a float correctly only on request. Since then the option is deprecated.
 FLOAT_PRECISION = "round_trip" if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else None
 # pandas cuts a cell off at a NUL, so a code point that Unicode reserves for internal use takes its place.
 ESCAPED_NUL = "\ufdd0"
-NEWLINE, QUOTE, ZERO, NINE = b'\n"09'
+NEWLINE, QUOTE, COMMA, ZERO, NINE = b'\n",09'
 
 
 class Form(Enum):
@@ -60,7 +61,11 @@ def is_regular(text: str, separator: str, width: int) -> bool:
     if re.search(rf'\n[{separator}" \t\r\xa0\x1a]*+\n', text):
         return False
     if '"' in text:
-        text = re.sub(rf'"(?<=[{separator}\n]")[^"]*+(?:""[^"]*+)*+"(?=[{separator}\r\n])', "", text)
+        quoted = re.compile(rf'"(?<=[{separator}\n]")[^"]*+(?:""[^"]*+)*+"(?=[{separator}\r\n])')
+        whole, text = text, quoted.sub("", text)
+        spans_lines = whole.count("\n") > text.count("\n")
+        if spans_lines and any(may_hold_rows(cell, separator, width) for cell in quoted.findall(whole)):
+            return False
     # Without its quoted cells and all other content, a regular row is just its separators.
     structure = text.encode().translate(None, bytes(set(range(256)) - {ord(separator), QUOTE, NEWLINE}))[1:]
     return structure == f"{separator * (width - 1)}\n".encode() * structure.count(NEWLINE)
@@ -75,6 +80,8 @@ class Scanner:
         self.fraction_marks = b"" if allow_fractions else b".,eE".replace(separator.encode(), b"")
         self.buffer = io.BytesIO()
         self.whole: set[int] = set()  # the columns in which no cell has yet ruled out whole numbers
+        self.numeric: set[int] = set()  # and those in which none has yet ruled out numbers
+        self.decimal = "."
         self.has_nul = False
 
     def __iter__(self) -> Iterator[bytes]:
@@ -82,8 +89,8 @@ class Scanner:
 
     def read(self, size: int = -1) -> bytes:
         while not (chunk := self.buffer.read(size)) and (block := next(self.blocks, None)) is not None:
-            if self.whole:
-                self.whole -= self._columns_not_whole(block)
+            if self.numeric:
+                self._rule_out_forms(block)
             self.has_nul |= b"\0" in block
             self.buffer = io.BytesIO(block.replace(b"\0", ESCAPED_NUL.encode()))
         return chunk
@@ -92,7 +99,8 @@ class Scanner:
         """Read the columns that `forms` lists. A column is None if one of its cells has another form."""
         self.whole = {index for index, form in forms.items() if form is Form.WHOLE}
         texts = {index for index, form in forms.items() if form in (Form.TEXT, Form.DATE)}
-        decimal = "," if Form.COMMA in forms.values() else "."
+        self.numeric = forms.keys() - texts
+        self.decimal = "," if Form.COMMA in forms.values() else "."
         with _translate_parser_errors(), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
                 self,
@@ -104,7 +112,7 @@ class Scanner:
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                decimal=decimal,
+                decimal=self.decimal,
                 float_precision=FLOAT_PRECISION,
             )
         return {index: self._checked(index, frame[index].to_numpy(), form, missing) for index, form in forms.items()}
@@ -114,25 +122,32 @@ class Scanner:
             return TextColumn.of([cell.replace(ESCAPED_NUL, "\0") for cell in values] if self.has_nul else values)
         if form is Form.DATE:
             return _iso_dates(values, missing)
-        if values.dtype.kind not in "if":
+        if values.dtype.kind not in "if" or index not in self.numeric:
             return None
         if form is Form.WHOLE:
             return as_whole(values.copy()) if index in self.whole else None
         return values.astype(float)  # a copy, since pandas 3 hands out read-only arrays
 
-    def _columns_not_whole(self, block: bytes) -> set[int]:
-        """Find the columns with a leading zero, as in 007, or with a fraction that is not allowed."""
+    def _rule_out_forms(self, block: bytes) -> None:
+        """Find the columns with a leading zero, as in 007, a comma before no digit, or a fraction that is not allowed."""
         padded = np.frombuffer(b"\n" + block + b"\n", np.uint8)
         before, chars, after = padded[:-2], padded[1:-1], padded[2:]
         starts_cell = (before == ord(self.separator)) | (before <= QUOTE)  # white space sorts before the quote
-        suspect = starts_cell & (chars == ZERO) & (after >= ZERO) & (after <= NINE)
-        for mark in self.fraction_marks:
-            suspect |= chars == mark
+        before_digit = (after >= ZERO) & (after <= NINE)
+        suspect = starts_cell & (chars == ZERO) & before_digit
+        if self.decimal == ",":
+            suspect |= (chars == COMMA) & ~before_digit
+        self.numeric -= self._columns_at(suspect, chars)
+        if self.whole and self.fraction_marks:
+            self.whole -= self._columns_at(np.any([chars == mark for mark in self.fraction_marks], axis=0), chars)
+
+    def _columns_at(self, suspect: NDArray[np.bool_], chars: NDArray[np.uint8]) -> set[int]:
         if not suspect.any():
             return set()
         cell_ends = np.flatnonzero((chars == ord(self.separator)) | (chars == NEWLINE))
-        if QUOTE in block:
-            cell_ends = cell_ends[np.searchsorted(np.flatnonzero(chars == QUOTE), cell_ends) % 2 == 0]
+        if len(quotes := np.flatnonzero(chars == QUOTE)):
+            cell_ends = cell_ends[np.searchsorted(quotes, cell_ends) % 2 == 0]
+        suspect[cell_ends] = False
         columns = np.searchsorted(cell_ends, np.flatnonzero(suspect)) % self.width
         return set(np.flatnonzero(np.bincount(columns)).tolist())
 

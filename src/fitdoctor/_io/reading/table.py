@@ -22,6 +22,7 @@ from fitdoctor._io.reading.numbers import in_plain_digits
 from fitdoctor._io.reading.source import STDIN, Source, open_source
 
 NO_CONVENTIONS = Conventions()
+MIN_NUMBERED_COLUMNS = 3  # a first row of 0,1,2 numbers the columns of an array, but 0,1 may well be data
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class FileTable:
     notes: list[str]  # what the reader decided for the user
     conventions: Conventions
     written: pd.DataFrame | None = None  # the same rows as the file has them, where that was asked for
+    headings: tuple[str, ...] = ()  # of `written`, as the file spells them
 
     def column(self, name: str) -> str:
         return column_named(name, self.frame.columns, self.name)
@@ -51,7 +53,7 @@ def read_file(
     """
     options = replace(options, na=(*options.na, *like.na))
     with open_source(path, options.encoding) as source:
-        table = _NamedColumns(source, options, like, as_text=keep_written)
+        table = _NamedColumns(source, options, like, keep_written, needed)
         converter = ColumnConverter(table.raw, options, like)
         wanted = set(table.columns) if needed is None else _find_names(needed, table.columns)
         wanted -= _find_names(unneeded, table.columns)
@@ -81,9 +83,17 @@ def read_file(
         na=options.na,
         decimal=converter.decimal,
         day_first=converter.day_first,
+        units=converter.units,
+        in_utc=tuple(
+            name for name in columns if name in converter.in_utc or table.headings[name][0] in table.raw.utc_columns
+        ),
     )
     written = table.written(converter.comma_columns) if keep_written else None
-    return FileTable(_frame(columns), _short_name(path), notes, conventions, written)
+    headings = tuple(
+        heading if table.raw.has_header else f"column{index + 1}" if like.by_position else name
+        for name, (index, heading) in table.headings.items()
+    )
+    return FileTable(_frame(columns), _short_name(path), notes, conventions, written, headings)
 
 
 def read_written(path: str | os.PathLike[str], options: FileOptions) -> FileTable:
@@ -102,9 +112,19 @@ def read_written(path: str | os.PathLike[str], options: FileOptions) -> FileTabl
 class _NamedColumns:
     """A file's columns by name, without blank columns, totals or repeated headers."""
 
-    def __init__(self, source: Source, options: FileOptions, like: Conventions, as_text: bool) -> None:
+    def __init__(
+        self,
+        source: Source,
+        options: FileOptions,
+        like: Conventions,
+        as_text: bool,
+        needed: Collection[str] | None = None,
+    ) -> None:
         self.source = source
-        self.raw = read_raw_table(source, replace(options, decimal=options.decimal or like.decimal))
+        expected = set(needed or like.kinds) if like.kinds else set()
+        if like.by_position and len(expected) < MIN_NUMBERED_COLUMNS:
+            expected = set()
+        self.raw = read_raw_table(source, replace(options, decimal=options.decimal or like.decimal), expected)
         names, name_notes = column_names(self.raw, like, source.name)
         # Beside a training file, --text may name a column that only that one has.
         asked = options.text if like.kinds else [column_named(name, names, source.name) for name in options.text]
@@ -112,7 +132,10 @@ class _NamedColumns:
         texts = self.as_written | {name for name, kind in like.kinds.items() if kind == "text"}
         loaded = self.raw.load({index for index, name in enumerate(names) if as_text or name in texts})
         headings = self.raw.names[: len(loaded)]
-        kept, row_notes = find_data_rows(headings, loaded, self.raw.locate) if loaded else (np.ones(0, bool), [])
+        data_labels = {label for labels in like.labels.values() for label in labels}
+        kept, row_notes = (
+            find_data_rows(headings, loaded, self.raw.locate, data_labels) if loaded else (np.ones(0, bool), [])
+        )
         if not kept.any():
             raise InputError(f"{source.name} has no rows. It needs a header, then a line for each row.")
         self.rows = None if kept.all() else np.flatnonzero(kept)
@@ -138,8 +161,7 @@ class _NamedColumns:
         for name in comma_columns:
             column = as_text_column(columns[name])
             columns[name] = column.with_values([in_plain_digits(text, ",") for text in column.values])
-        headings = [heading if self.raw.has_header else name for name, (_, heading) in self.headings.items()]
-        return _frame(columns).set_axis(headings, axis=1).copy()  # into blocks, or pandas warns of many columns
+        return _frame(columns).copy()  # into blocks, or pandas warns of many columns
 
 
 def _rows_of(column: Column, kept: NDArray[np.bool_]) -> Column:

@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import IO
 from xml.parsers import expat
 
@@ -12,6 +12,7 @@ from fitdoctor._core.exceptions import InputError, listed, suggestion
 from fitdoctor._io.file_options import FileOptions
 from fitdoctor._io.reading import limits
 from fitdoctor._io.reading.cells import RawTable, cell_text, column_from_objects, whole_if_exact
+from fitdoctor._io.reading.formulas import column_number, formula_notes
 from fitdoctor._io.reading.labels import known_spellings
 from fitdoctor._io.reading.layout import Row, find_layout
 from fitdoctor._io.reading.source import ZIP, Source
@@ -22,8 +23,8 @@ CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]{1,7})(\d{1,12})["'][
 OVERLAP = 512  # bytes of one block that are searched again with the next, since a tag may span both
 
 
-def read_workbook(source: Source, options: FileOptions) -> RawTable:
-    if source.head().startswith(ZIP):
+def read_workbook(source: Source, options: FileOptions, expected: Set[str]) -> RawTable:
+    if is_zip := source.head().startswith(ZIP):
         _check_size(source)
     try:
         # Given a path, calamine would go by its suffix.
@@ -38,13 +39,16 @@ def read_workbook(source: Source, options: FileOptions) -> RawTable:
         Row(line, [cell_text(cell).strip() for cell in cells])
         for line, cells in rows[: (options.skip or 0) + SAMPLE_ROWS]
     ]
-    layout = find_layout(sample, options, f"Sheet {sheet.name!r} of {source.name}", "row")
+    layout = find_layout(sample, options, expected, f"Sheet {sheet.name!r} of {source.name}", "row")
     body = [row for row in rows if layout.body and row[0] >= layout.body[0].line]
     columns = zip(*(cells for _, cells in body), strict=True)
     loaded = [
         column_from_objects([None if cell == "" else whole_if_exact(cell) for cell in column]) for column in columns
     ]
     lines, name = [line for line, _ in body], sheet.name
+    if is_zip:
+        headings = dict(enumerate(layout.header.cells, (sheet.start or (0, 0))[1] + 1)) if layout.header else {}
+        notes += formula_notes(source.file, name, headings)
     return RawTable(
         layout.header.cells if layout.header else [""] * len(loaded),
         lambda _: loaded,
@@ -119,7 +123,7 @@ def _xlsx_span(part: IO[bytes]) -> tuple[int, int]:
     while block := part.read(limits.MB):
         if addresses := CELL.findall(tail + block):
             letters, numbers = map(set, zip(*addresses, strict=True))
-            rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
+            rows, columns = max(rows, *map(int, numbers)), max(columns, *map(column_number, letters))
         tail = block[-OVERLAP:]
     return rows, columns
 
@@ -146,7 +150,3 @@ def _ods_span(part: IO[bytes]) -> tuple[int, int]:
     except (expat.ExpatError, ValueError) as error:
         raise zipfile.BadZipFile(error) from None
     return rows, columns
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters.upper())))
