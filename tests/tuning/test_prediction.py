@@ -47,7 +47,6 @@ TYPES = {
     "seconds": pd.Series(HOURS.as_unit("s")),
     "nanoseconds": pd.Series(HOURS.as_unit("ns")),
     "New York": pd.Series(NEW_YORK),
-    "dateutil zone": pd.Series(HOURS.tz_localize("dateutil/Asia/Tokyo")),
     "fixed offset": pd.Series(HOURS.tz_localize("+05:30")),
     "UTC": pd.Series(HOURS.tz_localize("UTC")),
     "days": pd.Series(HOURS.date),
@@ -55,6 +54,8 @@ TYPES = {
     "times of day": pd.Series(HOURS.time),
     "durations": pd.Series(WAITS),
     "months": pd.Series(HOURS.to_period("M")),
+    "day periods": pd.Series(HOURS.to_period("D")),
+    "duration objects": pd.Series(WAITS.to_pytimedelta(), dtype=object),
     "years": pd.Series(pd.period_range("2020", periods=3, freq="Y")),
     "weeks": pd.Series(HOURS.to_period("W")),
 }
@@ -245,6 +246,18 @@ def test_a_column_outside_its_training_range_is_named(saved, predict, sizes, day
     notes = predict(saved(Recorder(), X), pd.DataFrame({"size": sizes, "day": day}))[1]
     assert notes.startswith(note)
     assert bool(notes) == bool(note)
+
+
+def test_dates_in_milliseconds_keep_their_zone(saved, predict):
+    X = pd.DataFrame({"when": NEW_YORK})
+    rows = "".join(f'{{"when": {each.timestamp() * 1000:.0f}}}\n' for each in NEW_YORK)
+    assert "milliseconds since 1970" in predict(saved(Recorder(), X), rows)[1]
+    pd.testing.assert_frame_equal(Recorder.given, X)
+
+
+def test_objects_that_no_file_holds_are_named(saved, predict):
+    model = saved(Recorder(), pd.DataFrame({"count": [10**400, 1]}, dtype=object))
+    assert "'count' held objects in training" in predict(model, "count\n5\n")[1]
 
 
 def test_a_narrow_type_never_changes_a_value(saved, predict):

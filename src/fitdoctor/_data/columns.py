@@ -52,6 +52,7 @@ def numbers_held_as_text(X: object) -> Iterator[str]:
 
 
 def as_numbers(column: pd.Series) -> FloatArray:
+    column = column.infer_objects() if column.dtype == object else column
     if column.dtype.kind == "m":
         column = column / DAY
     return column.to_numpy(dtype=float, na_value=np.nan)
@@ -59,9 +60,11 @@ def as_numbers(column: pd.Series) -> FloatArray:
 
 def as_dates(column: pd.Series, zone: str | None = None) -> pd.Series:
     """On the clock of `zone`. Without one, on the column's own clock, or in UTC where text carries offsets."""
-    if column.dtype.kind == "M":
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    if _holds_timestamps(column):
         return (column.dt.tz_convert(zone) if zone and column.dt.tz else column).dt.tz_localize(None)
-    dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+    dates = pd.to_datetime(column.astype(object), format="ISO8601", errors="coerce", utc=True)
     if zone in (None, "UTC"):
         return as_dates(dates)
     return as_dates(dates, zone).where(_has_offset(column), as_dates(dates))
@@ -69,7 +72,7 @@ def as_dates(column: pd.Series, zone: str | None = None) -> pd.Series:
 
 def time_zone_of(column: pd.Series) -> str | None:
     """The zone whose clock `as_dates` reads the column on, by a name that pandas knows. None if it has none."""
-    if column.dtype.kind != "M":
+    if not _holds_timestamps(column):
         return "UTC" if _has_offset(column.dropna().iloc[:SAMPLE]).any() else None
     if (zone := column.dt.tz) is None:
         return None
@@ -77,6 +80,11 @@ def time_zone_of(column: pd.Series) -> str | None:
         return str(datetime.timezone(offset))
     in_dateutil = re.fullmatch(r"tzfile\('(?:.*zoneinfo/)?(.*)'\)", str(zone))
     return f"dateutil/{in_dateutil[1]}" if in_dateutil else str(zone)
+
+
+def _holds_timestamps(column: pd.Series) -> bool:
+    """Arrow's dates are of the same kind, but have no zone to ask for."""
+    return column.dtype.kind == "M" and column.dtype.type is not datetime.date
 
 
 def _has_offset(column: pd.Series) -> pd.Series:

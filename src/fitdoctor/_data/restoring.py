@@ -11,7 +11,7 @@ import pandas as pd
 
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.spellings import TRUTH
-from fitdoctor._data.schema import NUMERIC, ColumnSchema, Content
+from fitdoctor._data.schema import NUMERIC, UNTYPED, ColumnSchema, Content
 
 GAPS = {"nan": np.nan, "None": None, "<NA>": pd.NA}
 INTERVAL_END = re.compile(r"-?(?:inf|\d+\.?\d*(?:e[-+]?\d+)?)")
@@ -19,14 +19,14 @@ INTERVAL_END = re.compile(r"-?(?:inf|\d+\.?\d*(?:e[-+]?\d+)?)")
 
 def restored(column: pd.Series, schema: ColumnSchema) -> pd.Series:
     """A type that cannot hold the values, as an integer cannot hold a gap, gives way to a wider one."""
-    if schema.content == "empty":
+    if schema.content in UNTYPED:
         return column
     if not schema.categorical:
         return _typed(column, schema)
     values = _typed(column.dropna(), schema)
     # New categories come last, so that the known ones keep their codes.
     categories = pd.Index(restored_levels(schema).rename(None))
-    new = values[~values.isin(categories)].drop_duplicates()
+    new = values[~values.astype(object).isin(categories.astype(object))].drop_duplicates()
     if len(new):
         categories = categories.append(pd.Index(new.rename(None)))
     return pd.Series(pd.Categorical(values, categories, schema.ordered), values.index, name=column.name).reindex(
@@ -55,7 +55,7 @@ def _typed(column: pd.Series, schema: ColumnSchema) -> pd.Series:
         if schema.dtype == "str":  # before pandas 3, this type would spell out the gaps
             return column.infer_objects()
     # The type may also need a library that is not installed here. The values are the same without it.
-    with suppress(TypeError, ValueError, OverflowError, ImportError), np.errstate(all="ignore"):
+    with suppress(TypeError, ValueError, OverflowError, ImportError, NotImplementedError), np.errstate(all="ignore"):
         typed = column.astype(schema.dtype)
         if _holds_the_same(typed, column, schema.content):
             return typed

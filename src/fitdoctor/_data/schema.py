@@ -5,15 +5,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from msgspec import Struct
-from scipy import sparse
 
 from fitdoctor._core.types import FloatArray, TableLike
 from fitdoctor._data.columns import DAY, as_dates, as_numbers, as_words, kind_of, time_zone_of
-from fitdoctor._data.frames import as_frame, column_names
+from fitdoctor._data.frames import as_frame, column_names, is_polars
 
 Content = Literal[
     "boolean", "integer", "float", "decimal", "datetime", "date", "date_text", "duration", "time", "period", "interval",
-    "text", "empty",
+    "text", "empty", "unknown",
 ]  # fmt: skip
 
 # By the names that pandas' infer_dtype gives. Anything else is text.
@@ -34,6 +33,7 @@ CONTENTS: dict[str, Content] = {
 }
 NUMERIC: tuple[Content, ...] = ("boolean", "integer", "float", "decimal")
 DATED: tuple[Content, ...] = ("datetime", "date", "date_text")
+UNTYPED: tuple[Content, ...] = ("empty", "unknown")
 MOST_LEVELS = 5000  # text with more values holds names, IDs or sentences, which stay out of the file
 FEW_LEVELS = 12  # up to this many values are levels even if a short table seldom repeats them
 EPOCH = pd.Timestamp(0).as_unit("s")
@@ -63,8 +63,8 @@ class Schema(Struct, frozen=True):
 
 
 def schema_of(X: TableLike) -> Schema | None:
-    """None for a sparse matrix, and for names that one row of a file cannot hold."""
-    if sparse.issparse(X):
+    """None for what is no dense table, and for names that one row of a file cannot hold."""
+    if not (isinstance(X, pd.DataFrame | pd.Series | np.ndarray) or is_polars(X)) or len(X.shape) > 2:
         return None
     frame = as_frame(X)
     names = [name.item() if isinstance(name, np.generic) else name for name in frame.columns]
@@ -83,6 +83,13 @@ def amounts(column: pd.Series, content: Content) -> FloatArray:
 
 
 def _column_schema(name: str | int | float, column: pd.Series) -> ColumnSchema:
+    try:
+        return _described(name, column)
+    except (TypeError, ValueError, ArithmeticError, NotImplementedError):  # a user's model may take any object
+        return ColumnSchema(name=name, content="unknown", dtype=str(column.dtype))
+
+
+def _described(name: str | int | float, column: pd.Series) -> ColumnSchema:
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
     categorical, gaps = isinstance(column.dtype, pd.CategoricalDtype), column.isna()

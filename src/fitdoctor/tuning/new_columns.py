@@ -60,7 +60,7 @@ def more_gaps(name: str, column: pd.Series, usual: float) -> Iterator[str]:
 
 
 def new_levels(name: str, column: pd.Series, known: pd.Series) -> Iterator[str]:
-    if len(known) and len(unseen := column[column.notna() & ~column.isin(known)]):
+    if len(known) and len(unseen := column[column.notna() & ~column.astype(object).isin(known.astype(object))]):
         yield f"{name!r} is new to the model in {counted(len(unseen), 'row')}: {listed(map(str, unseen.unique()))}."
 
 
@@ -96,4 +96,4 @@ def _distance(column: pd.Series, bounds: Bounds) -> tuple[float, float]:
 def _shown(amount: float, schema: ColumnSchema) -> str:
     if schema.content in DATED:
         return str(EPOCH.to_datetime64().astype("M8[D]") + int(np.floor(amount)))
-    return figure(amount) + " days" * (schema.content == "duration")
+    return (figure(amount) if np.isfinite(amount) else str(amount)) + " days" * (schema.content == "duration")

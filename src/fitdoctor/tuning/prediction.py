@@ -11,7 +11,7 @@ from fitdoctor._core.spellings import TRUTH
 from fitdoctor._core.types import Classifier, Estimator, StrPath, TableLike
 from fitdoctor._data.columns import ISO_DATE
 from fitdoctor._data.restoring import restored, restored_levels
-from fitdoctor._data.schema import DATED, NUMERIC, ColumnSchema
+from fitdoctor._data.schema import DATED, NUMERIC, UNTYPED, ColumnSchema
 from fitdoctor._io.file_options import FileOptions
 from fitdoctor._io.reading.conventions import Conventions, Kind
 from fitdoctor._io.reading.table import FileTable, read_file
@@ -81,6 +81,8 @@ class SavedModel:
 
     def _on_training_scale(self, table: FileTable, name: str, schema: ColumnSchema) -> tuple[pd.Series, str | None]:
         column, here, training = table.frame[name], table.conventions, self._conventions
+        if schema.content == "unknown":
+            return column, f"{name!r} held objects in training that a file cannot hold, so it is passed as it was read."
         if schema.content == "duration":
             return new_columns.with_duration_unit(column, schema.bounds)
         if schema.content in NUMERIC and schema.bounds:
@@ -139,6 +141,6 @@ def _conventions_of(model: Estimator, header: Header) -> Conventions:
 
 
 def _kind_in_a_file(schema: ColumnSchema) -> Kind | None:
-    if schema.content == "empty":
+    if schema.content in UNTYPED:
         return None
     return "number" if schema.content in NUMERIC else "date" if schema.content in DATED else "text"

@@ -25,7 +25,7 @@ from fitdoctor._io.reading.cells import (
     is_missing,
 )
 from fitdoctor._io.reading.conventions import Conventions, Kind
-from fitdoctor._io.reading.dates import DateValues, parse_date
+from fitdoctor._io.reading.dates import DateValues, from_milliseconds, parse_date
 from fitdoctor._io.reading.mixed_columns import MAX_LEVELS, MixedColumn, may_parse
 from fitdoctor._io.reading.numbers import NumberValues, accounting_zero, parse_number
 
@@ -72,6 +72,9 @@ class ColumnConverter:
         if kind == "number":
             texts = texts.with_values([TRUTH.get(value.lower(), value) for value in texts.values])
         examined = ExaminedColumn(name, texts, kind=kind)
+        if kind == "date" and (dates := from_milliseconds(texts.values)):
+            self._note("Read the numbers of {} as milliseconds since 1970, as pandas writes dates in JSON.", examined)
+            examined.column = texts = texts.with_values(dates)
         if kind == "number" or (kind is None and may_parse(texts, parse_number)):
             self._examine_numbers(examined, texts)
         if kind == "date" or (kind is None and not examined.parsed and may_parse(texts, parse_date)):

@@ -59,6 +59,13 @@ def parse_date(text: str) -> ParsedDate | None:
     return ParsedDate(*candidates, f"T{hour:02}{(parts['rest'] or ':00').replace(',', '.')}", offset)
 
 
+def from_milliseconds(values: list[str]) -> list[str] | None:
+    """Respell counts of milliseconds since 1970 as dates. With fewer digits they could be seconds."""
+    if not any(values) or not all(re.fullmatch(r"(-?\d{11,13})?", value, re.ASCII) for value in values):
+        return None
+    return [value and f"{np.datetime64(int(value), 'ms')}Z" for value in values]
+
+
 @lru_cache(maxsize=2**14)
 def _iso_candidates(text: str) -> tuple[str | None, str | None]:
     if parts := AMBIGUOUS_PATTERN.fullmatch(text):

@@ -129,7 +129,7 @@ class Scanner:
         return values.astype(float)  # a copy, since pandas 3 hands out read-only arrays
 
     def _rule_out_forms(self, block: bytes) -> None:
-        """Find the columns with a leading zero, as in 007, a comma before no digit, or a fraction that is not allowed."""
+        """Find the columns with a leading zero, a comma before no digit, or a fraction that is not allowed."""
         padded = np.frombuffer(b"\n" + block + b"\n", np.uint8)
         before, chars, after = padded[:-2], padded[1:-1], padded[2:]
         starts_cell = (before == ord(self.separator)) | (before <= QUOTE)  # white space sorts before the quote
