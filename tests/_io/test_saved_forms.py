@@ -55,6 +55,8 @@ REMARKED = {
     "House,House,Place,Sale\n" + CLEAN: "Skipped line 1",
     f"{HEADER}\n,m²,,EUR\n{BODY}": "seems to give units",
     "".join(f"{index},{line}\n" for index, line in zip(["", 7, 0, 3], CLEAN.splitlines(), strict=True)): "saved index",
+    f"{HEADER}\n,-,,-\n{BODY}": "seems to give units",
+    CLEAN.replace("Köln,-", "Ｋöln,-"): "Read 'Ｋöln' as 'Köln'",
     f"{HEADER}\n-,-,,$\n{BODY}": "Skipped line 2",
     CLEAN.replace("980\n", f"980\n\ufeff{HEADER}\n"): "1 repeat of the header",
     CLEAN + "Total,173.75,,130.5\n": r"line 5 \('Total'\)",

@@ -150,7 +150,8 @@ class ColumnConverter:
             composed = (unicodedata.normalize("NFC", value) for value in texts.values)
             texts = texts.with_values([value.replace("\xa0", " ") for value in composed])
         known = self.training.labels.get(examined.name)
-        if guarded := {value for value in texts.values if unguarded(value) != value}.difference(known or ()):
+        quoted = [value for value in texts.values if "'" in value]
+        if guarded := {value for value in quoted if unguarded(value) != value}.difference(known or ()):
             self._note(
                 f"Removed the apostrophe before text such as {_quoted(unguarded(min(guarded)))} in {{}}.", examined
             )

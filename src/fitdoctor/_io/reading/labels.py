@@ -1,4 +1,4 @@
-"""Match labels and names that differ only in letter case, in spaces, or in how an accent is stored."""
+"""Match labels and names that differ only in letter case, in width, in spaces, or in how an accent is stored."""
 
 import re
 import unicodedata
@@ -14,11 +14,12 @@ FEW_LABELS = 12  # up to this many values are labels even if a short table seldo
 MAX_CODE_LENGTH = 3  # characters
 MAX_ACCIDENTAL_CLASHES = 5  # m and M, or y and Y, are typos; a whole alphabet in both cases is deliberate
 DELIBERATE_SHARE = 0.25  # of the clashing cells; typos are rarer than this
+FROM_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # NFKC would also take x² for x2
 IDENTIFIER = re.compile(r"(?=.*\d)[\w-]+", re.ASCII)
 
 
 def normalized(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFC", text).translate(FROM_FULL_WIDTH).casefold().split())
 
 
 def known_spellings(given: Iterable[str], known: Iterable[str]) -> dict[str, str]:

@@ -218,7 +218,9 @@ class _HeaderFinder:
 
     def is_units(self, row: Row) -> bool:
         values, words = self._values_and_words(row)
-        if values or not words or len(row.cells) != self.width:
+        if values or len(row.cells) != self.width:
             return False
+        if not words:  # a dash says that a column has no unit
+            return row.filled_count > 1 and set(row.cells) <= {"", "-", "–", "—"}
         alone = len(self.used_columns) > 2 and sum(not self._is_missing(cell) for cell in row.cells) == len(words)
         return len(set(words)) > 1 or all(map(UNIT.fullmatch, words)) or alone

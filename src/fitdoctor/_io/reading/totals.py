@@ -39,7 +39,7 @@ def proven_totals(columns: list[Column], data_labels: Collection[str]) -> dict[i
 def _suspects(column: Column) -> dict[int, str]:
     if not isinstance(column, TextColumn):
         return {}
-    everything = "\n".join(value for value in column.values if len(value) <= MAX_LABEL_LENGTH).lower()
+    everything = "\n".join([value for value in column.values if len(value) <= MAX_LABEL_LENGTH]).lower()
     if not (stems := [stem for stem in (*STEMS, *AVERAGES) if stem in everything]):
         return {}
     codes = [
@@ -47,7 +47,10 @@ def _suspects(column: Column) -> dict[int, str]:
         for code, value in enumerate(column.values)
         if len(value) <= MAX_LABEL_LENGTH and any(stem in value.lower() for stem in stems) and _may_label(value)
     ]
-    rows = np.flatnonzero(np.isin(column.codes, codes if len(codes) <= MAX_LABELS else []))
+    if not 0 < len(codes) <= MAX_LABELS:
+        return {}
+    repeated = column.codes[1:][column.codes[1:] == column.codes[:-1]]  # no total follows one with the same label
+    rows = np.flatnonzero(np.isin(column.codes, np.setdiff1d(codes, repeated)))
     return {int(row): column.values[column.codes[row]] for row in rows}
 
 
