@@ -1,11 +1,13 @@
 """The user's rows, from the arguments as they were given to a checked split."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from fitdoctor._core.types import TableLike, Task
+from fitdoctor._data.alignment import index_order_notes
 from fitdoctor._data.splits import Split
 from fitdoctor._data.table import Roles, Table
 
@@ -21,6 +23,13 @@ class UserData:
     roles: Roles
     dev: Pair | None = None
     test: Pair | None = None
+
+    def alignment_notes(self) -> Iterator[str]:
+        """Call it once the arguments have been checked."""
+        roles = {"groups": self.roles.groups, "time": self.roles.time, "sample_weight": self.roles.weights}
+        yield from index_order_notes({"X": self.X, "y": self.y, **roles})
+        for part, pair in (("dev", self.dev), ("test", self.test)):
+            yield from index_order_notes({f"The {part} set's X": pair[0], "its y": pair[1]} if pair else {})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -2,6 +2,9 @@
 
 import math
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Real
 from typing import Any, Self, TypeGuard, cast
 
 import numpy as np
@@ -91,6 +94,9 @@ def checked_table(X: TableLike, y: ArrayLike, roles: Roles, part: str = "X") -> 
     )
     if count and not table.width:
         raise InputError(f"{part} has no feature columns. Give at least one besides the target, groups and weights.")
+    _check_names(column_names(table.X), part)
+    if count and table.weights is not None and not table.weights.any():
+        raise InputError(f"Every sample weight of {part} is 0, so no row counts. Give weights above 0, or none.")
     unlabelled = target.isna().to_numpy()
     weightless = np.zeros(count, bool) if table.weights is None else (table.weights == 0) & ~unlabelled
     if (unusable := unlabelled | weightless).any():
@@ -130,6 +136,15 @@ def _check_width(X: object, part: str) -> None:
     if sparse.issparse(X):
         limit, fix = MOST_SPARSE_COLUMNS, "Drop its empty columns, or hash into fewer."
     check_limit(columns, limit, f"{part} has", "columns", fix)
+
+
+def _check_names(names: list[ColumnName], part: str) -> None:
+    """scikit-learn refuses such a mix, even for the constant prediction."""
+    if (others := [name for name in names if type(name) is not str]) and len(others) < len(names):
+        raise InputError(
+            f"Some columns of {part} are named by text and some are not, such as {others[0]!r}. "
+            "Name them all by text: X.columns = [str(name) for name in X.columns]."
+        )
 
 
 def _features(X: Any, part: str) -> TableLike:
@@ -191,8 +206,15 @@ def _plain(target: pd.Series) -> Array:
         return target.to_numpy()
     if target.dtype.kind in "mM":
         raise InputError("The target holds dates or durations. Convert it to a number, such as a count of days.")
-    values = target.astype(object).infer_objects()
+    values = _exact_numbers_as_floats(target.astype(object)).infer_objects()
     return values.to_numpy() if values.dtype.kind in "biuf" else values.astype(str).to_numpy(dtype=object)
+
+
+def _exact_numbers_as_floats(column: pd.Series) -> pd.Series:
+    """Databases give amounts as Decimal, which pandas leaves as objects."""
+    kinds = set(map(type, column)) if column.dtype.kind == "O" else set()
+    exact = kinds & {Decimal, Fraction} and all(issubclass(kind, Real | Decimal) for kind in kinds)
+    return column.astype(float) if exact else column
 
 
 def _weights(column: pd.Series | None) -> FloatArray | None:
@@ -211,6 +233,7 @@ def _groups(column: pd.Series | None) -> IntArray | None:
 def _time(column: pd.Series | None) -> IntArray | None:
     if column is None:
         return None
+    column = _exact_numbers_as_floats(column)
     if column.dtype.kind not in "iufmM" and not isinstance(column.dtype, pd.PeriodDtype):
         dates = pd.to_datetime(column.astype(str), format="ISO8601", errors="coerce", utc=True)
         if dates.isna().any():

@@ -8,11 +8,12 @@ import pandas as pd
 
 from fitdoctor._core.exceptions import InputError, listed, suggestion
 from fitdoctor._core.limits import MOST_CLASSES, check_limit
-from fitdoctor._core.types import Array, Task
+from fitdoctor._core.types import Array, FloatArray, Task
 from fitdoctor._data.table import Table
 
 MOST_CODED_CLASSES = 10  # whole numbers with more values than this are taken for amounts
 ROWS_PER_CODED_CLASS = 3  # and so are those that seldom repeat
+LARGEST_AMOUNT = 1e75  # its fourth power is still a float
 
 
 def checked_task(task: object) -> Task | None:
@@ -50,7 +51,19 @@ def for_task(table: Table, task: Task) -> Table:
             f"Regression needs finite numbers as its target, but it holds {listed(pd.unique(table.y[bad]))}. "
             "Correct those values, or set the task to classification."
         )
+    check_magnitude(amounts)
     return replace(table, y=amounts)
+
+
+def check_magnitude(amounts: FloatArray) -> None:
+    """Past these bounds the variance of a squared error overflows, or rounds to 0 and passes for a perfect fit."""
+    largest = float(amounts[np.abs(amounts).argmax()]) if len(amounts) else 0.0
+    if abs(largest) > LARGEST_AMOUNT:
+        fix = "If that marks a missing value, make it empty. Otherwise rescale the target, or take its logarithm."
+        raise InputError(f"The target holds {largest:.3g}, and the limit is {LARGEST_AMOUNT:g}. {fix}")
+    if 0 < abs(largest) < 1 / LARGEST_AMOUNT:
+        fix = "Rescale it, or take its logarithm."
+        raise InputError(f"The target's largest value is {largest:.3g}, so its squared errors would round to 0. {fix}")
 
 
 def check_learnable(y: Array, task: Task) -> None:

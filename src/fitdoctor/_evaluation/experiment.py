@@ -102,7 +102,7 @@ def set_up(given: UserData, model: Model, options: Options) -> Experiment:
     if options.train_dev:
         split = with_train_dev(split, task, seed)
 
-    notes += [*numbers_held_as_text(table.X), *metric_notes, *split.notes]
+    notes += [*given.alignment_notes(), *numbers_held_as_text(table.X), *metric_notes, *split.notes]
     if left_out.no_weight:
         notes.append(f"Left out for a weight of 0: {counted(left_out.no_weight, 'row')}.")
     if table.weights is not None and not learner.traits.takes_weights:
