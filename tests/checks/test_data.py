@@ -264,3 +264,43 @@ def test_a_row_of_the_table_is_a_check_that_runs_where_it_applies(rows, monkeypa
     X = pd.DataFrame(X).rename(columns=str)
     assert named(X, y > np.median(y)) == {"failed_fit": {X.columns[0]}}
     assert named(X, y) == {}
+
+
+def interpolated(X, y, label, count, rng):
+    """SMOTE: each new row lies between a row of the class and one of its five nearest."""
+    rows = X[y == label]
+    starts = rng.integers(len(rows), size=count)
+    ends = np.linalg.norm(rows[starts, None] - rows, axis=2).argsort()[np.arange(count), rng.integers(1, 6, count)]
+    made = rows[starts] + rng.random((count, 1)) * (rows[ends] - rows[starts])
+    return np.vstack([X, made]), np.r_[y, [label] * count]
+
+
+@pytest.mark.parametrize(("columns", "digits", "added"), [(2, 15, 800), (3, 15, 800), (10, 2, 800), (40, 15, 150)])
+def test_rows_oversampled_before_the_split(rng, columns, digits, added):
+    X, y = rng.normal(size=(1000, columns)), np.where(rng.random(1000) < 0.08, "ill", "well")
+    assert "oversampled_rows" not in checked(X.round(digits), y)
+    X, y = interpolated(X, y, "ill", added, rng)
+    finding = checked(X.round(digits), y)["oversampled_rows"]
+    assert finding.undermines
+    assert "rows of 'ill' lie" in finding.message
+
+
+def test_columns_that_depend_on_each_other_are_no_oversampling(rng):
+    celsius = rng.normal(size=600)
+    X = pd.DataFrame({"celsius": celsius, "fahrenheit": 1.8 * celsius + 32})
+    assert "oversampled_rows" not in checked(X, rng.random(600) < 0.3)
+
+
+@pytest.mark.parametrize("value", [1e300, -3.4e38, 1e12])
+@pytest.mark.parametrize("row", [0, 333, 999])
+def test_one_extreme_cell_is_named_wherever_it_lies(rows, row, value):
+    X, y = rows
+    X.loc[row, "d"] = value
+    assert named(X, y)["extreme_value"] == {"d"}
+
+
+def test_extreme_targets_and_whole_columns_are_named_but_heavy_tails_are_not(rows, rng):
+    X, y = rows
+    assert named(X.assign(tiny=1e-200 * X.a), y)["extreme_value"] == {"tiny"}
+    assert named(X, y, dev=(X[:50], y[:50].mask(y.index[:50] == 3, 1e20)))["extreme_value"] == {"yield"}
+    assert "extreme_value" not in named(X.assign(wealth=rng.lognormal(0, 4, 1000), rare=rng.random(1000) < 0.002), y)

@@ -38,6 +38,8 @@ class Code(StrEnum):
     GROUP_LEAK = "group_leak"
     TIME_LEAK = "time_leak"
     DUPLICATE_ROWS = "duplicate_rows"
+    OVERSAMPLED_ROWS = "oversampled_rows"
+    EXTREME_VALUE = "extreme_value"
     DIVERGED = "diverged"
     EXPLODING_GRADIENTS = "exploding_gradients"
     VANISHING_GRADIENTS = "vanishing_gradients"

@@ -9,6 +9,7 @@ import pandas as pd
 from fitdoctor._core.exceptions import listed
 from fitdoctor._core.formatting import counted
 from fitdoctor._core.results import Code, Finding
+from fitdoctor._data.extremes import in_words
 from fitdoctor._data.frames import as_frame
 from fitdoctor.checks.context import CheckContext, CodedColumn, RowSample
 
@@ -39,6 +40,12 @@ def constant_columns(context: CheckContext) -> Iterator[Finding]:
 def _is_constant(column: CodedColumn) -> bool:
     """A single value with gaps is a flag, and so not constant."""
     return bool((column.codes == column.codes[0]).all())
+
+
+def extreme_values(context: CheckContext) -> Iterator[Finding]:
+    """A single cell is enough, so this reads all rows and not the sample."""
+    if cells := context.data.extreme_cells():
+        yield Finding(Code.EXTREME_VALUE.value, in_words(cells), tuple(cells), undermines=True)
 
 
 def id_columns(context: CheckContext) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.results import Code, Finding
 from fitdoctor._core.types import IntArray
 from fitdoctor._data.dataset import Dataset
-from fitdoctor.checks import columns, counts, duplicates, split_leaks, target_leak
+from fitdoctor.checks import columns, counts, duplicates, oversampling, split_leaks, target_leak
 from fitdoctor.checks.checked import Checked
 from fitdoctor.checks.context import CheckContext
 
@@ -34,10 +34,12 @@ DATA_CHECKS = (
     DataCheck(Code.CONSTANT_COLUMN, columns.constant_columns, is_dense),
     DataCheck(Code.ID_COLUMN, columns.id_columns, is_dense),
     DataCheck(Code.SENTINEL_VALUE, columns.sentinel_values, is_dense),
+    DataCheck(Code.EXTREME_VALUE, columns.extreme_values, is_dense),
     DataCheck(Code.GROUP_LEAK, split_leaks.group_leaks, is_dense),
     DataCheck(Code.TIME_LEAK, split_leaks.time_leaks, is_dense),
     DataCheck(Code.TARGET_LEAK, target_leak.target_leaks),
     DataCheck(Code.DUPLICATE_ROWS, duplicates.duplicate_rows),
+    DataCheck(Code.OVERSAMPLED_ROWS, oversampling.oversampled_rows, lambda data: is_dense(data) and has_classes(data)),
     DataCheck(Code.IMBALANCE, counts.imbalance, has_classes),
     DataCheck(Code.RARE_CLASS, counts.rare_classes, has_classes),
     DataCheck(Code.SMALL_DEV_SET, counts.small_dev_set),
