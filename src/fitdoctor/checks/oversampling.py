@@ -13,10 +13,10 @@ from fitdoctor.checks.context import CheckContext
 
 MOST_COLUMNS, MOST_CLASSES, MOST_ROWS = 20, 20, 60_000  # so that the check costs under a second
 LEAST_CLASS_ROWS = 30
-PROBED_ROWS, NEIGHBOURS = 100, 80
+PROBED_ROWS, NEIGHBOURS = 100, 40
 CHANCE = 1e-5  # about how often two neighbours in random directions pass for being in line
 WIDEST_ANGLE = 0.05  # in radians; it allows for values that were rounded
-COMMON = 0.25  # of a class's rows
+COMMON = 0.25  # of a class's rows; the classes of real tables reach 0.16
 CONTRAST = 5  # times the share in the most natural class. Columns that depend on each other put all classes in line.
 
 
