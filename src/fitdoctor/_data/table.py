@@ -88,7 +88,7 @@ def checked_table(X: TableLike, y: ArrayLike, roles: Roles, part: str = "X") -> 
     table = Table(
         without_columns(X, roles.hidden),
         target.to_numpy(),
-        weights=_weights(_role(roles.weights, "sample_weight", X)),
+        weights=checked_weights(_role(roles.weights, "sample_weight", X)),
         groups=_groups(_role(roles.groups, "groups", X)),
         time=_time(_role(roles.time, "time", X)),
     )
@@ -206,18 +206,18 @@ def _plain(target: pd.Series) -> Array:
         return target.to_numpy()
     if target.dtype.kind in "mM":
         raise InputError("The target holds dates or durations. Convert it to a number, such as a count of days.")
-    values = _exact_numbers_as_floats(target.astype(object)).infer_objects()
+    values = exact_numbers_as_floats(target.astype(object)).infer_objects()
     return values.to_numpy() if values.dtype.kind in "biuf" else values.astype(str).to_numpy(dtype=object)
 
 
-def _exact_numbers_as_floats(column: pd.Series) -> pd.Series:
+def exact_numbers_as_floats(column: pd.Series) -> pd.Series:
     """Databases give amounts as Decimal, which pandas leaves as objects."""
     kinds = set(map(type, column)) if column.dtype.kind == "O" else set()
     exact = kinds & {Decimal, Fraction} and all(issubclass(kind, Real | Decimal) for kind in kinds)
     return column.astype(float) if exact else column
 
 
-def _weights(column: pd.Series | None) -> FloatArray | None:
+def checked_weights(column: pd.Series | None) -> FloatArray | None:
     if column is None:
         return None
     weights = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
@@ -233,7 +233,7 @@ def _groups(column: pd.Series | None) -> IntArray | None:
 def _time(column: pd.Series | None) -> IntArray | None:
     if column is None:
         return None
-    column = _exact_numbers_as_floats(column)
+    column = exact_numbers_as_floats(column)
     if column.dtype.kind not in "iufmM" and not isinstance(column.dtype, pd.PeriodDtype):
         dates = pd.to_datetime(column.astype(str), format="ISO8601", errors="coerce", utc=True)
         if dates.isna().any():
