@@ -71,3 +71,12 @@ def test_mixed_column_names_are_named(friedman):
     with pytest.raises(fitdoctor.InputError, match="some are not, such as 7"):
         curve(X.rename(columns={"c": 7}), y)
     assert curve(X.set_axis(range(7), axis=1).assign(clinic=np.arange(60) // 2), y, groups="clinic").points
+
+
+def test_error_analysis_reads_these_inputs_alike(friedman):
+    X, y = friedman(60)
+    exact = [Decimal(f"{value:.1f}") for value in y]
+    assert fitdoctor.analyze_errors(exact, [value + 2 for value in exact]).error.value == pytest.approx(4)
+    assert "same index labels" in " ".join(fitdoctor.analyze_errors(y, y + 1, X=X[::-1]).notes)
+    with pytest.raises(fitdoctor.InputError, match="round to 0"):
+        fitdoctor.analyze_errors(1e-300 * y, 2e-300 * y)

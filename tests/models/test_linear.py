@@ -98,3 +98,14 @@ def test_a_running_gram_matrix_equals_separate_fits():
 def test_bad_settings_are_named(settings, words):
     with pytest.raises(InputError, match=words):
         LinearRegressor(**settings).fit(*make_regression(30, 20, random_state=0))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("model", [LinearRegressor(1.0), LinearClassifier()])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, lambda X: X[:4]], ids=["tall", "sparse", "wide"])
+def test_a_cell_whose_square_overflows_is_refused(model, form):
+    X = np.random.default_rng(0).normal(size=(40, 6))
+    X[1, 2] = 1e300
+    X = form(X)
+    with pytest.raises(InputError, match="squares overflow"):
+        model.fit(X, np.arange(X.shape[0]) % 2)

@@ -212,7 +212,7 @@ def _plain(target: pd.Series) -> Array:
 
 def exact_numbers_as_floats(column: pd.Series) -> pd.Series:
     """Databases give amounts as Decimal, which pandas leaves as objects."""
-    kinds = set(map(type, column)) if column.dtype.kind == "O" else set()
+    kinds = set(map(type, column.dropna())) if column.dtype.kind == "O" else set()
     exact = kinds & {Decimal, Fraction} and all(issubclass(kind, Real | Decimal) for kind in kinds)
     return column.astype(float) if exact else column
 

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from fitdoctor._core.exceptions import InputError, listed
 from fitdoctor._core.formatting import counted, figure
 from fitdoctor._core.types import Array, BoolArray, FloatArray, IntArray, Label, TableLike, Task
+from fitdoctor._data.alignment import index_order_notes
 from fitdoctor._data.frames import column_names
 from fitdoctor._data.labels import Classes, classes_of_columns, default_positive
-from fitdoctor._data.table import Role, checked_weights
-from fitdoctor._data.target import MOST_CODED_CLASSES, checked_task
+from fitdoctor._data.table import Role, checked_weights, exact_numbers_as_floats
+from fitdoctor._data.target import MOST_CODED_CLASSES, check_magnitude, checked_task
 from fitdoctor.errors.features import FeatureTable
 from fitdoctor.errors.sampling import SampleDesign
 
@@ -70,9 +71,9 @@ def usable_rows(
     """Rows are matched by position. Those that lack a value are left out, with a note."""
     if predicted is None and proba is None:
         raise InputError("There is nothing to compare with the target. Give predictions, probabilities or both.")
-    y_true = _column(y, "y", None)
+    y_true = exact_numbers_as_floats(_column(y, "y", None))
     count = len(y_true)
-    y_pred = None if predicted is None else _column(predicted, "predicted", count)
+    y_pred = None if predicted is None else exact_numbers_as_floats(_column(predicted, "predicted", count))
     table = None if proba is None else _proba_table(proba, count)
     features = None if X is None else FeatureTable.of(X, count)
     weights, groups = _role(weights, "sample_weight", features, count), _role(groups, "groups", features, count)
@@ -142,7 +143,7 @@ def _index(count: int, **inputs: object) -> tuple[pd.Index, list[str]]:
     custom = {name: index for name, index in indexes.items() if not index.equals(plain)}
     first = [*custom.values(), *indexes.values(), plain][0]
     if all(index.equals(first) for index in custom.values()):
-        return first, []
+        return first, list(index_order_notes(inputs))
     return first, [f"The indexes of {' and '.join(custom)} differ. Rows were matched by position."]
 
 
@@ -168,7 +169,8 @@ def encoded(
     elif task is None:
         task, notes = _infer_task(rows.y_true, rows.y_pred)
     if task == "regression":
-        return EncodedPredictions(_amounts(rows.y_true, "target"), _amounts(rows.y_pred, "predictions"), tuple(notes))
+        check_magnitude(y_true := _amounts(rows.y_true, "target"))
+        return EncodedPredictions(y_true, _amounts(rows.y_pred, "predictions"), tuple(notes))
     if classes is not None and not pd.api.types.is_list_like(classes):
         raise InputError(f"classes must list the classes, as a model's classes_ does, not be {classes!r}.")
     return _encode_classes(rows, None if classes is None else list(cast("Iterable[object]", classes)), positive, notes)
