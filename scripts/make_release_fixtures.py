@@ -17,7 +17,7 @@ from fitdoctor.models.blend import BlendClassifier, BlendRegressor
 from fitdoctor.models.encoder import Encoder
 from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
 from fitdoctor.models.ranks import AddRanks
-from fitdoctor.models.saving import Inputs, save_model
+from fitdoctor.models.saving import TrainingColumns, save_model
 
 TEXT = ["town", "shop", "review"]
 TRAINING = (
@@ -66,7 +66,7 @@ def write_model(path: Path, model: Any) -> None:
     said = pd.DataFrame({"prediction": model.predict(new)})
     if hasattr(model, "predict_proba"):
         said[[f"p_{label}" for label in model.classes_]] = model.predict_proba(new)
-    save_model(path, model, Inputs(columns=tuple(new.columns), text_columns=tuple(TEXT)))
+    save_model(path, model, TrainingColumns(columns=tuple(new.columns), text_columns=tuple(TEXT)))
     new.to_csv(path.with_suffix(".rows.csv"), index=False)
     said.to_csv(path.with_suffix(".predictions.csv"), index=False)
 

@@ -22,7 +22,7 @@ from fitdoctor.__main__ import app
 from fitdoctor._data.schema import schema_of
 from fitdoctor._io.file_options import FileOptions
 from fitdoctor._io.reading.table import read_file
-from fitdoctor.models.saving import Inputs, save_model
+from fitdoctor.models.saving import TrainingColumns, save_model
 from fitdoctor.tuning.prediction import SavedModel
 
 HOURS = pd.Timestamp("2024-03-08") + pd.to_timedelta([0, 13, 61, 90, 4000], "h")  # across the start of summer time
@@ -124,7 +124,7 @@ class Recorder(Ridge):
 @pytest.fixture
 def saved(tmp_path):
     def save(model, X, **more):
-        inputs = Inputs(schema=schema_of(X), **more)
+        inputs = TrainingColumns(schema=schema_of(X), **more)
         return SavedModel(tmp_path / "model.skops", save_model(tmp_path / "model.skops", model, inputs))
 
     return save
@@ -304,7 +304,7 @@ def test_labels_that_look_like_formulas_keep_their_probabilities(tmp_path, monke
     rows = pd.DataFrame({"-x": np.tile([-5.0, 0, 5], 20), "level": ["<5", "=5", ">5"] * 20})
     rows.to_csv("known.csv", index=False)
     model = fitdoctor.preset("knn", "classification").fit(rows[["-x"]], rows.level)
-    save_model(tmp_path / "model.skops", model, Inputs(schema=schema_of(rows[["-x"]])))
+    save_model(tmp_path / "model.skops", model, TrainingColumns(schema=schema_of(rows[["-x"]])))
     run("predict", "model.skops", "known.csv", "--proba", "--out=out.csv")
     run("errors", "out.csv", "--target=level", "--proba=p_*", "--json=errors.json")
     assert fitdoctor.load_errors("errors.json").accuracy == 1

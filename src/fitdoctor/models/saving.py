@@ -34,7 +34,7 @@ class _Version(msgspec.Struct):
     format_version: int
 
 
-class Inputs(msgspec.Struct, frozen=True, kw_only=True):
+class TrainingColumns(msgspec.Struct, frozen=True, kw_only=True):
     """What the model was trained on."""
 
     columns: tuple[str, ...] = ()  # empty unless their names were text
@@ -44,7 +44,7 @@ class Inputs(msgspec.Struct, frozen=True, kw_only=True):
     schema: Schema | None = None
 
 
-class Header(Inputs, frozen=True, kw_only=True):
+class Header(TrainingColumns, frozen=True, kw_only=True):
     format_version: int
     fitdoctor: str
     scikit_learn: str
@@ -59,7 +59,7 @@ class Header(Inputs, frozen=True, kw_only=True):
         )
 
 
-def save_model(path: Path, model: Estimator, inputs: Inputs) -> list[str]:
+def save_model(path: Path, model: Estimator, inputs: TrainingColumns) -> list[str]:
     """Returns the types in the file that loading does not trust unless it is told to."""
     check_writable(path)
     if conventions := inputs.conventions:  # the values of a dropped column, perhaps a private one, stay out of the file

@@ -100,9 +100,9 @@ class Tuning(Struct, frozen=True, kw_only=True):
         return self._save_model(file)
 
     def _save_model(self, file: Path, conventions: Conventions | None = None) -> list[str]:
-        from fitdoctor.models.saving import Inputs, save_model  # skops takes a second to import
+        from fitdoctor.models.saving import TrainingColumns, save_model  # skops takes a second to import
 
-        inputs = Inputs(
+        inputs = TrainingColumns(
             columns=self.columns,
             text_columns=self.text_columns,
             missing=self.missing,
