@@ -24,10 +24,10 @@ LADDERS = [
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 100, 1e9])
-@pytest.mark.parametrize(("rungs", "verdict"), LADDERS)
-def test_the_verdict_is_the_same_on_any_scale(rungs, verdict, scale):
+@pytest.mark.parametrize(("figures", "verdict"), LADDERS)
+def test_the_verdict_is_the_same_on_any_scale(figures, verdict, scale):
     names = ("reference", "train", "train_dev", "dev")
-    errors = {name: scale * error for name, error in zip(names, rungs, strict=True) if error is not None}
+    errors = {name: scale * error for name, error in zip(names, figures, strict=True) if error is not None}
     assert triage(**errors).verdict == verdict
 
 

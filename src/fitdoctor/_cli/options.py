@@ -39,9 +39,6 @@ class TrainingFlags:
 
     data: Data
     target: Annotated[str, Option(metavar="COL", help="The column to predict.")]
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A hyperparameter of the model; repeatable.")
-    ] = None
     metric: Annotated[
         str | None, Option(metavar="M", help="A metric such as mae or log_loss, or a scikit-learn scorer's name.")
     ] = None
@@ -64,6 +61,9 @@ class TrainingFlags:
         Path | None, Option(metavar="DIR", help="Keep finished fits here, so that a stopped run resumes.")
     ] = None
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Send the fits to this Dask scheduler.")] = None
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A hyperparameter of the model; repeatable.")
+    ] = None
 
     @property
     def files(self) -> tuple[Path | None, ...]:

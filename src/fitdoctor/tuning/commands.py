@@ -17,11 +17,11 @@ from fitdoctor._io.file_options import FileOptions
 
 @dataclass(frozen=True, kw_only=True)
 class TuningFlags:
-    out: Annotated[Path, Option(metavar="MODEL.skops", help="Where to save the model.")]
     model: Annotated[
         str | None,
         Option(metavar="PRESET|module:name", help="Keep to this model's family; by default any family, and blends."),
     ] = None
+    out: Annotated[Path, Option(metavar="MODEL.skops", help="Where to save the model.")]
     positive: options.Positive = None
     min_recall: options.MinRecall = None
     min_precision: options.MinPrecision = None
