@@ -1,6 +1,7 @@
 """Pipeline steps and wrappers that appear in the code of remedies."""
 
 from fitdoctor.models.adaptation import MuteColumns, Reweighted
+from fitdoctor.models.composition import unfitted_copy
 from fitdoctor.models.steps import AddTerms, ClipToRange, DropColumns, KeepBest
 
-__all__ = ["AddTerms", "ClipToRange", "DropColumns", "KeepBest", "MuteColumns", "Reweighted"]
+__all__ = ["AddTerms", "ClipToRange", "DropColumns", "KeepBest", "MuteColumns", "Reweighted", "unfitted_copy"]

@@ -40,6 +40,7 @@ class Fit:
     scoring_seconds: float = 0.0  # the part of `seconds` that a final fit does not need
     dev_outputs: FloatArray | None = None  # as `Predictions.outputs` gives them, where they were asked for
     dev_labels: IntArray | None = None  # the position of each predicted class, which need not be the likeliest
+    warnings: tuple[str, ...] = ()  # the model's own
 
 
 @dataclass(frozen=True)
@@ -48,3 +49,4 @@ class Failure:
     diverged: bool = False
     trace: TrainingTrace | None = None
     inputs: Inputs | None = None  # where the fit got past its preprocessing
+    unscorable: bool = False  # it was fitted, but the metric is undefined for its predictions

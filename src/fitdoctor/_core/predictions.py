@@ -13,6 +13,10 @@ Response = Literal["predict", "predict_proba", "decision_function"]
 RESPONSES: tuple[Response, ...] = ("predict", "predict_proba", "decision_function")
 
 
+class UnscorableError(ValueError):
+    """The metric is undefined for these predictions, though not for these rows."""
+
+
 class Predictions:
     """One model's responses for some rows. Each is computed on first use, since one can cost as much as the fit.
 
@@ -30,9 +34,9 @@ class Predictions:
         self.classes, self.source = classes, source
 
     @classmethod
-    def of_model(cls, model: object, X: TableLike) -> Self:
+    def of_model(cls, model: object, X: TableLike, **options: object) -> Self:
         """From anything that has `predict`, and perhaps `predict_proba`, `decision_function` and `classes_`."""
-        responses = {name: partial(getattr(model, name), X) for name in RESPONSES if hasattr(model, name)}
+        responses = {name: partial(getattr(model, name), X, **options) for name in RESPONSES if hasattr(model, name)}
         return cls(responses, getattr(model, "classes_", None), (model, X))
 
     @classmethod
@@ -48,7 +52,14 @@ class Predictions:
     def response(self, name: Response) -> Array:
         if name not in self._responses:
             raise AttributeError(f"the model has no {name}")
-        return np.asarray(self._responses[name]())
+        values = np.asarray(self._responses[name]())
+        # Beside a flat target, a column of predictions would broadcast.
+        return values[:, 0] if name == "predict" and values.shape[1:] == (1,) else values
+
+    @property
+    def is_column(self) -> bool:
+        """Whether the model itself predicts an array of shape (rows, 1)."""
+        return np.ndim(self._responses["predict"]()) == 2
 
     @property
     def y_pred(self) -> Array:

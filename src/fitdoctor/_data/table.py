@@ -24,6 +24,7 @@ class Table:
     weights: FloatArray | None = None
     groups: IntArray | None = None  # a code for each row's group
     time: IntArray | None = None  # the rank of each row's time; equal times share one
+    positions: IntArray | None = None  # of each row in the user's X, which are its columns in a precomputed kernel
 
     def __len__(self) -> int:
         return len(self.y)
@@ -45,7 +46,7 @@ class Table:
         def cut(column: Array | None) -> Array | None:
             return None if column is None else column[rows]
 
-        return type(self)(X, self.y[rows], cut(self.weights), cut(self.groups), cut(self.time))
+        return type(self)(X, self.y[rows], cut(self.weights), cut(self.groups), cut(self.time), cut(self.positions))
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ def checked_table(X: TableLike, y: ArrayLike, roles: Roles, part: str = "X") -> 
         weights=_weights(_role(roles.weights, "sample_weight", X)),
         groups=_groups(_role(roles.groups, "groups", X)),
         time=_time(_role(roles.time, "time", X)),
+        positions=np.arange(count),
     )
     if count and not table.width:
         raise InputError(f"{part} has no feature columns. Give at least one besides the target, groups and weights.")

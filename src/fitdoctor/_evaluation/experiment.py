@@ -1,7 +1,7 @@
 """From the user's arguments to all that is needed to fit and compare models."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
 import numpy as np
@@ -20,7 +20,7 @@ from fitdoctor._data.table import Table, checked_other, checked_table
 from fitdoctor._data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.metric_choice import check_scorable, choose_metric, task_of_metric
-from fitdoctor._evaluation.scorers import Scorer
+from fitdoctor._evaluation.scorers import Scorer, ScorerMetric
 from fitdoctor._learners import Learner, Model, ModelSpec, NamedModel, Problem, model_spec
 from fitdoctor._parallel.runner import Runner
 
@@ -94,15 +94,17 @@ def set_up(given: UserData, model: Model, options: Options) -> Experiment:
             check_same_labels(table.y, dev.y, "dev")
     test = None if given.test is None else checked_other(given.test, "test", table, given.roles)[0]
 
-    learner = spec.learner(task, seed, tuple(given.roles.hidden))
+    learner = spec.learner(task, seed, given)
     metric, metric_notes = choose_metric(options.metric, task, learner.traits.probabilities, table, options.positive)
+    if isinstance(metric, ScorerMetric):
+        metric = replace(metric, column_target=np.ndim(given.y) == 2)
     split = split_rows(table, task, dev=dev, hold_out_test=test is None, seed=seed, shuffle=options.shuffle)
     if task == "classification":
         check_scorable(metric, split)
     if options.train_dev:
         split = with_train_dev(split, task, seed)
 
-    notes += [*numbers_held_as_text(table.X), *metric_notes, *split.notes]
+    notes += [*learner.notes, *numbers_held_as_text(table.X), *metric_notes, *split.notes]
     if left_out.no_weight:
         notes.append(f"Left out for a weight of 0: {counted(left_out.no_weight, 'row')}.")
     if table.weights is not None and not learner.traits.takes_weights:

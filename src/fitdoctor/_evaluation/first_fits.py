@@ -10,7 +10,7 @@ from fitdoctor._core.measurements import Failure, Fit, Inputs
 from fitdoctor._core.metrics import RowMetric
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity, shortfall
 from fitdoctor._evaluation.evaluator import Evaluator
-from fitdoctor._learners import Learner, cannot_fit, constant_learners
+from fitdoctor._learners import Learner, cannot_fit, constant_learners, warning_notes
 
 USER_MODEL_SHARE = 0.15  # of the budget for the user's model on all folds, which leaves time for some remedies
 LONGEST_FIT_SHARE = 0.25  # of the budget for one fit; past it, the run trains on fewer rows
@@ -57,6 +57,7 @@ def first_fits(evaluator: Evaluator, learner: Learner, subject: str) -> FirstFit
     fitted = [each for each, outcome in zip(evaluator.contexts, outcomes, strict=True) if isinstance(outcome, Fit)]
     if not fitted and not divergence:
         raise InputError(cannot_fit(learner.name, failures[0]))
+    notes += warning_notes(outcome for outcome in outcomes if isinstance(outcome, Fit))
     lost = []
     if len(fitted) < len(outcomes) and not divergence:
         notes.append(f"The model was fitted on {len(fitted)} of {len(outcomes)} folds, so only those count.")

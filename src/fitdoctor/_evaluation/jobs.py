@@ -19,7 +19,7 @@ from fitdoctor._core.types import Array, FloatArray, IntArray
 from fitdoctor._data.ordering import blocks_of, in_time_order
 from fitdoctor._data.splits import Fold
 from fitdoctor._data.table import Table
-from fitdoctor._learners import Learner, Trained, attempt
+from fitdoctor._learners import Learner, Trained, attempt, recorded_warnings, warning_texts
 from fitdoctor._parallel.job import Outcome
 from fitdoctor._parallel.resources import Resources
 
@@ -151,11 +151,12 @@ class FitJob:
 
     def _score(self, learner: Learner, trained: Trained, scored: _ScoredRows) -> Fit:
         started, losses = time.perf_counter(), []
-        for predictions, table, blocks in zip(trained.predictions, scored.tables, scored.blocks, strict=True):
-            losses.append(self.context.metric.losses(table.y, predictions, table.weights, blocks))
-            if not np.isfinite(losses[-1].sums.sum() ** 2):
-                raise FloatingPointError("its predictions are not finite numbers")
-        outputs, labels = self._kept(learner, trained.predictions[1])
+        with recorded_warnings() as caught:  # predictions are made on first use
+            for predictions, table, blocks in zip(trained.predictions, scored.tables, scored.blocks, strict=True):
+                losses.append(self.context.metric.losses(table.y, predictions, table.weights, blocks))
+                if not np.isfinite(losses[-1].sums.sum() ** 2):
+                    raise FloatingPointError("its predictions are not finite numbers")
+            outputs, labels = self._kept(learner, trained.predictions[1])
         scoring_seconds = trained.predicting_seconds + time.perf_counter() - started
         return Fit(
             train=losses[0],
@@ -168,6 +169,7 @@ class FitJob:
             scoring_seconds=scoring_seconds,
             dev_outputs=outputs,
             dev_labels=labels,
+            warnings=trained.warnings + warning_texts(caught),
         )
 
     def _kept(self, learner: Learner, dev: Predictions) -> tuple[FloatArray | None, IntArray | None]:

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn import metrics
 
 from fitdoctor._core.exceptions import InputError, listed, suggestion
+from fitdoctor._core.measurements import Failure
 from fitdoctor._core.metrics import METRICS, Metric, RowMetric
 from fitdoctor._core.predictions import Predictions
 from fitdoctor._core.types import Array, Label, Task
@@ -17,6 +18,7 @@ from fitdoctor._data.splits import Split
 from fitdoctor._data.table import Table
 from fitdoctor._evaluation.quick_scores import OF_RANKS, quick_scorer
 from fitdoctor._evaluation.scorers import Scorer, ScorerMetric, replay
+from fitdoctor._learners import attempt
 
 # Scorers that take the label 1 for the positive class, and what they read from the model.
 NEED_POSITIVE_CLASS = {
@@ -118,22 +120,37 @@ def _perfect(y: Array, classes: Array | None) -> Predictions:
     )
 
 
+def _wrong_predictions(y: Array, classes: Array | None) -> list[Array]:
+    """Only values that the target has, so that any metric is defined for them."""
+    values = np.unique(y) if classes is None else classes
+    return [
+        np.roll(values, len(values) // 2)[values.searchsorted(y)],
+        *(np.full_like(y, each) for each in values[[0, -1]]),
+    ]
+
+
 def _from_scorer(name: str, scorer: Scorer, task: Task, table: Table) -> ScorerMetric:
-    """Scores perfect predictions, which shows whether the scorer suits the task and where its scale ends."""
+    """Scores perfect and wrong predictions, to see whether it suits the task, which way it runs and where it ends."""
     one_of_each = np.flatnonzero(~pd.Series(table.y).duplicated()) if task == "classification" else np.arange(0)
     rows = table.take(np.union1d(one_of_each, np.arange(min(len(table), TRIAL_ROWS))))
-    oracle = replay(_perfect(rows.y, None if task == "regression" else np.unique(rows.y)))
+    classes = None if task == "regression" else np.unique(rows.y)
     weighted = {} if rows.weights is None else {"sample_weight": rows.weights}
     from_sklearn = type(scorer).__module__.startswith("sklearn")
     if getattr(scorer, "__module__", "").startswith("sklearn.metrics") and not from_sklearn:
         raise InputError(f"{name} is a metric function, not a scorer. Wrap it in sklearn.metrics.make_scorer.")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            best = float(scorer(oracle, rows.X, rows.y, **weighted))
-    except Exception as error:
+
+    def score(y_pred: Array) -> float | Failure:
+        return attempt(lambda: float(scorer(replay(_perfect(y_pred, classes)), rows.X, rows.y, **weighted)))
+
+    if isinstance(best := score(rows.y), Failure):
+        raise InputError(f"The metric {name!r} does not suit this {task} task ({best.message}). Choose another.")
+    wrong = [each for each in map(score, _wrong_predictions(rows.y, classes)) if not isinstance(each, Failure)]
+    if higher := [each for each in wrong if each > best + 1e-6 * abs(best)]:
         raise InputError(
-            f"The metric {name!r} does not suit this {task} task ({str(error).strip().rstrip('.')}). Choose another."
-        ) from error
+            f"The metric {name!r} scores wrong predictions ({max(higher):.3g}) above perfect ones ({best:.3g}), but a "
+            "scorer's higher values must be the better ones. Give make_scorer greater_is_better=False for a loss and "
+            "True for a score, or change the sign in your own scorer."
+        )
     if not (abs(best) < 1e-6 or abs(best - 1) < 1e-6):
         raise InputError(
             f"The metric {name!r} gives a perfect model {best:.3g}, so it cannot be read as an error. "

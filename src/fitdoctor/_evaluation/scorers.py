@@ -4,7 +4,9 @@ A score such as F1 is no mean over rows. The jackknife gives each block of rows 
 from there it is resampled like any other loss.
 """
 
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 
 from fitdoctor._core.bootstrap import Losses
 from fitdoctor._core.metrics import Metric
-from fitdoctor._core.predictions import Predictions
+from fitdoctor._core.predictions import Predictions, UnscorableError
 from fitdoctor._core.types import Array, BoolArray, FloatArray, IntArray
 from fitdoctor._data.frames import take_rows
 from fitdoctor._evaluation.quick_scores import QuickScorer
@@ -58,6 +60,7 @@ class ScorerMetric(Metric):
     scorer: Scorer
     perfect: float  # the best score: 1 for F1, 0 for a negated loss
     quick: QuickScorer | None = None  # the same score, by a shorter way
+    column_target: bool = False  # the user's y has the shape (rows, 1)
     max_blocks: int = 40  # each costs a call of the scorer
 
     def losses(self, y: Array, predictions: Predictions, weights: FloatArray | None, blocks: IntArray) -> Losses:
@@ -67,12 +70,13 @@ class ScorerMetric(Metric):
             if quick:
                 return self.perfect - quick(kept.astype(float) if weights is None else kept * weights)
             rows = np.flatnonzero(kept)
-            model, X = replay(predictions, rows), rows
+            model, X, truth = replay(predictions, rows), rows, y[rows]
             if self.needs_model and predictions.source:
                 model, X = predictions.source[0], take_rows(predictions.source[1], rows)
+                truth = truth[:, None] if self.column_target and predictions.is_column else truth
             weighted = {} if weights is None else {"sample_weight": weights[rows]}
-            with config_context(skip_parameter_validation=True):
-                return self.perfect - float(self.scorer(model, X, y[rows], **weighted))
+            with config_context(skip_parameter_validation=True), warnings.catch_warnings(action="ignore"):
+                return self.perfect - float(self.scorer(model, X, truth, **weighted))
 
         def error_without(block: int) -> float:
             # Leaving a block out can take a whole class with it, and the score is then undefined.
@@ -81,10 +85,25 @@ class ScorerMetric(Metric):
             except ValueError:
                 return np.nan
 
-        whole = error(np.ones(len(y), bool))
-        if not np.isfinite(whole):
-            raise ValueError(f"{self.name} is undefined on these {len(y)} rows")
+        try:
+            if not np.isfinite(whole := error(np.ones(len(y), bool))):
+                raise ValueError(f"{self.name} is undefined on these {len(y)} rows")
+        except ValueError:
+            if unscorable := self._out_of_range(y, predictions):
+                raise unscorable from None
+            raise
         shares = np.bincount(blocks, weights).astype(float)
         without = np.nan_to_num([error_without(block) for block in range(len(shares))], nan=whole)
         influence = (shares.sum() - shares) * (whole - without)
         return Losses(shares * (whole - influence.sum() / shares.sum()) + influence, shares)
+
+    def _out_of_range(self, y: Array, predictions: Predictions) -> UnscorableError | None:
+        """Where the predictions could be scored once held to the target's range. scikit-learn blames the targets."""
+        if predictions.classes is None and y.dtype.kind == "f" and not self.needs_model:
+            with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+                y_pred = predictions.y_pred
+                held = Predictions({"predict": lambda: y_pred.clip(y[y != 0].min(initial=y.max()), y.max())})
+                if np.isfinite(y_pred).all() and np.isfinite(self.scorer(replay(held), np.arange(len(y)), y)):
+                    span = f"{y_pred.min():.3g} to {y_pred.max():.3g}"
+                    return UnscorableError(f"{self.name} is undefined for its predictions, which run from {span}")
+        return None

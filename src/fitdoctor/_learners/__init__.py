@@ -4,10 +4,11 @@ Other packages use only the names below, so that none of them looks inside an es
 """
 
 from fitdoctor._learners.failures import attempt, cannot_fit
+from fitdoctor._learners.model_warnings import recorded_warnings, warning_notes, warning_texts
 from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Trained
 from fitdoctor._learners.sklearn.final_model import ignoring_columns, with_threshold
 from fitdoctor._learners.sklearn.model_spec import Model, ModelSpec, NamedModel, constant_learners, model_spec
-from fitdoctor._learners.sklearn.portfolio import KERNEL, NETWORK, portfolio
+from fitdoctor._learners.sklearn.portfolio import KERNEL, NETWORK, portfolio, suited_to
 from fitdoctor.models.blend import blend_of, sharpened
 from fitdoctor.models.network_code import Compilation
 
@@ -31,6 +32,10 @@ __all__ = [
     "ignoring_columns",
     "model_spec",
     "portfolio",
+    "recorded_warnings",
     "sharpened",
+    "suited_to",
+    "warning_notes",
+    "warning_texts",
     "with_threshold",
 ]

@@ -50,6 +50,7 @@ class Traits:
     iterative: bool = False  # it may diverge, or stop before it converges
     probabilities: bool = False
     takes_weights: bool = False
+    pairwise: bool = False  # X has a column for each training row, so no other rows can join them
     max_rows: float = math.inf  # of a larger table it trains on a sample
 
 
@@ -77,6 +78,7 @@ class Trained:
     predicting_seconds: float = 0.0  # those spent so far
     hit_iteration_limit: bool = False
     trace: TrainingTrace | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +145,11 @@ class Learner(Protocol):
         """For a name and values that come from the user."""
 
     def reseeded(self) -> Self: ...
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What the user should know of the model before trusting its errors."""
+        return ()
 
     @property
     def sharing(self) -> Sharing:

@@ -68,6 +68,7 @@ class RemedySearch:
         self.user_model: dict[Fidelity, Evaluation] = {}
         self.candidates: list[Candidate] = []
         self.failures: list[tuple[RemedyKind, str, Failure]] = []  # each with the candidate's detail
+        self.ignored: list[RemedyKind] = []  # one for each candidate whose added columns the model never read
         self.unreached: list[RemedyKind] = []  # one for each candidate that the budget or Ctrl-C left no time for
 
     def run(self) -> list[Trial]:
@@ -134,8 +135,9 @@ class RemedySearch:
             # An estimator that picks its columns by name never sees added ones, and that is no test of them.
             may_ignore = candidate.kind == MORE_TERMS and self._learner.traits.family == "unknown"
             if may_ignore and isinstance(result, Evaluation) and result.error == self.user_model[at].error:
-                result = Failure("the model ignores added columns")
-            if isinstance(result, Evaluation):
+                self.ignored.append(candidate.kind)
+                result = Failure("the model ignores added columns")  # which ends the walk in this direction
+            elif isinstance(result, Evaluation):
                 candidate.evaluations[at] = result
             elif result is None:
                 self.unreached.append(candidate.kind)

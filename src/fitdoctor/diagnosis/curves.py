@@ -19,7 +19,7 @@ from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.experiment import Experiment, Options, set_up
 from fitdoctor._evaluation.first_fits import FirstFits, curve_sizes
 from fitdoctor._evaluation.scorers import Scorer
-from fitdoctor._learners import Model, cannot_fit
+from fitdoctor._learners import Model, cannot_fit, warning_notes
 from fitdoctor._search.remedy_search import Candidate, RemedySearch
 from fitdoctor.checks import failed_fits, missing_target
 from fitdoctor.diagnosis.result import Curve, Point
@@ -212,5 +212,6 @@ def _curve(
     if not points:
         raise InputError(cannot_fit(experiment.learner.name, failures[-1][1]))
     findings = (*missing_target(experiment.data.unlabelled), *failed_fits(failures), *experiment.runner.findings)
-    caveat = " ".join([*experiment.notes, *experiment.runner.notes])
+    fits = (fit for result in results if isinstance(result, Evaluation) for fit in result.fits)
+    caveat = " ".join([*experiment.notes, *warning_notes(fits), *experiment.runner.notes])
     return Curve(metric=experiment.metric.name, points=tuple(points), setting=param, caveat=caveat, findings=findings)

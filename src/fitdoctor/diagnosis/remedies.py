@@ -48,13 +48,16 @@ class TriedRemedies:
 def try_remedies(evaluator: Evaluator, learner: Learner, first: FirstFits, problem: Problem) -> TriedRemedies:
     user_model, search = first.user_model, RemedySearch(evaluator, learner, first.learner, problem)
     shifted = evaluator.folds[0].train_dev is not None and (problem.shifted_columns or mismatch_is_real(user_model))
-    added = [_with_dev_rows(evaluator, learner)] if shifted and not first.divergence else []
+    added = (
+        [_with_dev_rows(evaluator, learner)] if shifted and not (first.divergence or learner.traits.pairwise) else []
+    )
     trials = [] if is_flawless(user_model, first.baseline) else search.run()
     trials += [each for each in added if isinstance(each, Trial)]
     failures = [*search.failures, *((DEV_LIKE_ROWS, "", each) for each in added if isinstance(each, Failure))]
     unreached = [*search.unreached, *(DEV_LIKE_ROWS for each in added if each is None)]
 
     reasons = {kind: "It diverged." if why.diverged else f"The fit failed: {why.message}." for kind, _, why in failures}
+    reasons |= dict.fromkeys(search.ignored, "The model ignores added columns.")
     reasons |= dict.fromkeys(unreached, f"{evaluator.runner.stopped_by} first.")
     tried, best = {trial.kind for trial in trials}, best_trials(trials, user_model)
     return TriedRemedies(
@@ -94,7 +97,11 @@ def _with_dev_rows(evaluator: Evaluator, learner: Learner) -> Trial | Failure | 
     if train.weights is not None:
         dev_weights = np.full(len(dev), train.weights.mean()) if dev.weights is None else dev.weights
         weights = np.concatenate([train.weights, dev_weights])
-    both = Table(stack_rows(train.X, dev.X), np.concatenate([train.y, dev.y]), weights)
+    groups = None
+    if train.groups is not None:  # for a model that cross-validates by them
+        dev_groups = np.arange(len(dev)) if dev.groups is None else dev.groups
+        groups = np.concatenate([train.groups, train.groups.max() + 1 + dev_groups])
+    both = Table(stack_rows(train.X, dev.X), np.concatenate([train.y, dev.y]), weights, groups)
     wider = Evaluator(replace(split, table=both, folds=folds), evaluator.task, evaluator.metric, evaluator.runner)
     after, before = wider.evaluate([(learner, wider.full), (learner, Fidelity(len(folds), len(train)))])
     if not isinstance(after, Evaluation):

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import optimize, special
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
@@ -14,7 +14,8 @@ from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.types import FloatArray
 from fitdoctor._data.columns import as_numbers, as_words, kind_of
 from fitdoctor._data.frames import as_frame, column_names, is_polars
-from fitdoctor.models.composition import fit_model, weights_keyword
+from fitdoctor.models.composition import unfitted_copy
+from fitdoctor.models.routing import fit_model, takes_weights
 
 SLACK = 0.05  # lets the means miss their aim, which may lie outside every training row
 HEAVIEST = 20  # times the mean weight, so that a few rows cannot become the whole training set
@@ -56,10 +57,10 @@ class Reweighted(MetaEstimatorMixin, BaseEstimator):
         self.means = means
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        if not weights_keyword(self.estimator):
+        if not takes_weights(self.estimator):
             raise InputError(f"{type(self.estimator).__name__} takes no sample weights. Reweight a model that does.")
         weights = _tilted(self._distances(as_frame(X))) * (1 if sample_weight is None else np.asarray(sample_weight))
-        self.estimator_ = fit_model(clone(self.estimator), X, y, weights)
+        self.estimator_ = fit_model(unfitted_copy(self.estimator), X, y, weights)
         return self
 
     def predict(self, X: Any) -> Any:

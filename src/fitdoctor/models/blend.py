@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fitdoctor._core.predictions import Predictions
 from fitdoctor._core.types import FloatArray
-from fitdoctor.models.composition import fit_model
+from fitdoctor.models.routing import fit_model
 
 
 def sharpened(probabilities: FloatArray, power: float) -> FloatArray:

@@ -1,21 +1,22 @@
-"""How pipelines and wrappers are put together: which part predicts, and how arguments reach it."""
+"""How pipelines and wrappers are put together: which part predicts, and how to copy the whole."""
 
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
-from sklearn import config_context
+import joblib
 from sklearn.base import TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
 from fitdoctor._core.exceptions import InputError, suggestion
-from fitdoctor._core.types import Array, Estimator, FloatArray, IntArray, TableLike
+from fitdoctor._core.types import Estimator
 
-AnyEstimator = TypeVar("AnyEstimator", bound=Estimator)
+COLUMN_LISTS = ("cat_features", "text_features", "embedding_features")  # CatBoost's
 # Estimators that only wrap another, and the parameter that holds it.
 WRAPPERS = {
     TransformedTargetRegressor: "regressor",
@@ -53,6 +54,8 @@ def final_estimator_of(model: Estimator) -> FinalEstimator:
 
 def search_grids(model: Estimator) -> list[Mapping[str, object]]:
     """Those of a grid or random search. Empty for any other model."""
+    if isinstance(model, FrozenEstimator):
+        return []
     grids = getattr(model, "param_grid", None) or getattr(model, "param_distributions", None) or []
     return [grids] if isinstance(grids, dict) else list(grids)
 
@@ -66,48 +69,38 @@ def split_pipeline(model: Any) -> tuple[list[TransformerMixin], Estimator]:
     return preprocessors, model
 
 
-def weights_keyword(model: Any) -> str | None:
-    """The argument of `fit` that carries sample weights, if there is one."""
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        inner = weights_keyword(last)
-        return inner and f"{name}__{inner}"
-    if isinstance(model, TransformedTargetRegressor):
-        return "sample_weight" if model.regressor is None else weights_keyword(model.regressor)
-    if search_grids(model):
-        return weights_keyword(model.estimator)
-    if isinstance(members := getattr(model, "estimators", None), list):  # voting and stacking pass them on by that name
-        taken = all(member == "drop" or weights_keyword(member) == "sample_weight" for *_, member in members)
-        return "sample_weight" if taken else None
-    return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
+def unfitted_copy(model: Any) -> Any:
+    """Like scikit-learn's `clone`, but also for a model that keeps copies of its arguments, as CatBoost does."""
+    try:
+        return clone(model, safe=False)
+    except RuntimeError:
+        if isinstance(model, list | tuple):
+            return type(model)(map(unfitted_copy, model))
+        params = {name: unfitted_copy(value) for name, value in model.get_params(deep=False).items()}
+        # A copy of a tuple is the tuple itself, so that scikit-learn's wrappers can clone the result.
+        params |= {name: tuple(params[name]) for name in COLUMN_LISTS if isinstance(params.get(name), list)}
+        copy = type(model)(**params)
+        kept = copy.get_params(deep=False)
+        if any(
+            kept[name] is not value and joblib.hash(kept[name]) != joblib.hash(value) for name, value in params.items()
+        ):
+            raise
+        return copy
 
 
-def _groups_keyword(model: Any) -> str | None:
-    """The argument of `fit` that carries groups to a search whose own folds need them, if there is one."""
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        inner = _groups_keyword(last)
-        return inner and f"{name}__{inner}"
-    if isinstance(model, TransformedTargetRegressor):
-        return _groups_keyword(model.regressor)
-    return "groups" if search_grids(model) and "Group" in type(model.cv).__name__ else None
-
-
-def fit_model(
-    model: AnyEstimator, X: TableLike, y: Array, weights: FloatArray | None, groups: IntArray | None = None
-) -> AnyEstimator:
-    """Fit it in place, with the weights and the groups where it takes them."""
-    given = ((weights_keyword, weights), (_groups_keyword, groups))
-    arguments = {keyword: value for find, value in given if value is not None and (keyword := find(model))}
-    # Under metadata routing a pipeline refuses these keywords, and a wrapper refuses what its parts did not request.
-    with config_context(enable_metadata_routing=False if arguments else None):
-        model.fit(X, y, **arguments)
-    return model
+def copy_with(model: Estimator, params: Mapping[str, object]) -> Estimator:
+    """An unfitted copy with other hyperparameters, by their full names."""
+    copy = unfitted_copy(model)
+    if params:
+        copy.set_params(**params)  # not every `set_params` returns the model
+    return copy
 
 
 def full_name(model: Estimator, name: str) -> str:
     """The name under which `set_params` knows a hyperparameter. Those of the final estimator need no prefix."""
     known, final = model.get_params(), final_estimator_of(model)
+    if type(final.estimator).__module__.startswith("catboost."):  # it lists only those that are set
+        known |= {final.prefix + each: None for each in inspect.signature(type(final.estimator)).parameters}
     for candidate in (name, final.prefix + name):
         if candidate in known:
             return candidate
@@ -117,4 +110,4 @@ def full_name(model: Estimator, name: str) -> str:
 
 
 def with_settings(model: Estimator, settings: Mapping[str, object]) -> Estimator:
-    return clone(model).set_params(**{full_name(model, name): value for name, value in settings.items()})
+    return copy_with(model, {full_name(model, name): value for name, value in settings.items()})

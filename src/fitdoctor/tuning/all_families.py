@@ -87,11 +87,18 @@ class AllFamiliesSearch:
         return self._final_blend()
 
     def _begin(self) -> Entry | Failure:
-        (first,) = self._board.evaluate([self._start], required=True)
-        assert first is not None
-        if isinstance(first, Entry):
-            self._board.begin(first, "A quick, simple model comes first.")
-        return first
+        """With the first model that can be fitted and scored, since a metric may refuse one family's predictions."""
+        failures: list[Failure] = []
+        for learner in (self._start, *self._available()):
+            (first,) = self._board.evaluate([learner], required=True)
+            assert first is not None
+            if isinstance(first, Entry):
+                self._board.begin(
+                    first, "The models before it failed." if failures else "A quick, simple model comes first."
+                )
+                return first
+            failures.append(first)
+        return failures[0]
 
     def _available(self) -> list[Learner]:
         """The next model of each family that has one ready."""

@@ -1,6 +1,5 @@
 """After the search: the rows that the chosen model is trained and tested on, and those last fits."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fitdoctor._core.estimate import Estimate
-from fitdoctor._core.exceptions import InputError, cause_of
+from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.formatting import counted
 from fitdoctor._core.measurements import Failure, Fit
 from fitdoctor._core.metrics import Metric
@@ -20,7 +19,7 @@ from fitdoctor._data.splits import LEAST_GROUPS, Fold, Split, split_rows
 from fitdoctor._data.table import Table
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.jobs import FinalFitJob
-from fitdoctor._learners import Learner, blend_of, cannot_fit
+from fitdoctor._learners import Learner, attempt, blend_of, cannot_fit
 from fitdoctor.tuning.blends import Choice
 from fitdoctor.tuning.leaderboard import Leaderboard
 
@@ -96,11 +95,10 @@ def fit_final_models(board: Leaderboard, choice: Choice, plan: FinalPlan) -> Fin
 
 def score_test_rows(model: Estimator, test: Table, metric: Metric) -> Estimate | Failure:
     blocks = blocks_of(test, np.arange(len(test)), metric.max_blocks)
-    try:
-        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-            return metric.losses(test.y, Predictions.of_model(model, test.X), test.weights, blocks).estimate
-    except Exception as error:  # the model is still worth having
-        return Failure(cause_of(error))
+    with threadpool_limits(1):  # after a failure here, the model is still worth having
+        return attempt(
+            lambda: metric.losses(test.y, Predictions.of_model(model, test.X), test.weights, blocks).estimate
+        )
 
 
 def _train_and_dev(split: Split) -> IntArray:

@@ -10,7 +10,7 @@ from fitdoctor._core.metrics import metric_label
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
 from fitdoctor._evaluation.experiment import Experiment
 from fitdoctor._evaluation.first_fits import first_fits
-from fitdoctor._learners import Compilation, Problem, cannot_fit
+from fitdoctor._learners import Compilation, Problem, cannot_fit, suited_to
 from fitdoctor.tuning.all_families import AllFamiliesSearch
 from fitdoctor.tuning.blends import Choice
 from fitdoctor.tuning.greedy import improve
@@ -68,7 +68,8 @@ def search_one_family(experiment: Experiment, final_rows: Sequence[int]) -> Sear
 
 
 def search_all_families(experiment: Experiment, final_rows: Sequence[int]) -> SearchResult:
-    evaluator, runner, start, notes = experiment.evaluator, experiment.runner, experiment.learner, []
+    evaluator, runner, notes = experiment.evaluator, experiment.runner, []
+    start = suited_to(experiment.metric, experiment.learner)
     if runner.startup_seconds > max(MOST_SHARE_FOR_STARTING * runner.seconds_left, 0):
         runner.workers = 1
         notes.append("The budget is too short to start workers, so one core did all the fits.")

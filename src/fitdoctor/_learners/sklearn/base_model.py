@@ -6,12 +6,16 @@ from functools import cached_property
 from typing import Any, Self
 
 from sklearn import get_config
-from sklearn.base import clone
 
 from fitdoctor._core.types import ColumnName, Estimator, Task
+from fitdoctor._learners.sklearn.data_form import DataForm
+from fitdoctor._learners.sklearn.families import family_of
+from fitdoctor._learners.sklearn.inspection import parts_of
 from fitdoctor._learners.sklearn.source import keywords, literal
-from fitdoctor.models.composition import FinalEstimator, final_estimator_of
+from fitdoctor.models.composition import FinalEstimator, copy_with, final_estimator_of
 from fitdoctor.models.presets import PRESETS, preset
+
+SEED_ALIASES = ("seed", "random_seed")  # the boosting libraries' other names for random_state
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +25,9 @@ class BaseModel:
     expression: str  # Python that makes a fresh copy
     imports: frozenset[str] = frozenset()
     seeds: Mapping[str, int] = field(default_factory=dict)
+    seed: int = 0  # for the global generators
+    form: DataForm = field(default_factory=DataForm)
+    notes: tuple[str, ...] = ()
     hidden_columns: tuple[ColumnName, ...] = ()  # named for groups or weights: in the user's X, but not features
     swapped: str = ""  # the class that took the place of the user's final estimator
     config: Mapping[str, object] = field(default_factory=get_config)  # scikit-learn's, which workers do not inherit
@@ -38,18 +45,25 @@ class BaseModel:
 
     @cached_property
     def params(self) -> dict[str, Any]:
-        return self.estimator.get_params()
+        """Those that a library leaves out while they are unset are None."""
+        unlisted = (prefix + name for prefix, part in parts_of(self.estimator) for name in family_of(part).unlisted)
+        return dict.fromkeys(unlisted) | self.estimator.get_params()
 
     def seeded(self, seed: int, hidden_columns: tuple[ColumnName, ...] = ()) -> Self:
         """With a seed for every part that has none."""
-        unset = (name for name, value in self.params.items() if value is None)
-        seeds = {name: seed for name in unset if name.rpartition("__")[2] == "random_state"}
-        return replace(self, seeds=seeds, hidden_columns=hidden_columns)
+        unset = (name.rpartition("__") for name, value in self.params.items() if value is None)
+        prefixes = [holder + separator for holder, separator, name in unset if name == "random_state"]
+        seeds = {
+            f"{prefix}random_state": seed
+            for prefix in prefixes
+            if all(self.params.get(prefix + alias) is None for alias in SEED_ALIASES)
+        }
+        return replace(self, seeds=seeds, seed=seed, hidden_columns=hidden_columns)
 
     def with_final(self, final: Estimator) -> Self:
         path, imports = "__".join(self.final.path), set(self.imports if self.final.path else ())
         if path:
-            estimator = clone(self.estimator).set_params(**{path: final})
+            estimator = copy_with(self.estimator, {path: final})
             expression = f"{self.expression}.set_params({keywords({path: final}, imports)})"
         else:
             estimator, expression = final, literal(final, imports)

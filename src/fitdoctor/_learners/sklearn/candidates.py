@@ -20,7 +20,7 @@ from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.changes import Wrapper
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.hyperparameters import Hyperparameter, Shape, Values
-from fitdoctor._learners.sklearn.inspection import parts_of, searched_params
+from fitdoctor._learners.sklearn.inspection import column_changes, parts_of, searched_params
 from fitdoctor.models.adaptation import MuteColumns, Reweighted
 from fitdoctor.models.linear import LinearModel
 from fitdoctor.models.steps import AddTerms, ClipToRange, KeepBest
@@ -102,7 +102,8 @@ BY_SCOPE: dict[Scope, Callable[[SklearnLearner, Problem], Iterable[Direction]]] 
 
 def _hyperparameters(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
     final = learner.base.final
-    if penalised_form := learner.family.penalised_form:
+    # A subclass may do more than its parent, which another class would not.
+    if (penalised_form := learner.family.penalised_form) and type(final.estimator).__module__.startswith("sklearn."):
         learner = replace(learner, base=learner.base.with_final(penalised_form(final.estimator)))
     searched, params = searched_params(learner.base.estimator), learner.params
     variance = 1.0 if any(isinstance(step, StandardScaler) for step in learner.steps) else problem.inputs.variance
@@ -110,7 +111,7 @@ def _hyperparameters(learner: SklearnLearner, problem: Problem) -> Iterator[Dire
         family, is_final = family_of(part), prefix == final.prefix
         if not is_final and hasattr(part, "predict"):
             continue  # a helper's hyperparameters, such as a selector's, do not set the model's capacity
-        current = {name: params[prefix + name] for name in part.get_params(deep=False)}
+        current = {name: params[prefix + name] for name in (*part.get_params(deep=False), *family.unlisted)}
         shape = Shape(problem.rows, problem.inputs.width if is_final else problem.columns, variance)
         for each in family.hyperparameters:
             name = family.name_in_use(each.name, current)
@@ -118,7 +119,7 @@ def _hyperparameters(learner: SklearnLearner, problem: Problem) -> Iterator[Dire
             if name in current and each.applies(current) and not idle and prefix + name not in searched:
                 yield from _both_ways(learner, replace(each, name=prefix + name), shape)
         for option in family.options:
-            choices = [{prefix + name: value for name, value in each.items()} for each in option.choices(current)]
+            choices = [{prefix + name: value for name, value in each.items()} for each in option.open_to(current)]
             changed = tuple(map(learner.with_params, choices))
             for line in [(each,) for each in changed] if option.unordered else [changed]:
                 yield Direction(option.kind, learner, line)
@@ -147,7 +148,11 @@ def _both_ways(learner: SklearnLearner, hyperparameter: Hyperparameter, shape: S
 
 def _scaling(learner: SklearnLearner, problem: Problem) -> Direction:
     scaled = learner
-    if learner.family.needs_scaling and problem.inputs.unscaled:
+    if (
+        learner.family.needs_scaling
+        and problem.inputs.unscaled
+        and "scale" in column_changes(learner.base.final.estimator)
+    ):
         scaled = scaled.with_step(StandardScaler())
     if learner.family.needs_scaled_target and not 1 / UNLIKE_SCALES < problem.target_scale < UNLIKE_SCALES:
         scaled = scaled.wrapped(SCALED_TARGET)
@@ -160,7 +165,8 @@ def _features(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
         family_of(part).name in ("terms", "linear") and getattr(part, "degree", 1) != 1
         for _, part in parts_of(learner.model)
     )
-    if not has_terms and not learner.steps:
+    allowed = column_changes(learner.base.final.estimator)
+    if not has_terms and not learner.steps and "add" in allowed:
         if family.linear or family.name == "unknown":
             terms = [AddTerms(task, 2), AddTerms(task, knots=KNOTS), AddTerms(task, 2, KNOTS)]
             if family.linear and width <= MOST_CUBED_COLUMNS:
@@ -171,6 +177,6 @@ def _features(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
         else:
             yield Direction(PRODUCTS, learner, (learner.with_step(AddTerms(task, 2, columns=FEW_COLUMNS)),))
     # Shares that keep the same number of columns are one model.
-    shares = {math.floor(share * width): share for share in COLUMN_SHARES if share * width >= 1}
+    shares = {math.floor(share * width): share for share in COLUMN_SHARES if share * width >= 1 and "drop" in allowed}
     fewer = tuple(learner.with_step(KeepBest(task, share)) for share in shares.values())
     yield Direction(remedies.FEWER_FEATURES, learner, fewer, patient=not family.costly)

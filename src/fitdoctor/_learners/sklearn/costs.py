@@ -60,12 +60,12 @@ def _seconds(learner: "SklearnLearner", problem: Problem, rows: int, width: int)
         epochs = min(params["epochs"], EPOCHS_WITH_EARLY_STOPPING if params["early_stopping"] else math.inf)
         return 1.6e-10 * rows * epochs * (weights + 2000)
     if family == "boosting":
-        rounds = params.get("max_iter") or params.get("n_estimators") or 100
+        rounds = params.get("max_iter") or params.get("n_estimators") or params.get("iterations") or 100
         leaves = min(params.get("max_leaf_nodes") or params.get("num_leaves") or 31, max(2, rows / 20))
         return rounds * outputs * (leaves * (6e-5 + 1.5e-6 * width) + rows * (8e-8 + 5e-9 * width))
     if family == "forest":
-        share = params["max_features"] if isinstance(params["max_features"], float) else 0.3
-        return params["n_estimators"] * (1e-3 + 2e-7 * rows**1.1 * (1 + (share * min(width, 300)) ** 0.6))
+        share = params["max_features"] if isinstance(params.get("max_features"), float) else 0.3
+        return (params.get("n_estimators") or 100) * (1e-3 + 2e-7 * rows**1.1 * (1 + (share * min(width, 300)) ** 0.6))
     if family == "linear":
         width = min(width, 300) if problem.inputs.sparse else width
         return rows * (5e-7 * problem.columns + (2e-7 * outputs * width if classes else 1e-10 * width**2))

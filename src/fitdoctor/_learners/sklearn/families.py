@@ -37,7 +37,7 @@ from fitdoctor._learners.sklearn.hyperparameters import (
     penalty,
     switch,
 )
-from fitdoctor._learners.sklearn.networks import MLP, NETWORK
+from fitdoctor._learners.sklearn.networks import MLP, NETWORK, SKORCH
 
 simpler, richer = SIMPLER_MODEL.titled, RICHER_MODEL.titled
 FEW_TERMS = 250  # more take long to fit, and seldom help
@@ -71,6 +71,14 @@ def _or_default(default: float) -> Callable[[float | None, Shape], float]:
 
 def _penalised(params: Params) -> bool:
     return params.get("penalty", "l2") is not None
+
+
+def _grows_trees(params: Params) -> bool:
+    return params.get("booster") != "gblinear"
+
+
+def _has_catboost_rate(params: Params) -> bool:
+    return any(params.get(name) is not None for name in ("learning_rate", "eta", "l2_leaf_reg", "reg_lambda"))
 
 
 def _deeper_with_larger_leaves(params: Params) -> list[Params]:
@@ -161,7 +169,7 @@ GAMMA = Hyperparameter(
     simpler("Widen the kernel"),
     richer("Narrow the kernel"),
     read=_kernel_width,
-    applies=lambda params: params.get("kernel") not in ("linear", "precomputed"),
+    applies=lambda params: params.get("kernel") in ("rbf", "poly", "polynomial", "sigmoid", "laplacian", "chi2", None),
 )
 CURVED_KERNEL = switch(richer("Use a curved kernel"), lambda params: params["kernel"] == "linear", kernel="rbf")
 KERNEL = Family("kernel", options=(CURVED_KERNEL,), costly=True, needs_scaling=True, needs_scaled_target=True)
@@ -175,6 +183,7 @@ TREE = Family(
     ),
     (Option(DEEPER, _deeper_with_larger_leaves, unordered=True),),
 )
+TREE_COUNT = Hyperparameter("n_estimators", LOWER, Values(30, 100), MORE_TREES, None)  # more only average away noise
 FOREST = Family(
     "forest",
     (
@@ -182,12 +191,26 @@ FOREST = Family(
         column_share("max_features", 0.05, 0.15, 0.33, 0.6, 1.0, read=_share_of_columns),
         depth(3, 6, 10, None, patient=False),
         replace(leaf_count("max_leaf_nodes", 16, 64, 256, None), to_simpler=None),
-        # More trees only average away noise.
-        Hyperparameter("n_estimators", LOWER, Values(30, 100), MORE_TREES, None),
+        TREE_COUNT,
     ),
     costly=True,
 )
 BOOSTING = Family("boosting", costly=True)
+XGBOOST = replace(BOOSTING, aliases={"learning_rate": "eta", "reg_lambda": "lambda"})
+XGBOOST_DEPTH = depth(
+    1,
+    2,
+    4,
+    6,
+    9,
+    12,
+    read=lambda value, shape: 6 if value is None else value or None,
+    patient=False,
+    applies=_grows_trees,
+)
+XGBOOST_LEAF_SIZE = leaf_size(
+    "min_child_weight", 0.2, 1, 5, 25, 100, read=_or_default(1), patient=False, applies=_grows_trees
+)
 
 FAMILIES: dict[str, Family] = {
     "fitdoctor.LinearModel": Family("linear", (penalty("l2"), DEGREE), linear=True),
@@ -205,7 +228,8 @@ FAMILIES: dict[str, Family] = {
     "sklearn.Ridge sklearn.RidgeClassifier": replace(LINEAR, hyperparameters=(penalty("alpha"),)),
     "sklearn.ElasticNet sklearn.LassoLars sklearn.HuberRegressor sklearn.QuantileRegressor sklearn.PoissonRegressor"
     " sklearn.GammaRegressor sklearn.TweedieRegressor": SPARSE_LINEAR,
-    "sklearn.LogisticRegression sklearn.LinearSVC sklearn.LinearSVR": LINEAR_BY_C,
+    "sklearn.LogisticRegression sklearn.LinearSVC sklearn.LinearSVR sklearn.PassiveAggressiveClassifier"
+    " sklearn.PassiveAggressiveRegressor": LINEAR_BY_C,
     "sklearn.SGDRegressor sklearn.SGDClassifier sklearn.Perceptron": SGD,
     "sklearn.SVC sklearn.SVR sklearn.NuSVR": replace(KERNEL, hyperparameters=(penalty("C", HIGHER, 1e-3, 1e4), GAMMA)),
     "sklearn.NuSVC": replace(
@@ -269,28 +293,55 @@ FAMILIES: dict[str, Family] = {
             replace(depth(2, 4, 8, 16, read=_unlimited), to_simpler=None),
             column_share("colsample_bytree", 0.25, 0.5, 1.0),
         ),
+        # LightGBM prefers its main name, then the shortest. So it ignores aliases such as eta beside the usual name.
         aliases={
-            "n_estimators": "num_iterations num_iteration n_iter num_tree num_trees num_round num_rounds nrounds "
-            "num_boost_round max_iter",
-            "num_leaves": "num_leaf max_leaves max_leaf max_leaf_nodes",
-            "min_child_samples": "min_data_in_leaf min_data_per_leaf min_data min_samples_leaf",
-            "learning_rate": "shrinkage_rate eta",
-            "reg_lambda": "lambda_l2 lambda l2_regularization",
+            "n_estimators": "num_iterations n_iter nrounds max_iter num_tree num_round num_trees num_rounds "
+            "num_iteration num_boost_round",
+            "min_child_samples": "min_data_in_leaf min_data min_samples_leaf",
+            "reg_lambda": "lambda_l2 lambda",
             "colsample_bytree": "feature_fraction sub_feature",
         },
     ),
     "xgboost.XGBModel": replace(
-        BOOSTING,
+        XGBOOST,
         hyperparameters=(
             rounds("n_estimators", read=_or_default(100)),
-            depth(1, 2, 4, 6, 9, 12, read=lambda value, shape: 6 if value is None else value or None, patient=False),
-            leaf_size("min_child_weight", 0.2, 1, 5, 25, 100, read=_or_default(1), patient=False),
-            shrinkage(read=_or_default(0.3)),
-            leaf_penalty("reg_lambda", read=_or_default(1)),
-            column_share("colsample_bytree", 0.25, 0.5, 1.0, read=_or_default(1.0)),
+            XGBOOST_DEPTH,
+            XGBOOST_LEAF_SIZE,
+            shrinkage(read=_or_default(0.3), applies=_grows_trees),
+            leaf_penalty("reg_lambda", read=_or_default(1), applies=_grows_trees),
+            column_share("colsample_bytree", 0.25, 0.5, 1.0, read=_or_default(1.0), applies=_grows_trees),
         ),
-        aliases={"learning_rate": "eta", "reg_lambda": "lambda"},
     ),
+    # These have one round, so their trees are averaged and their learning rate has to stay at 1.
+    "xgboost.XGBRFRegressor xgboost.XGBRFClassifier": replace(
+        XGBOOST,
+        name="forest",
+        hyperparameters=(
+            XGBOOST_DEPTH,
+            XGBOOST_LEAF_SIZE,
+            column_share("colsample_bynode", 0.15, 0.33, 0.6, 1.0),
+            replace(TREE_COUNT, read=_or_default(100)),
+        ),
+    ),
+    "catboost.CatBoost": replace(
+        BOOSTING,
+        hyperparameters=(
+            rounds("iterations", read=_or_default(1000)),
+            depth(2, 4, 6, 8, read=_or_default(6), patient=False),
+            shrinkage(),  # where it is unset, CatBoost chooses it from the rows and the rounds
+            # Setting this one ends that choice, so that two things would change.
+            leaf_penalty("l2_leaf_reg", read=_or_default(3), applies=_has_catboost_rate),
+        ),
+        aliases={
+            "iterations": "n_estimators num_boost_round num_trees",
+            "max_depth": "depth",
+            "learning_rate": "eta",
+            "l2_leaf_reg": "reg_lambda",
+        },
+        unlisted=("iterations", "max_depth", "l2_leaf_reg", "random_state"),
+    ),
+    "skorch.NeuralNet": SKORCH,
     # Transformers, wherever they stand in a pipeline.
     "sklearn.PolynomialFeatures": Family("terms", (DEGREE,)),
     "sklearn.SplineTransformer": Family(
@@ -302,7 +353,7 @@ FAMILIES: dict[str, Family] = {
                 Values(2, 3, 5, 8, 14, 24),
                 FEWER_FEATURES.titled("Use fewer knots"),
                 MORE_TERMS.titled("Use more knots"),
-                applies=lambda params: isinstance(params["knots"], str),
+                applies=lambda params: isinstance(params.get("knots", ""), str),
             ),
         ),
     ),
@@ -326,7 +377,11 @@ UNKNOWN = Family("unknown", costly=True)
 _BY_CLASS = {name: family for names, family in FAMILIES.items() for name in names.split()}
 
 
+def class_names(estimator: object) -> list[str]:
+    """Its class and their parents, as in "sklearn.Ridge". They are known by name, so that no library is imported."""
+    return [f"{cls.__module__.partition('.')[0]}.{cls.__name__}" for cls in type(estimator).__mro__]
+
+
 def family_of(estimator: Estimator) -> Family:
-    """Classes are known by name, so that no optional library is imported. A subclass takes its parent's family."""
-    names = (f"{cls.__module__.partition('.')[0]}.{cls.__name__}" for cls in type(estimator).__mro__)
-    return next((_BY_CLASS[name] for name in names if name in _BY_CLASS), UNKNOWN)
+    """A subclass takes its parent's family."""
+    return next((_BY_CLASS[name] for name in class_names(estimator) if name in _BY_CLASS), UNKNOWN)

@@ -78,6 +78,13 @@ class Option:
     choices: Callable[[Params], Sequence[Params]]
     unordered: bool = False  # every choice is tried
 
+    def open_to(self, params: Params) -> list[Params]:
+        """A family's members and their subclasses need not have all its hyperparameters."""
+        try:
+            return [choice for choice in self.choices(params) if choice.keys() <= params.keys()]
+        except KeyError:
+            return []
+
 
 @dataclass(frozen=True)
 class Family:
@@ -89,7 +96,9 @@ class Family:
     iterative: bool = False
     needs_scaling: bool = False
     needs_scaled_target: bool = False
-    aliases: Mapping[str, str] = field(default_factory=dict)  # a hyperparameter's other names
+    fixed_columns: bool = False  # it is built for one number of columns
+    aliases: Mapping[str, str] = field(default_factory=dict)  # the names that overrule the usual one, strongest first
+    unlisted: tuple[str, ...] = ()  # hyperparameters that `get_params` leaves out while they are unset
     penalised_form: Callable[[Any], Estimator] | None = None  # the same model with a penalty of 0, where it has none
 
     def name_in_use(self, name: str, params: Params) -> str:

@@ -1,27 +1,39 @@
 """What can be read off an estimator, before and after its fit."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils import Tags, get_tags
 
 from fitdoctor._core.measurements import Inputs
 from fitdoctor._core.training import TrainingTrace, thinned
 from fitdoctor._core.types import Estimator
 from fitdoctor._data.frames import is_polars
+from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._parallel.fingerprint import is_library, modules_in
 from fitdoctor._parallel.resources import Resources
-from fitdoctor.models.composition import final_estimator_of, search_grids, split_pipeline
+from fitdoctor.models.composition import COLUMN_LISTS, WRAPPERS, final_estimator_of, search_grids, split_pipeline
 from fitdoctor.models.linear import is_plain_linear
 
 SAMPLE = 1000  # rows enough to tell the columns' scales
-THREADED_BY_DEFAULT = ("lightgbm", "xgboost")  # n_jobs=None means every core there
-THREAD_PARAMS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads")  # there, the others override n_jobs
+ColumnChange = Literal["add", "drop", "scale"]
+# Hyperparameters that refer to columns, and would refer to the wrong ones after a change.
+NAME_COLUMNS = (
+    *COLUMN_LISTS,
+    *("categorical_features", "categorical_feature", "cat_feature", "categorical_column", "cat_column"),
+    *("ignored_features", "interaction_cst", "interaction_constraints"),
+)
+ONE_VALUE_PER_COLUMN = (
+    *("monotonic_cst", "monotone_constraints", "monotone_constraint", "mc", "feature_types", "feature_weights"),
+    *("feature_contri", "max_bin_by_feature"),
+)
+AUTOMATIC = ("from_dtype", "auto", "pairwise", "no_interactions")  # values of those that name no column
 # On a small table these stay small, and come back to Python often. libsvm may not return for hours on 100 rows.
 INTERRUPTIBLE_MODULES = (
     *("fitdoctor.", "builtins", "copyreg", "numpy", "sklearn.dummy", "sklearn.pipeline"),
@@ -50,15 +62,41 @@ def searched_params(model: Estimator) -> set[str]:
     return {f"{prefix}estimator__{name}" for prefix, grid in grids for name in grid}
 
 
-def on_one_thread(model: Estimator) -> Estimator:
-    """A clone that starts no workers of its own."""
-    model = clone(model)
-    for _, part in parts_of(model):
-        threaded = any(kind.__module__.startswith(THREADED_BY_DEFAULT) for kind in type(part).__mro__)
-        single, params = (1,) if threaded else (1, None), part.get_params(deep=False)
-        if many := [name for name in THREAD_PARAMS if params.get(name, 1) not in single]:
-            part.set_params(**dict.fromkeys(many, 1))
-    return model
+def tags_of(estimator: Estimator) -> Tags:
+    """The defaults where it declares none."""
+    try:
+        return get_tags(estimator) if hasattr(estimator, "__sklearn_tags__") else get_tags(BaseEstimator())
+    except (AttributeError, TypeError):  # a wrapper or a mixin, with no tags to build on
+        return get_tags(BaseEstimator())
+
+
+def is_pairwise(model: Estimator) -> bool:
+    """Whether its X is a precomputed kernel or distances."""
+    preprocessors, last = split_pipeline(model)
+    first = preprocessors[0] if preprocessors else last
+    if type(first) in WRAPPERS and (inner := getattr(first, WRAPPERS[type(first)])) is not None:
+        return is_pairwise(inner)
+    return tags_of(first).input_tags.pairwise and not isinstance(first, FrozenEstimator)
+
+
+def needs_several_targets(model: Estimator) -> bool:
+    return not tags_of(final_estimator_of(model).estimator).target_tags.single_output
+
+
+def column_changes(final: Estimator) -> set[ColumnChange]:
+    """What a step just before this estimator may do."""
+    parts, tags = [part for _, part in parts_of(final)], tags_of(final).input_tags
+    params = {name: value for part in parts for name, value in part.get_params(deep=False).items()}
+
+    def any_set(names: Iterable[str]) -> bool:
+        return any(params.get(name) is not None and str(params[name]) not in AUTOMATIC for name in names)
+
+    fixed = any(isinstance(part, FrozenEstimator) or family_of(part).fixed_columns for part in parts)
+    if fixed or tags.pairwise or not tags.two_d_array or any_set(ONE_VALUE_PER_COLUMN):
+        return set()
+    if tags.positive_only:  # counts or codes, which new terms are not
+        return {"drop"}
+    return {"add"} if any_set(NAME_COLUMNS) else {"add", "drop", "scale"}
 
 
 def resources_of(model: Estimator) -> Resources:

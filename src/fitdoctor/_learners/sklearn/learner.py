@@ -9,7 +9,7 @@ from numbers import Integral
 from typing import Any, Self
 
 from sklearn import config_context
-from sklearn.base import TransformerMixin, clone
+from sklearn.base import TransformerMixin
 from sklearn.pipeline import make_pipeline
 
 from fitdoctor._core.measurements import Failure
@@ -24,8 +24,9 @@ from fitdoctor._learners.sklearn.hyperparameters import Family
 from fitdoctor._learners.sklearn.source import keywords
 from fitdoctor._parallel.resources import Resources
 from fitdoctor.models import kernel
-from fitdoctor.models.composition import fit_model, full_name, split_pipeline, weights_keyword
+from fitdoctor.models.composition import copy_with, full_name, split_pipeline
 from fitdoctor.models.linear import LinearModel, LinearRegressor, is_plain_linear
+from fitdoctor.models.routing import takes_weights
 from fitdoctor.models.steps import DropColumns
 
 
@@ -47,7 +48,11 @@ class SklearnLearner(Learner):
 
     @property
     def identity(self) -> object:
-        return self.key, self.model, self.base.config
+        return self.key, self.model, self.base.config, self.base.form, self.base.seed
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return self.base.notes
 
     @property
     def params(self) -> dict[str, Any]:
@@ -99,7 +104,8 @@ class SklearnLearner(Learner):
             fast_solver=solvable,
             iterative=self.family.iterative,
             probabilities=hasattr(self.base.estimator, "predict_proba"),
-            takes_weights=weights_keyword(self.base.estimator) is not None,
+            takes_weights=takes_weights(self.base.estimator),
+            pairwise=self.base.form.pairwise,
             max_rows=kernel.MOST_ROWS if isinstance(final.estimator, kernel.KernelModel) else math.inf,
         )
 
@@ -123,7 +129,7 @@ class SklearnLearner(Learner):
         self, learners: Sequence[Self], train: Table, predict: Sequence[Table], *, whole_model: bool
     ) -> Iterator[Trained | Failure]:
         models = [(each.key if whole_model else each.sharing.solver, each.model) for each in learners]
-        return fitting.fit_predict(models, train, predict, whole_model)
+        return fitting.fit_predict(self.base, models, train, predict, whole_model)
 
     def fit_predict_growing(
         self, train: Table, sizes: Sequence[int], predict: Callable[[int], Sequence[Table]]
@@ -132,9 +138,11 @@ class SklearnLearner(Learner):
         return fitting.fit_predict_growing(self.model, train, sizes, predict)
 
     def fit(self, train: Table) -> Estimator:
-        return fit_model(inspection.on_one_thread(self.model), train.X, train.y, train.weights, train.groups)
+        return fitting.fit_whole(self.base, self.model, train)
 
     def candidates(self, problem: Problem, scope: Scope = "family") -> Sequence[Direction]:
+        if self.traits.pairwise and scope != "family":  # the others take X for a table of features
+            return []
         return list(candidates.BY_SCOPE[scope](self, problem))
 
     def cost(self, problem: Problem, rows: int) -> Cost:
@@ -153,7 +161,7 @@ class SklearnLearner(Learner):
         for k, value in enumerate(values):
             # Learners with one expression share their preprocessing, which they cannot where that is what varies.
             expression = self.base.expression + ("" if name.startswith(self.base.final.prefix) else f"  # {k}")
-            estimator = clone(self.model).set_params(**{name: value})
+            estimator = copy_with(self.model, {name: value})
             base = replace(self.base, estimator=estimator, expression=expression, seeds={})
             variants.append(type(self)(base, variant=k))
         return variants
@@ -178,7 +186,7 @@ class SklearnLearner(Learner):
         return [Wrapper(make_pipeline, before=DropColumns(hidden))] if hidden else []
 
     def _build(self, *outermost: Wrapper) -> Estimator:
-        model = clone(self.base.estimator).set_params(**self.changed_params, **self.base.seeds)
+        model = copy_with(self.base.estimator, {**self.changed_params, **self.base.seeds})
         if self.steps:
             model = insert_steps(model, self.steps)
         for wrapper in (*self.wrappers, *outermost):

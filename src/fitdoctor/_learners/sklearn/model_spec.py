@@ -1,23 +1,27 @@
 """From the user's `model` argument to a learner."""
 
 import importlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from fitdoctor._core.exceptions import InputError, suggestion
-from fitdoctor._core.types import ColumnName, Estimator, Label, Task
+from fitdoctor._core.types import Estimator, Label, Task
+from fitdoctor._data.dataset import UserData
 from fitdoctor._learners.protocol import Learner
 from fitdoctor._learners.sklearn.base_model import BaseModel
+from fitdoctor._learners.sklearn.data_form import DataForm
+from fitdoctor._learners.sklearn.inspection import tags_of
 from fitdoctor._learners.sklearn.learner import SklearnLearner
-from fitdoctor._learners.sklearn.source import keywords
-from fitdoctor.models.composition import final_estimator_of, full_name, with_settings
+from fitdoctor._learners.sklearn.source import imported, keywords
+from fitdoctor._learners.sklearn.suitability import PASS_A_PREDICTOR, check_suits, fitted_parts
+from fitdoctor.models.composition import final_estimator_of, full_name, unfitted_copy, with_settings
 from fitdoctor.models.presets import PRESETS
 
-CLONE_IMPORT = frozenset({"from sklearn.base import clone"})
+TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
 
 
 @dataclass(frozen=True)
@@ -42,15 +46,15 @@ class ModelSpec:
     @property
     def task(self) -> Task | None:
         """Where the estimator declares one."""
-        estimator = None if self.given is None else self.given.final.estimator
-        if hasattr(estimator, "__sklearn_tags__"):
-            if is_classifier(estimator):
-                return "classification"
-            if is_regressor(estimator):
-                return "regression"
-        return "classification" if hasattr(estimator, "predict_proba") else None
+        if self.given is None:
+            return None
+        estimator = self.given.final.estimator
+        kind = tags_of(estimator).estimator_type or getattr(estimator, "_estimator_type", None)  # the older way
+        return TASKS.get(kind, "classification" if hasattr(estimator, "predict_proba") else None)
 
-    def learner(self, task: Task, seed: int, hidden_columns: tuple[ColumnName, ...] = ()) -> Learner:
+    def learner(self, task: Task, seed: int, data: UserData | None = None) -> Learner:
+        """`data` has passed its own checks."""
+        hidden_columns = () if data is None else tuple(data.roles.hidden)
         if self.given is None:
             return SklearnLearner(BaseModel.of_preset(self.name, task, **self.params).seeded(seed, hidden_columns))
         estimator = with_settings(self.given.estimator, self.params)
@@ -58,23 +62,26 @@ class ModelSpec:
         if params := {full_name(estimator, name): value for name, value in self.params.items()}:
             expression += f".set_params({keywords(params, imports)})"
         base = replace(self.given, estimator=estimator, expression=expression, imports=frozenset(imports))
+        if data is not None:
+            check_suits(estimator, data)
+            base = replace(base, form=DataForm.of(estimator, data.y, task == "classification"))
         return SklearnLearner(base.seeded(seed, hidden_columns))
 
 
 def model_spec(model: Model) -> ModelSpec:
     named = NamedModel(model) if isinstance(model, str) else model
     if not isinstance(named, NamedModel):
-        return _of_estimator(named, "clone(model)", CLONE_IMPORT, {})
+        return _of_estimator(named, "{copy}(model)", frozenset(), {})
     if named.name in PRESETS:
         return ModelSpec(named.name, params=named.params)
     if isinstance(model, str) or ":" not in named.name:
         raise InputError(f"There is no preset {named.name!r}. {suggestion(named.name, PRESETS)}")
     module, _, attribute = named.name.partition(":")
-    imported, imports = _imported(module, attribute), frozenset({f"from {module} import {attribute}"})
-    if hasattr(imported, "fit") and not isinstance(imported, type):
-        return _of_estimator(imported, f"clone({attribute})", imports | CLONE_IMPORT, named.params)
+    found, imports = _imported(module, attribute), frozenset({f"from {module} import {attribute}"})
+    if hasattr(found, "fit") and not isinstance(found, type):
+        return _of_estimator(found, f"{{copy}}({attribute})", imports, named.params)
     try:
-        estimator = imported()
+        estimator = found()
     except Exception as error:
         raise InputError(f"Cannot make a model from {named.name}: {error}. Name an estimator, or its class.") from error
     return _of_estimator(estimator, f"{attribute}()", imports, named.params)
@@ -104,10 +111,12 @@ def _imported(module: str, attribute: str) -> Any:
 def _of_estimator(
     model: Estimator, expression: str, imports: frozenset[str], params: Mapping[str, object]
 ) -> ModelSpec:
+    """In `expression`, "{copy}" stands for a function that copies the model."""
     if isinstance(model, type):
         raise InputError(f"model is the class {model.__name__}. Pass an instance: {model.__name__}().")
     try:
-        copy = clone(model)
+        copier = _copier(model)
+        copy = copier(model)
     except Exception as error:
         raise InputError(
             f"The model ({type(model).__name__}) cannot be cloned: {str(error).rstrip('.')}. "
@@ -115,5 +124,22 @@ def _of_estimator(
         ) from error
     name = type(final_estimator_of(copy).estimator).__name__
     if not hasattr(copy, "fit") or not hasattr(copy, "predict"):
-        raise InputError(f"{name} cannot both fit and predict. Pass a regressor, a classifier, or a preset's name.")
-    return ModelSpec(name, BaseModel(name, model, expression, imports), params)
+        raise InputError(f"{name} cannot both fit and predict. {PASS_A_PREDICTOR}")
+    needed = set(imports)
+    if "{copy}" in expression:
+        expression = expression.format(copy=imported(copier, needed))
+    notes = tuple(
+        f"{part} was fitted beforehand, and keeps what it learnt in every fit. If it saw the dev or test rows, their "
+        "errors are too low. Pass it unfitted, unless it was fitted on other rows."
+        for part in fitted_parts(model)
+    )
+    return ModelSpec(name, BaseModel(name, model, expression, frozenset(needed), notes=notes), params)
+
+
+def _copier(model: Estimator) -> Callable[[Estimator], Estimator]:
+    """A remedy's code uses scikit-learn's own function wherever that works."""
+    try:
+        clone(model)
+    except RuntimeError:
+        return unfitted_copy
+    return clone

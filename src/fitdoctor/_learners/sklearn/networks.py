@@ -1,4 +1,4 @@
-"""The hyperparameters of neural networks: ours, and scikit-learn's MLP."""
+"""The hyperparameters of neural networks: ours, scikit-learn's MLP and skorch's."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -171,4 +171,13 @@ MLP = Family(
     needs_scaling=True,
     needs_scaled_target=True,
     iterative=True,
+)
+
+SKORCH = Family(
+    "skorch",
+    # Its losses are on a scale that we do not know, so more epochs are tried whether or not it seems to have converged.
+    (learning_rate("lr"), replace(iterations("max_epochs", steps=2), to_richer=TRAIN_LONGER.titled("Use more epochs"))),
+    costly=True,
+    iterative=True,
+    fixed_columns=True,
 )

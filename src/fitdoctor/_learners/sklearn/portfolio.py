@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.pipeline import Pipeline
 
@@ -11,6 +13,7 @@ from fitdoctor._core.types import Estimator
 from fitdoctor._learners.protocol import Learner, Problem
 from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.candidates import FEW_COLUMNS, KNOTS
+from fitdoctor._learners.sklearn.changes import Wrapper
 from fitdoctor._learners.sklearn.learner import SklearnLearner
 from fitdoctor.models.encoder import Encoder
 from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
@@ -24,6 +27,11 @@ LAST_RATE = 0.03  # of a network's first learning rate
 MOST_MIXED_COLUMNS = 150  # a kernel that mixes more has too many weights to learn from small batches
 ROWS_PER_LEAF_ROW = 10_000  # leaves grow with the table, which bounds the size of a forest
 MANY_ROWS = 20_000  # from here on, large trees and large batches pay
+LOG_TARGET = Wrapper(
+    TransformedTargetRegressor,
+    "log target",
+    params={"func": np.log1p, "inverse_func": np.expm1, "check_inverse": False},
+)
 
 
 def portfolio(problem: Problem, all_rows: int, metric: Metric) -> dict[str, list[Learner]]:
@@ -35,7 +43,16 @@ def portfolio(problem: Problem, all_rows: int, metric: Metric) -> dict[str, list
         _forests(problem, all_rows),
         _curved(problem),
     )
-    return {learners[0].name: learners for learners in map(list, families)}
+    return {learners[0].name: [suited_to(metric, each) for each in learners] for learners in map(list, families)}
+
+
+def suited_to(metric: Metric, learner: Learner) -> Learner:
+    """Least squares on log(1 + y) minimises the squared log error, and never predicts what that cannot score."""
+    return (
+        learner.wrapped(LOG_TARGET)
+        if "squared_log_error" in metric.name and isinstance(learner, SklearnLearner)
+        else learner
+    )
 
 
 def _kernels(problem: Problem) -> Iterator[Learner]:

@@ -13,6 +13,9 @@ def literal(value: object, imports: set[str]) -> str:
     """An expression that rebuilds the value. Adds the imports that it needs."""
     if isinstance(value, np.generic):
         return repr(value.item())
+    if isinstance(value, np.ufunc):
+        imports.add("import numpy as np")
+        return f"np.{value.__name__}"
     if type(value).__module__ == "builtins":
         return repr(value)
     name = imported(type(value), imports)
