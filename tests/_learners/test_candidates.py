@@ -17,6 +17,8 @@ from xgboost import XGBRegressor
 
 from fitdoctor import LinearRegressor, NeuralRegressor
 from fitdoctor._core.measurements import Inputs
+from fitdoctor._data.dataset import UserData
+from fitdoctor._data.table import Roles
 from fitdoctor._learners import NamedModel, Problem, model_spec
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.inspection import inputs_of
@@ -28,7 +30,7 @@ PROBLEM = Problem(
 
 
 def learner_of(model, hidden=()):
-    return model_spec(model).learner("regression", 0, hidden)
+    return model_spec(model).learner("regression", 0, UserData(np.eye(2), [0, 1], Roles(*hidden)))
 
 
 def kinds(model):

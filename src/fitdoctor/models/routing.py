@@ -14,8 +14,10 @@ from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import RANSACRegressor
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -30,6 +32,8 @@ KEEP_ROWS = (
     *(Pipeline, ColumnTransformer, FeatureUnion, TransformedTargetRegressor, VotingClassifier, VotingRegressor),
     *(OneVsRestClassifier, FixedThresholdClassifier, SelectFromModel, RFE),
 )
+# These take weights, but raise where the estimator inside does not.
+PASS_ON_WEIGHTS = (RANSACRegressor, MultiOutputRegressor)
 
 
 def fit_model(
@@ -117,6 +121,8 @@ def _weights_keywords(model: Any) -> list[str]:
         return sorted({"sample_weight", *_weights_keywords(model.estimator)})
     if search_grids(model) or type(model) is RFE:
         return _weights_keywords(model.estimator)
+    if isinstance(model, PASS_ON_WEIGHTS) and model.estimator is not None:
+        return ["sample_weight"] * has_fit_parameter(model.estimator, "sample_weight")
     if isinstance(members := getattr(model, "estimators", None), list):  # voting and stacking pass them on by that name
         parts = [member for *_, member in members] + [getattr(model, "final_estimator", None)]
         taken = all(part in ("drop", None) or "sample_weight" in _weights_keywords(part) for part in parts)
@@ -130,7 +136,7 @@ def _requests_weights(model: Any) -> bool:
         return not isinstance(model, FrozenEstimator) and bool(
             get_routing_for_object(model).consumes("fit", ["sample_weight"])
         )
-    except NotImplementedError:  # as AdaBoost says of itself
+    except Exception:  # AdaBoost has no routing, and any fault in the model is for its fit to report
         return False
 
 

@@ -293,13 +293,19 @@ FAMILIES: dict[str, Family] = {
             replace(depth(2, 4, 8, 16, read=_unlimited), to_simpler=None),
             column_share("colsample_bytree", 0.25, 0.5, 1.0),
         ),
-        # LightGBM prefers its main name, then the shortest. So it ignores aliases such as eta beside the usual name.
+        # LightGBM prefers its main name, then the shortest. Its scikit-learn class always sets the usual name.
         aliases={
             "n_estimators": "num_iterations n_iter nrounds max_iter num_tree num_round num_trees num_rounds "
             "num_iteration num_boost_round",
             "min_child_samples": "min_data_in_leaf min_data min_samples_leaf",
             "reg_lambda": "lambda_l2 lambda",
             "colsample_bytree": "feature_fraction sub_feature",
+        },
+        ignored_aliases={
+            "num_leaves": "num_leaf max_leaf max_leaves max_leaf_nodes",
+            "min_child_samples": "min_data_per_leaf",
+            "learning_rate": "eta shrinkage_rate",
+            "reg_lambda": "l2_regularization",
         },
     ),
     "xgboost.XGBModel": replace(

@@ -98,6 +98,7 @@ class Family:
     needs_scaled_target: bool = False
     fixed_columns: bool = False  # it is built for one number of columns
     aliases: Mapping[str, str] = field(default_factory=dict)  # the names that overrule the usual one, strongest first
+    ignored_aliases: Mapping[str, str] = field(default_factory=dict)  # those that the usual name overrules
     unlisted: tuple[str, ...] = ()  # hyperparameters that `get_params` leaves out while they are unset
     penalised_form: Callable[[Any], Estimator] | None = None  # the same model with a penalty of 0, where it has none
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import Tags, get_tags
@@ -66,8 +67,14 @@ def tags_of(estimator: Estimator) -> Tags:
     """The defaults where it declares none."""
     try:
         return get_tags(estimator) if hasattr(estimator, "__sklearn_tags__") else get_tags(BaseEstimator())
-    except (AttributeError, TypeError):  # a wrapper or a mixin, with no tags to build on
+    except Exception:  # a mixin with no tags to build on, or a fault that the fit will report
         return get_tags(BaseEstimator())
+
+
+def gives_probabilities(model: Estimator) -> bool:
+    """A stack's default final estimator gives them, but exists only after the fit."""
+    final = final_estimator_of(model).estimator
+    return hasattr(model, "predict_proba") or (isinstance(final, StackingClassifier) and final.final_estimator is None)
 
 
 def is_pairwise(model: Estimator) -> bool:

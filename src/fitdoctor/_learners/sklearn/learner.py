@@ -52,7 +52,13 @@ class SklearnLearner(Learner):
 
     @property
     def notes(self) -> Sequence[str]:
-        return self.base.notes
+        ignored = (
+            f"{self.name} ignores {alias}, since it always has a {name} too. Set {name} instead."
+            for name, aliases in self.family.ignored_aliases.items()
+            for alias in aliases.split()
+            if self.base.final.prefix + alias in self.base.params
+        )
+        return [*self.base.notes, *ignored]
 
     @property
     def params(self) -> dict[str, Any]:
@@ -103,7 +109,7 @@ class SklearnLearner(Learner):
             costly=self.family.costly,
             fast_solver=solvable,
             iterative=self.family.iterative,
-            probabilities=hasattr(self.base.estimator, "predict_proba"),
+            probabilities=inspection.gives_probabilities(self.base.estimator),
             takes_weights=takes_weights(self.base.estimator),
             pairwise=self.base.form.pairwise,
             max_rows=kernel.MOST_ROWS if isinstance(final.estimator, kernel.KernelModel) else math.inf,

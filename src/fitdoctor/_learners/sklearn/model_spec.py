@@ -17,7 +17,7 @@ from fitdoctor._learners.sklearn.data_form import DataForm
 from fitdoctor._learners.sklearn.inspection import tags_of
 from fitdoctor._learners.sklearn.learner import SklearnLearner
 from fitdoctor._learners.sklearn.source import imported, keywords
-from fitdoctor._learners.sklearn.suitability import PASS_A_PREDICTOR, check_suits, fitted_parts
+from fitdoctor._learners.sklearn.suitability import check_predicts, check_suits, fitted_parts
 from fitdoctor.models.composition import final_estimator_of, full_name, unfitted_copy, with_settings
 from fitdoctor.models.presets import PRESETS
 
@@ -123,8 +123,7 @@ def _of_estimator(
             "Pass a scikit-learn estimator, or the name of a preset."
         ) from error
     name = type(final_estimator_of(copy).estimator).__name__
-    if not hasattr(copy, "fit") or not hasattr(copy, "predict"):
-        raise InputError(f"{name} cannot both fit and predict. {PASS_A_PREDICTOR}")
+    check_predicts(copy)
     needed = set(imports)
     if "{copy}" in expression:
         expression = expression.format(copy=imported(copier, needed))

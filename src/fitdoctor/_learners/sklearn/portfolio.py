@@ -27,18 +27,20 @@ LAST_RATE = 0.03  # of a network's first learning rate
 MOST_MIXED_COLUMNS = 150  # a kernel that mixes more has too many weights to learn from small batches
 ROWS_PER_LEAF_ROW = 10_000  # leaves grow with the table, which bounds the size of a forest
 MANY_ROWS = 20_000  # from here on, large trees and large batches pay
-LOG_TARGET = Wrapper(
-    TransformedTargetRegressor,
-    "log target",
-    params={"func": np.log1p, "inverse_func": np.expm1, "check_inverse": False},
-)
+# For metrics that refuse predictions near or below 0: the target to fit, and a way back that stays in range.
+TARGET_SCALES = {
+    "squared_log_error": ("log target", np.log1p, np.expm1),  # least squares on it minimises this very metric
+    "gamma_deviance": ("log target", np.log, np.exp),
+    "poisson_deviance": ("no negative predictions", np.positive, np.absolute),  # a count of 0 has no logarithm
+}
+BOOSTING_LOSSES = {"mean_gamma_deviance": "gamma", "mean_poisson_deviance": "poisson"}  # these stay in range
 
 
 def portfolio(problem: Problem, all_rows: int, metric: Metric) -> dict[str, list[Learner]]:
     """Each family's models by its name, the most often useful first."""
     families = (
         _kernels(problem),
-        _boosters(problem, metric.surrogate == "absolute"),
+        _boosters(problem, "absolute_error" if metric.surrogate == "absolute" else BOOSTING_LOSSES.get(metric.name)),
         _networks(problem),
         _forests(problem, all_rows),
         _curved(problem),
@@ -47,12 +49,13 @@ def portfolio(problem: Problem, all_rows: int, metric: Metric) -> dict[str, list
 
 
 def suited_to(metric: Metric, learner: Learner) -> Learner:
-    """Least squares on log(1 + y) minimises the squared log error, and never predicts what that cannot score."""
-    return (
-        learner.wrapped(LOG_TARGET)
-        if "squared_log_error" in metric.name and isinstance(learner, SklearnLearner)
-        else learner
-    )
+    """Changed so that the metric can score whatever it predicts."""
+    for name, (summary, func, inverse) in TARGET_SCALES.items():
+        by_its_loss = metric.name in BOOSTING_LOSSES and learner.traits.family == "boosting"
+        if name in metric.name and not by_its_loss and isinstance(learner, SklearnLearner):
+            params = {"func": func, "inverse_func": inverse, "check_inverse": False}
+            return learner.wrapped(Wrapper(TransformedTargetRegressor, summary, params=params))
+    return learner
 
 
 def _kernels(problem: Problem) -> Iterator[Learner]:
@@ -63,9 +66,9 @@ def _kernels(problem: Problem) -> Iterator[Learner]:
             yield plain.with_final_params(smooth=smooth, mixed=mixed)
 
 
-def _boosters(problem: Problem, absolute_error: bool) -> Iterator[Learner]:
+def _boosters(problem: Problem, loss: str | None) -> Iterator[Learner]:
     plain = _preset("boosting", problem, early_stopping=False)
-    plain = plain.with_final_params(loss="absolute_error") if absolute_error else plain
+    plain = plain.with_final_params(loss=loss) if loss else plain
     speedup = min(3.0, math.sqrt(max(problem.classes, 2) / 2))  # each round grows a tree for every class
     usual, gentle = (20, 10, 0.06, 200, 0.4), (6, 20, 0.06, 220, 0.5)
     rich, additive = (48, 5, 0.04, 350, 0.3), (3, 10, 0.12, 350, 0.6)

@@ -24,7 +24,7 @@ UNSUPERVISED = {"clusterer": "finds clusters", "density_estimator": "estimates a
 PASS_A_PREDICTOR = "Pass a regressor, a classifier, or a preset's name."
 
 
-def check_suits(model: Estimator, given: UserData) -> None:
+def check_predicts(model: Estimator) -> None:
     final = final_estimator_of(model).estimator
     name, kind = type(final).__name__, tags_of(final).estimator_type
     if kind == "ranker" or any(RANKERS.intersection(class_names(part)) for _, part in parts_of(model)):
@@ -34,6 +34,14 @@ def check_suits(model: Estimator, given: UserData) -> None:
         )
     if kind in UNSUPERVISED:
         raise InputError(f"{name} {UNSUPERVISED[kind]}, and does not learn from a target. {PASS_A_PREDICTOR}")
+    # A stack has no `predict` until it is fitted, but its class has.
+    if not hasattr(model, "fit") or not (hasattr(final, "predict") or hasattr(type(final), "predict")):
+        raise InputError(f"{name} cannot both fit and predict. {PASS_A_PREDICTOR}")
+
+
+def check_suits(model: Estimator, given: UserData) -> None:
+    final = final_estimator_of(model).estimator
+    name, kind = type(final).__name__, tags_of(final).estimator_type
     if kind == "outlier_detector" and not set(np.ravel(given.y).tolist()) <= {-1, 1}:
         raise InputError(
             f"{name} is an outlier detector, which does not learn from a target and predicts only -1 or 1. "
@@ -72,11 +80,20 @@ def _check_refittable(part: Estimator, rows: int, all_rows_train: bool) -> None:
             f"{name} expects a part that was fitted beforehand (prefit), but every fit starts from an unfitted copy. "
             "Wrap that part in sklearn.frozen.FrozenEstimator, or drop prefit."
         )
-    if isinstance(cv, PredefinedSplit) and len(cv.test_fold) == rows and not all_rows_train:
+    if _last_row_named(cv) == rows - 1 and not all_rows_train:
         raise InputError(
             f"The cv of {name} names rows by their position, but each fit gets only some of the rows. "
             "Use a splitter such as KFold, or GroupKFold with groups."
         )
+
+
+def _last_row_named(cv: Any) -> int | None:
+    """Where the folds are lists of positions."""
+    if isinstance(cv, PredefinedSplit):
+        return len(cv.test_fold) - 1
+    with suppress(TypeError, ValueError):
+        return max(int(np.max(rows)) for fold in cv for rows in fold)
+    return None
 
 
 def _fitted_within(value: Any, seen: dict[int, object]) -> Iterator[object]:
