@@ -19,7 +19,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, MultiTaskLasso, Perceptron, Ridge, RidgeCV
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.mixture import GaussianMixture
-from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, PredefinedSplit
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -92,6 +92,7 @@ def test_no_fit_fails_for_an_unusual_estimator(model, X, y, monkeypatch):
         (StackingRegressor([("a", Ridge().fit(X, y))], cv="prefit"), "FrozenEstimator"),
         (RidgeCV(cv=PredefinedSplit(np.arange(60) % 2)), "names rows by their position"),
         (RidgeCV(cv=list(KFold().split(X))), "names rows by their position"),
+        (GridSearchCV(Ridge(), {"alpha": [-1]}), "The 'alpha' parameter of Ridge must be"),
         (RidgeCV(cv=GroupKFold(2)), "pass groups="),
     ],
 )
@@ -149,6 +150,10 @@ def test_a_warning_is_shown_once(recwarn, monkeypatch):
     for notes in (fitdoctor.diagnose(X, y, model, n_jobs=1).notes, [curve_of(model).caveat]):
         assert " ".join(notes).count("will broadcast") == 1
     assert not recwarn
+
+
+def test_a_curve_says_that_its_fits_did_not_converge():
+    assert "limit of iterations" in curve_of(LogisticRegression(max_iter=1), Xc, yc).caveat
 
 
 def test_sys_exit_is_a_failed_fit():

@@ -1,5 +1,6 @@
 """A fit that raises becomes a value, so that the run goes on."""
 
+import re
 import signal
 import traceback
 import warnings
@@ -45,6 +46,8 @@ def attempt(work: Callable[[], T]) -> T | Failure:
         return Failure(f"it called sys.exit({'' if error.code is None else repr(error.code)})"[:LONGEST_MESSAGE])
     except Exception as error:
         lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+        if lines and lines[0].endswith("fits failed."):  # a search, whose cause is at the end of a traceback
+            lines = [line.partition("Error: ")[2] for line in lines if re.match(r"[\w.]*Error: ", line)] or lines
         message = " ".join(lines[:2] if lines and lines[0].endswith(":") else lines[:1]) or type(error).__name__
         if isinstance(error, KeyError):  # its message is only the key
             message = f"KeyError: {message}"

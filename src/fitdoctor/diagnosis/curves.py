@@ -27,6 +27,7 @@ from fitdoctor.forecast import Forecast, forecast_from
 
 CURVE_SHARE = 1 / 3  # of the time left; past it a diagnosis's curve gets half its points, since remedies matter more
 LEAST_POINTS = 3  # of a validation curve in a diagnosis
+UNCONVERGED = "Some fits stopped at their limit of iterations before they converged."
 
 
 def learning_curve(
@@ -212,6 +213,7 @@ def _curve(
     if not points:
         raise InputError(cannot_fit(experiment.learner.name, failures[-1][1]))
     findings = (*missing_target(experiment.data.unlabelled), *failed_fits(failures), *experiment.runner.findings)
-    fits = (fit for result in results if isinstance(result, Evaluation) for fit in result.fits)
-    caveat = " ".join([*experiment.notes, *warning_notes(fits), *experiment.runner.notes])
+    fits = [fit for result in results if isinstance(result, Evaluation) for fit in result.fits]
+    unconverged = [UNCONVERGED] * any(fit.hit_iteration_limit for fit in fits)
+    caveat = " ".join([*experiment.notes, *warning_notes(fits), *unconverged, *experiment.runner.notes])
     return Curve(metric=experiment.metric.name, points=tuple(points), setting=param, caveat=caveat, findings=findings)

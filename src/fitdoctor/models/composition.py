@@ -70,7 +70,22 @@ def split_pipeline(model: Any) -> tuple[list[TransformerMixin], Estimator]:
 
 
 def unfitted_copy(model: Any) -> Any:
-    """Like scikit-learn's `clone`, but also for a model that keeps copies of its arguments, as CatBoost does."""
+    """Like scikit-learn's `clone`, but also for a model that keeps copies of its arguments, as CatBoost does.
+
+    Parameters
+    ----------
+    model : estimator
+
+    Returns
+    -------
+    estimator
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> fitdoctor.steps.unfitted_copy(Ridge(alpha=3))
+    Ridge(alpha=3)
+    """
     try:
         return clone(model, safe=False)
     except RuntimeError:

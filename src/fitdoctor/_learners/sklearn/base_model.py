@@ -10,7 +10,7 @@ from sklearn import get_config
 from fitdoctor._core.types import ColumnName, Estimator, Task
 from fitdoctor._learners.sklearn.data_form import DataForm
 from fitdoctor._learners.sklearn.families import family_of
-from fitdoctor._learners.sklearn.inspection import parts_of
+from fitdoctor._learners.sklearn.inspection import OWN_AND_SKLEARN, parts_of
 from fitdoctor._learners.sklearn.source import keywords, literal
 from fitdoctor.models.composition import FinalEstimator, copy_with, final_estimator_of
 from fitdoctor.models.presets import PRESETS, preset
@@ -25,7 +25,7 @@ class BaseModel:
     expression: str  # Python that makes a fresh copy
     imports: frozenset[str] = frozenset()
     seeds: Mapping[str, int] = field(default_factory=dict)
-    seed: int = 0  # for the global generators
+    global_seed: int | None = None  # where some part may draw from a global generator
     form: DataForm = field(default_factory=DataForm)
     notes: tuple[str, ...] = ()
     hidden_columns: tuple[ColumnName, ...] = ()  # named for groups or weights: in the user's X, but not features
@@ -58,7 +58,8 @@ class BaseModel:
             for prefix in prefixes
             if all(self.params.get(prefix + alias) is None for alias in SEED_ALIASES)
         }
-        return replace(self, seeds=seeds, seed=seed, hidden_columns=hidden_columns)
+        global_seed = seed if _may_draw_globally(self.estimator) else None
+        return replace(self, seeds=seeds, global_seed=global_seed, hidden_columns=hidden_columns)
 
     def with_final(self, final: Estimator) -> Self:
         path, imports = "__".join(self.final.path), set(self.imports if self.final.path else ())
@@ -70,3 +71,11 @@ class BaseModel:
         return replace(
             self, estimator=estimator, expression=expression, imports=frozenset(imports), swapped=type(final).__name__
         )
+
+
+def _may_draw_globally(model: Estimator) -> bool:
+    """scikit-learn's estimators have a `random_state` to set, but its splitters and other people's code may not."""
+    values = [model, *model.get_params().values()]
+    code = (each for each in values if callable(each) or hasattr(each, "fit"))
+    foreign = any(not str(getattr(each, "__module__", "")).startswith(OWN_AND_SKLEARN) for each in code)
+    return foreign or any(hasattr(each, "get_n_splits") for each in values)

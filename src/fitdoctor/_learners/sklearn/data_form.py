@@ -12,11 +12,8 @@ from sklearn.pipeline import make_pipeline
 from fitdoctor._core.types import Estimator
 from fitdoctor._data.table import Table
 from fitdoctor._learners.sklearn import libraries
-from fitdoctor._learners.sklearn.inspection import is_pairwise, needs_several_targets, parts_of
+from fitdoctor._learners.sklearn.inspection import OWN_AND_SKLEARN, is_pairwise, needs_several_targets, parts_of
 from fitdoctor.models.routing import takes_weights
-
-# Their models read a target of any shape and type alike, so their predictions stay flat.
-READ_ANY_TARGET = ("sklearn.", "fitdoctor.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +27,8 @@ class DataForm:
     def of(cls, model: Estimator, y: ArrayLike, classification: bool) -> Self:
         """`y` is the user's own."""
         parts, target = [part for _, part in parts_of(model) if hasattr(part, "fit")], np.asarray(y)
-        foreign = not all(type(part).__module__.startswith(READ_ANY_TARGET) for part in parts)
-        if not foreign and not needs_several_targets(model):
+        foreign = not all(type(part).__module__.startswith(OWN_AND_SKLEARN) for part in parts)
+        if not foreign and not needs_several_targets(model):  # they read any target alike, and then predict flat
             return cls(pairwise=is_pairwise(model))
         labels = set(pd.Series(target.reshape(-1)).dropna().unique()) if classification else set()
         return cls(

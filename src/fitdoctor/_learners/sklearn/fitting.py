@@ -47,7 +47,7 @@ def load_compiled_code(model: Estimator) -> None:
 
 def fit_whole(base: BaseModel, model: Estimator, train: Table) -> Estimator:
     copy, train = base.form.model_to_fit(train, model), base.form.training_rows(train, model)
-    with global_generators_seeded(base.seed):
+    with global_generators_seeded(base.global_seed):
         return fit_model(copy, train.X, train.y, train.weights, train.groups)
 
 
@@ -62,11 +62,11 @@ def fit_predict(
     clones = [base.form.model_to_fit(train, model) for _, model in models]
     preprocessors = [] if whole_model else split_pipeline(clones[0])[0]
     finals = clones if whole_model else [split_pipeline(each)[1] for each in clones]
-    with global_generators_seeded(base.seed):
+    with global_generators_seeded(base.global_seed):
         rows = _preprocess(preprocessors, base.form.training_rows(train, models[0][1]), predict)
 
     def fit(group: Sequence[Estimator]) -> list[Trained | Failure]:
-        with global_generators_seeded((base.seed + 1) % 2**32):  # another stream than the preprocessing's
+        with global_generators_seeded(base.global_seed):
             trained = attempt(partial(_fit_finals, group, rows, not whole_model, len(finals) > 1))
         if not isinstance(trained, Failure):
             return [*trained]

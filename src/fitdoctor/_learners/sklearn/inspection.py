@@ -23,6 +23,7 @@ from fitdoctor.models.composition import COLUMN_LISTS, WRAPPERS, final_estimator
 from fitdoctor.models.linear import is_plain_linear
 
 SAMPLE = 1000  # rows enough to tell the columns' scales
+OWN_AND_SKLEARN = ("fitdoctor.", "sklearn.")  # the modules whose habits we know
 ColumnChange = Literal["add", "drop", "scale"]
 # Hyperparameters that refer to columns, and would refer to the wrong ones after a change.
 NAME_COLUMNS = (

@@ -48,7 +48,7 @@ class SklearnLearner(Learner):
 
     @property
     def identity(self) -> object:
-        return self.key, self.model, self.base.config, self.base.form, self.base.seed
+        return self.key, self.model, self.base.config, self.base.form, self.base.global_seed
 
     @property
     def notes(self) -> Sequence[str]:

@@ -53,8 +53,11 @@ def name_classes(model: Estimator, count: int) -> None:
 
 
 @contextmanager
-def global_generators_seeded(seed: int) -> Iterator[None]:
+def global_generators_seeded(seed: int | None) -> Iterator[None]:
     """For what has no seed to set, such as a PyTorch module or a shuffling splitter. Their states are put back."""
+    if seed is None:
+        yield
+        return
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state(legacy=False))  # noqa: NPY002
