@@ -220,3 +220,16 @@ def test_a_model_tuned_on_a_precomputed_kernel_takes_the_kernel_against_all_rows
     tuned = fitdoctor.tune(kernel, scaled, SVR(kernel="precomputed"), time=time, n_jobs=1)
     expected = SVR(gamma=0.1, C=tuned.model[-1].C).fit(X, scaled).predict(X[:5])
     np.testing.assert_allclose(tuned.model.predict(kernel[:5]), expected, atol=0.01)
+
+
+class OwnScaler(StandardScaler):
+    pass
+
+
+@pytest.mark.parametrize("name", ["linear", "knn"])
+@pytest.mark.parametrize(("task", "target"), [("regression", y.astype("float32")), ("classification", yc)])
+def test_our_own_parts_take_a_column_target_beside_a_users(name, task, target):
+    table = pd.DataFrame(Xc).assign(shop=[f"shop-{k % 45}" for k in range(60)]).rename(columns=str)
+    encoder, final = fitdoctor.preset(name, task)
+    model = make_pipeline(encoder, OwnScaler(), final)
+    np.testing.assert_allclose(curve_of(model, table, target[:, None]).dev, curve_of(model, table, target).dev)

@@ -44,7 +44,9 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.columns_ = list(frame.columns)
         self.encodings_ = [encoding_for(column) for _, column in frame.items()]
         pairs = zip(self.encodings_, frame.items(), strict=True)
-        values = _side_by_side([encoding.fit_transform(column, y, self.task) for encoding, (_, column) in pairs])
+        values = _side_by_side(
+            [encoding.fit_transform(column, np.ravel(y), self.task) for encoding, (_, column) in pairs]
+        )
         gaps = np.isnan(values)
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
         self.kept_ = np.flatnonzero(high > low)
