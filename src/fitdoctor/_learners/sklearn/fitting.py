@@ -22,7 +22,7 @@ from fitdoctor._learners.sklearn.inspection import inputs_of, trace_of
 from fitdoctor._learners.sklearn.libraries import global_generators_seeded, prediction_options
 from fitdoctor.models import linear
 from fitdoctor.models.composition import final_estimator_of, split_pipeline
-from fitdoctor.models.network_base import NeuralNetwork
+from fitdoctor.models.network import NeuralNetwork
 from fitdoctor.models.network_code import load_network_code
 from fitdoctor.models.routing import fit_model, fit_step
 
