@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import optimize, special
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
@@ -15,7 +15,8 @@ from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.types import Array, ColumnName, Estimator, FloatArray, TableLike
 from fitdoctor._data.columns import as_numbers, as_words, kind_of
 from fitdoctor._data.frames import as_frame, column_names, is_polars
-from fitdoctor.models.composition import fit_model, weights_keyword
+from fitdoctor.models.composition import unfitted_copy
+from fitdoctor.models.routing import fit_model, takes_weights
 
 SLACK = 0.05  # lets the weighted means miss their targets, which may lie outside the training rows' range
 MAX_WEIGHT = 20  # times the mean weight, so that a few rows cannot become the whole training set
@@ -84,11 +85,11 @@ class Reweighted(MetaEstimatorMixin, BaseEstimator):
         self.means = means
 
     def fit(self, X: TableLike, y: Array | pd.Series, sample_weight: ArrayLike | None = None) -> Self:
-        if not weights_keyword(self.estimator):
+        if not takes_weights(self.estimator):
             raise InputError(f"{type(self.estimator).__name__} takes no sample weights. Reweight a model that does.")
         weights = _entropy_balancing_weights(self._distances(as_frame(X)))
         weights = weights if sample_weight is None else weights * np.asarray(sample_weight)
-        self.estimator_ = fit_model(clone(self.estimator), X, y, weights)
+        self.estimator_ = fit_model(unfitted_copy(self.estimator), X, y, weights)
         return self
 
     def predict(self, X: TableLike) -> Array:
