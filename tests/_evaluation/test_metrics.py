@@ -17,6 +17,7 @@ from fitdoctor._core.metrics import METRICS, RowMetric, residuals
 from fitdoctor._core.predictions import Predictions
 from fitdoctor._data.table import Table
 from fitdoctor._evaluation.metric_choice import choose_metric
+from fitdoctor._learners import with_threshold
 
 
 def measured(name, task, model, X, y, weights=None, blocks=20):
@@ -128,3 +129,29 @@ def test_a_new_metric_is_one_row(friedman, monkeypatch):
     diagnosis = fitdoctor.diagnose(X, y, Ridge(), metric="quartic", dev=dev, n_jobs=1)
     assert diagnosis.dev.value == pytest.approx(np.mean((Ridge().fit(X, y).predict(dev[0]) - dev[1]) ** 4))
     assert "quartic loss" in str(diagnosis)
+
+
+def test_a_scorer_named_as_a_negated_metric_gets_its_best_constant():
+    def neg_mae(model, X, y):
+        return -np.abs(model.predict(X) - y).mean()
+
+    metric, _ = choose_metric(neg_mae, "regression", False, Table(*make_regression(50, 2, random_state=0)))
+    assert (metric.name, metric.surrogate) == ("mae", "absolute")
+
+
+def test_classes_may_be_a_list_or_refuse_to_be_read():
+    class Listed(LogisticRegression):
+        def fit(self, X, y):
+            super().fit(X, y)
+            self.classes_ = self.classes_.tolist()
+            return self
+
+    class Classless(Ridge):
+        @property
+        def classes_(self):
+            raise NotImplementedError
+
+    X, y = make_classification(50, random_state=0)
+    assert Predictions.of_model(Listed().fit(X, y), X).classes.tolist() == [0, 1]
+    assert set(with_threshold(Listed().fit(X, y), 0.5, 1).predict(X)) == {0, 1}
+    assert Predictions.of_model(Classless().fit(X, y), X).classes is None

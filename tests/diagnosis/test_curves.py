@@ -1,14 +1,17 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from sklearn import model_selection
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
+import fitdoctor
 from fitdoctor import InputError, LinearClassifier, LinearRegressor, learning_curve, validation_curve
 
 X, y = make_regression(150, 4, noise=20, random_state=0)
@@ -63,3 +66,31 @@ def test_bad_sizes_and_settings_are_named():
         learning_curve(*TRAIN, Ridge(), dev=DEV, sizes=[50, 500])
     with pytest.raises(InputError, match="Did you mean 'alpha'"):
         validation_curve(X, y, make_pipeline(StandardScaler(), Ridge()), "alpah", [1])
+
+
+def shops(rare_rows, as_text):
+    rng = np.random.default_rng(0)
+    shop = rng.permutation(np.r_[rng.integers(3, size=400), np.repeat([3, 4, 5], rare_rows)])
+    X = pd.DataFrame({"shop": shop.astype(str) if as_text else shop, "x": rng.normal(size=len(shop))})
+    strict = make_column_transformer((OneHotEncoder(), ["shop"]), remainder="passthrough")
+    return X, shop + X.x, make_pipeline(strict, Ridge(1e-6))
+
+
+@pytest.mark.parametrize("as_text", [True, False])
+def test_small_subsets_hold_the_rare_levels_that_a_strict_encoder_needs(as_text):
+    curve = fitdoctor.learning_curve(*shops(8, as_text), n_jobs=1)
+    assert (len(curve.points), curve.findings) == (6, ())
+    assert curve.dev.max() < 1e-6
+
+
+def test_a_diagnosis_keeps_its_whole_curve_too():
+    assert len(fitdoctor.diagnose(*shops(8, as_text=True), n_jobs=1).curve.points) == 6
+
+
+def test_a_level_with_one_row_costs_only_its_fold():
+    X, y, model = shops(1, as_text=True)
+    by_size = fitdoctor.learning_curve(X, y, model, n_jobs=1)
+    by_penalty = fitdoctor.validation_curve(X, y, model, "alpha", [0.1, 1], n_jobs=1)
+    assert (len(by_size.points), len(by_penalty.points)) == (6, 2)
+    assert "of 5 folds, so only those count" in by_size.caveat
+    assert "unknown categories" in by_size.caveat

@@ -89,3 +89,12 @@ def test_a_wide_sparse_matrix_is_never_made_dense():
     tracemalloc.stop()
     assert found.errors.worst(3).shape[0] == 3
     assert peak < 300e6  # dense, it is 1.6 GB
+
+
+@pytest.mark.parametrize("run", [fitdoctor.diagnose, fitdoctor.tune])
+def test_a_fit_that_overflows_names_the_cell(friedman, run):
+    X, y = friedman(100)
+    dev = X.copy(), y
+    X.loc[7, "d"] = 1e300
+    with pytest.raises(fitdoctor.InputError, match=r"Column 'd' holds 1e\+300"):
+        run(X[:90], y[:90], "linear", dev=dev, n_jobs=1)

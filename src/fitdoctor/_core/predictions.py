@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache, partial
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -36,8 +36,10 @@ class Predictions:
     @classmethod
     def of_model(cls, model: object, X: TableLike, **options: object) -> Self:
         """From anything that has `predict`, and perhaps `predict_proba`, `decision_function` and `classes_`."""
-        responses = {name: partial(getattr(model, name), X, **options) for name in RESPONSES if hasattr(model, name)}
-        return cls(responses, getattr(model, "classes_", None), (model, X))
+        methods = {name: method for name in RESPONSES if (method := _attribute(model, name))}
+        responses = {name: partial(method, X, **options) for name, method in methods.items()}
+        classes = _attribute(model, "classes_")
+        return cls(responses, None if classes is None else np.asarray(classes), (model, X))
 
     @classmethod
     def of_outputs(cls, outputs: FloatArray, classes: Array | None) -> Self:
@@ -81,3 +83,11 @@ class Predictions:
             return np.asarray(self.y_pred, dtype=float)[:, None]
         columns = self.columns_of(classes)
         return np.where(columns >= 0, self.proba.take(columns, axis=1), 0.0)
+
+
+def _attribute(model: object, name: str) -> Any:
+    """None where the model lacks it. Some regressors say that of `classes_` by another error than AttributeError."""
+    try:
+        return getattr(model, name)
+    except Exception:
+        return None

@@ -2,11 +2,15 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from fitdoctor._core.types import IntArray, Task
+from fitdoctor._data.columns import as_numbers, as_words, kind_of
+from fitdoctor._data.frames import as_frame, take_rows
 from fitdoctor._data.table import Table
 
 QUANTILE_STRATA = 10  # of a regression target
+MOST_LEVELS = 250  # a column with more names its rows, and no small subset could hold them
 TIME_BLOCKS = 40  # neighbours in time have like errors, so long stretches are resampled whole
 
 
@@ -51,6 +55,22 @@ def curve_order(table: Table, rows: IntArray, task: Task, rng: np.random.Generat
     # Two rows of every class lead, since some models hold one back or need a spread.
     rank = pd.Series(ordered).groupby(table.y[ordered]).cumcount().to_numpy()
     return ordered[np.argsort(np.minimum(rank, 2), kind="stable")]
+
+
+def with_every_level_first(table: Table, ordered: IntArray, task: Task, whole_numbers: bool) -> IntArray:
+    """The same rows, led by the first of each class and of each category's levels, so that small subsets hold them.
+
+    With `whole_numbers`, columns of few whole numbers count as categories too.
+    """
+    columns = [pd.Series(table.y[ordered])] * (task == "classification")
+    if not sparse.issparse(table.X):
+        for _, column in as_frame(take_rows(table.X, ordered)).items():
+            kind = kind_of(column)
+            if kind == "category" or (kind == "number" and whole_numbers and not (as_numbers(column) % 1 > 0).any()):
+                columns.append(as_words(column))
+    firsts = sorted((np.flatnonzero(~column.duplicated()) for column in columns), key=len)
+    leading = [first for first in firsts if len(first) <= MOST_LEVELS]
+    return ordered[pd.unique(np.concatenate([*leading, np.arange(len(ordered))]))]
 
 
 def blocks_of(table: Table, rows: IntArray, most: int) -> IntArray:

@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 
 from fitdoctor._core.measurements import Failure, Fit
 from fitdoctor._core.metrics import Metric
 from fitdoctor._core.types import Array, FloatArray, IntArray, Task
+from fitdoctor._data.ordering import with_every_level_first
 from fitdoctor._data.splits import Fold, Split
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
 from fitdoctor._evaluation.jobs import FitJob, FoldContext
@@ -71,6 +75,13 @@ class Evaluator:
         """Go on with fewer folds or rows."""
         self.contexts = list(contexts)
         self.full = Fidelity(len(contexts), rows or self.full.rows)
+
+    def with_every_level_first(self, whole_numbers: bool) -> Self:
+        """A copy whose small training subsets hold every class and level that they can."""
+        other = copy(self)
+        order = partial(with_every_level_first, self.split.table, task=self.task, whole_numbers=whole_numbers)
+        other.contexts = [replace(c, fold=replace(c.fold, train=order(c.fold.train))) for c in self.contexts]
+        return other
 
     def keep_all_outputs(self) -> None:
         """Every fit will keep its dev outputs. Call it before the first fit."""

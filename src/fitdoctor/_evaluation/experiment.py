@@ -1,6 +1,8 @@
 """From the user's arguments to all that is needed to fit and compare models."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
@@ -15,6 +17,7 @@ from fitdoctor._core.metrics import Metric
 from fitdoctor._core.types import Label, StrPath, Task
 from fitdoctor._data.columns import numbers_held_as_text
 from fitdoctor._data.dataset import Dataset, UserData
+from fitdoctor._data.extremes import in_words
 from fitdoctor._data.splits import check_enough_rows, split_rows, with_train_dev
 from fitdoctor._data.table import Table, checked_other, checked_table
 from fitdoctor._data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
@@ -58,6 +61,17 @@ class Experiment:
     evaluator: Evaluator
     runner: Runner
     notes: list[str]
+
+    @contextmanager
+    def running(self) -> Iterator[Runner]:
+        """A fit that overflows cannot say which cell made it, so a refusal gains that here."""
+        try:
+            with self.runner:
+                yield self.runner
+        except InputError as refusal:
+            if cells := self.data.extreme_cells():
+                raise InputError(f"{in_words(cells)} {refusal}") from refusal
+            raise
 
     def problem(self, inputs: Inputs, unconverged: bool) -> Problem:
         table, y, regression = self.data.split.table, self.evaluator.train_y, self.data.task == "regression"

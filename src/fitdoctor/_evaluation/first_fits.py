@@ -54,15 +54,13 @@ def first_fits(evaluator: Evaluator, learner: Learner, subject: str) -> FirstFit
     outcomes = evaluator.outcomes(learner, full)
     failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
     divergence = next((failure for failure in failures if failure.diverged), None)
-    fitted = [each for each, outcome in zip(evaluator.contexts, outcomes, strict=True) if isinstance(outcome, Fit)]
-    if not fitted and not divergence:
+    if not divergence and not any(isinstance(outcome, Fit) for outcome in outcomes):
         raise InputError(cannot_fit(learner.name, failures[0]))
     notes += warning_notes(outcome for outcome in outcomes if isinstance(outcome, Fit))
     lost = []
-    if len(fitted) < len(outcomes) and not divergence:
-        notes.append(f"The model was fitted on {len(fitted)} of {len(outcomes)} folds, so only those count.")
+    if not divergence and (note := drop_failed_folds(evaluator, learner)):
+        notes.append(note)
         lost = [(f"your model on {len(failures)} of {len(outcomes)} folds", failures[0])] if failures else []
-        evaluator.restrict(fitted)
 
     constant, baseline = _best_constant(evaluator)
     (user_model,) = evaluator.evaluate([(learner, evaluator.full)])
@@ -73,6 +71,16 @@ def first_fits(evaluator: Evaluator, learner: Learner, subject: str) -> FirstFit
         divergence = Failure(message, True, user_model.fits[0].trace, user_model.fits[0].inputs)
     notes.append("The model diverged, so the constant prediction stands in for it in every figure and comparison.")
     return FirstFits(constant, baseline, baseline, divergence, lost, notes)
+
+
+def drop_failed_folds(evaluator: Evaluator, learner: Learner) -> str | None:
+    """Go on with the folds on which the learner was fitted in full, if there are any. Returns a note if some went."""
+    outcomes = evaluator.outcomes(learner, evaluator.full)
+    fitted = [each for each, outcome in zip(evaluator.contexts, outcomes, strict=True) if isinstance(outcome, Fit)]
+    if not 0 < len(fitted) < len(outcomes):
+        return None
+    evaluator.restrict(fitted)
+    return f"The model was fitted on {len(fitted)} of {len(outcomes)} folds, so only those count."
 
 
 def curve_sizes(evaluator: Evaluator) -> list[int]:

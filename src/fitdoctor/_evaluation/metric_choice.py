@@ -156,7 +156,8 @@ def _from_scorer(name: str, scorer: Scorer, task: Task, table: Table) -> ScorerM
             f"The metric {name!r} gives a perfect model {best:.3g}, so it cannot be read as an error. "
             "Use a score whose best is 1, or a negated loss whose best is 0."
         )
-    namesake = METRICS.get(name, Metric(name=name, needs_probabilities=name in OF_RANKS))  # as of make_scorer(log_loss)
+    # A scorer that is named as one of our metrics, such as make_scorer(log_loss), is taken to be of that kind.
+    namesake = METRICS.get(name.removeprefix("neg_"), Metric(name=name, needs_probabilities=name in OF_RANKS))
     return ScorerMetric(
         name=f"1 − {name}" if round(best) else name.removeprefix("neg_"),
         scorer=scorer,

@@ -91,7 +91,7 @@ class Direction:
     patient: bool = False  # it is followed until error rises, and not just while error falls
     costly: bool = False
     hyperparameter: str | None = None  # where it changes just one
-    start_value: float | None = None  # of that one, as a number; None is no limit
+    start_value: float | None = None  # that hyperparameter's in `start`, as a number; None where it sets no limit
     is_penalty: bool = False
     max_rows: float = math.inf  # on more it would take too long
     shares_solver: bool = False  # many of its candidates cost little more than one

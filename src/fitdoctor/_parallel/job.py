@@ -42,4 +42,4 @@ class Job(Protocol):
         """The smallest parts that give the same digits alone as together."""
 
     def only(self, keys: Sequence[Hashable]) -> Self:
-        """The part with these fits, which are whole units or a single fit."""
+        """The part with these fits. The caller must name whole units, or a single fit."""

@@ -77,6 +77,7 @@ class Runner:
         self._max_on_cluster = n_jobs if n_jobs and n_jobs > 0 else sys.maxsize
         self.workers = min(self._cluster.size or 1, self._max_on_cluster) if self._cluster else self._backend.cores
         self._user_code_here = user_code_here
+        self._avoids_workers = False
         self._seconds_here = 0.0
         self._ctrl_c = CtrlC()
         self._notes = {"backend": self._backend.note}
@@ -101,6 +102,10 @@ class Runner:
         self._entered.close()
         if self.interrupted and not isinstance(error, Interrupted):
             raise self.interruption() from None
+
+    def avoid_workers(self) -> None:
+        """For a budget too short to start them. Only what cannot be interrupted in this process still gets one."""
+        self.workers, self._avoids_workers = 1, True
 
     def defer_ctrl_c(self) -> None:
         """From now on, Ctrl-C lets the caller go on without further fits, as a spent budget does."""
@@ -189,7 +194,7 @@ class Runner:
         # Only a worker can be stopped in the middle of a fit, so under a budget even a lone job goes to one.
         alone = len(jobs) == 1 and (required or self.budget is None)
         sooner_here = last and sum(job.expected_seconds for job in jobs) < self.startup_seconds
-        hurried = sooner_here or self.workers < self._backend.cores  # a budget may leave no time to start workers
+        hurried = sooner_here or self._avoids_workers
         away = []
         for job in jobs:
             if self._stays_here(job, alone, hurried):

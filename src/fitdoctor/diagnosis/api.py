@@ -101,7 +101,7 @@ def diagnose(
     call = as_python("diagnose", locals())
     options = Options(task=task, metric=metric, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache, train_dev=True)
     experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev, test), model, options)
-    with experiment.runner:
+    with experiment.running():
         return _apply_method(experiment, reference, call)
 
 

@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from numbers import Integral, Real
 
 import numpy as np
@@ -17,9 +18,9 @@ from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity, shortfall
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.experiment import Experiment, Options, set_up
-from fitdoctor._evaluation.first_fits import FirstFits, curve_sizes
+from fitdoctor._evaluation.first_fits import FirstFits, curve_sizes, drop_failed_folds
 from fitdoctor._evaluation.scorers import Scorer
-from fitdoctor._learners import Model, cannot_fit, warning_notes
+from fitdoctor._learners import Learner, Model, cannot_fit, warning_notes
 from fitdoctor._search.remedy_search import Candidate, RemedySearch
 from fitdoctor.checks import failed_fits, missing_target
 from fitdoctor.diagnosis.result import Curve, Point
@@ -28,6 +29,8 @@ from fitdoctor.forecast import Forecast, forecast_from
 CURVE_SHARE = 1 / 3  # of the time left; past it a diagnosis's curve gets half its points, since remedies matter more
 LEAST_POINTS = 3  # of a validation curve in a diagnosis
 UNCONVERGED = "Some fits stopped at their limit of iterations before they converged."
+
+Results = Sequence[Evaluation | Failure | None]
 
 
 def learning_curve(
@@ -74,10 +77,10 @@ def learning_curve(
     experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev), model, options)
     evaluator, full = experiment.evaluator, experiment.evaluator.full
     counts = curve_sizes(evaluator) if sizes is None else _row_counts(sizes, full.rows)
-    with experiment.runner as runner:
+    with experiment.running() as runner:
         runner.progress.stage("Learning curve")
-        results = evaluator.evaluate([(experiment.learner, Fidelity(full.folds, count)) for count in counts])
-    return _curve(experiment, None, counts, results)
+        evaluate = partial(_evaluate_sizes, evaluator, experiment.learner, counts, reorder=shuffle)
+        return _curve(experiment, None, counts, _on_sound_folds(experiment, experiment.learner, evaluate))
 
 
 def validation_curve(
@@ -127,10 +130,12 @@ def validation_curve(
     )
     experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev), model, options)
     evaluator, learners = experiment.evaluator, experiment.learner.with_each(param, values)
-    with experiment.runner as runner:
+    with experiment.running() as runner:
         runner.progress.stage("Validation curve")
-        results = evaluator.evaluate([(learner, evaluator.full) for learner in learners])
-    return _curve(experiment, param, values, results)
+        results = _on_sound_folds(
+            experiment, learners[0], lambda: evaluator.evaluate([(learner, evaluator.full) for learner in learners])
+        )
+        return _curve(experiment, param, values, results)
 
 
 def measure_learning_curve(evaluator: Evaluator, first: FirstFits) -> tuple[Curve, Forecast, list[tuple[str, Failure]]]:
@@ -139,7 +144,7 @@ def measure_learning_curve(evaluator: Evaluator, first: FirstFits) -> tuple[Curv
     seconds = sum(fit.seconds for fit in first.user_model.fits) * len(sizes)
     if seconds > CURVE_SHARE * runner.seconds_left * runner.workers:
         sizes = sizes[::-2][::-1]
-    results = evaluator.evaluate([(first.learner, Fidelity(evaluator.full.folds, size)) for size in sizes])
+    results = _evaluate_sizes(evaluator, first.learner, sizes)
     measured = [result for result in results if isinstance(result, Evaluation)]
     forecast = forecast_from(
         [each.rows for each in measured],
@@ -182,6 +187,37 @@ def tried_on(used: Fidelity, full: Fidelity) -> str:
     return f"Tried on {part}." if (part := shortfall(used, full)) else ""
 
 
+def _evaluate_sizes(evaluator: Evaluator, learner: Learner, sizes: Sequence[int], reorder: bool = True) -> Results:
+    """A strict encoder fails on a level that it has not seen. So a size that fails is tried again with every level.
+
+    That is not done from the start, since such a subset is no fair sample.
+    """
+    results = dict(
+        zip(sizes, evaluator.evaluate([(learner, Fidelity(evaluator.full.folds, n)) for n in sizes]), strict=True)
+    )
+    for whole_numbers in (False, True) if reorder else ():
+        failed = [n for n, each in results.items() if isinstance(each, Failure) and n < evaluator.full.rows]
+        if not failed:
+            break
+        reordered = evaluator.with_every_level_first(whole_numbers)
+        if not all(np.array_equal(a.train, b.train) for a, b in zip(evaluator.folds, reordered.folds, strict=True)):
+            again = reordered.evaluate([(learner, Fidelity(evaluator.full.folds, n)) for n in failed])
+            results |= {n: each for n, each in zip(failed, again, strict=True) if isinstance(each, Evaluation)}
+    return list(results.values())
+
+
+def _on_sound_folds(experiment: Experiment, learner: Learner, evaluate: Callable[[], Results]) -> Results:
+    """One fold on which no fit succeeds, as where only its dev rows have some level, must not cost every point."""
+    results, evaluator = evaluate(), experiment.evaluator
+    if any(isinstance(each, Evaluation) for each in results):
+        return results
+    (whole,) = evaluator.evaluate([(learner, evaluator.full)])
+    if isinstance(whole, Failure) and (note := drop_failed_folds(evaluator, learner)):
+        experiment.notes.append(f"{note} On the rest: {whole.message}.")
+        return evaluate()
+    return results
+
+
 def _point(x: object, evaluation: Evaluation) -> Point:
     x = x.item() if isinstance(x, np.generic) else x
     if x is None or isinstance(x, str) or (isinstance(x, int | float) and math.isfinite(x)):
@@ -202,9 +238,7 @@ def _row_counts(sizes: Iterable[float], available: int) -> list[int]:
     return sorted({max(1, round(size * available)) if fractions else int(size) for size in sizes})
 
 
-def _curve(
-    experiment: Experiment, param: str | None, xs: Sequence[object], results: Sequence[Evaluation | Failure | None]
-) -> Curve:
+def _curve(experiment: Experiment, param: str | None, xs: Sequence[object], results: Results) -> Curve:
     def name(x: object) -> str:
         return counted(x, "row") if param is None and isinstance(x, int) else f"{param}={x!r}"
 

@@ -94,7 +94,7 @@ def tune(
         plan = without_refit(plan, evaluator.folds[0])
 
     # 1. Search, and fit the winner.
-    with experiment.runner as runner:
+    with experiment.running() as runner:
         search = search_all_families if model is None else search_one_family
         searched = search(experiment, [len(rows) for rows in plan.trainings])
         runner.progress.stage("Final fits")

@@ -46,7 +46,7 @@ class Leaderboard:
         self.too_wide: set[Hashable] = set()
         self.steps: list[Step] = []
         self.allowance = math.inf  # without a budget: the nominal seconds that may still be spent
-        self._reserved_seconds = self._final_seconds = 0.0
+        self._later_stage_seconds = self._final_seconds = 0.0
 
     @property
     def best(self) -> Entry:
@@ -100,10 +100,10 @@ class Leaderboard:
     def reserving(self, share: float) -> Iterator[None]:
         """Leave a share of what remains to a later stage of the search."""
         work = share * self.allowance if math.isfinite(self.allowance) else 0.0
-        self._reserved_seconds = 0.0 if self.runner.budget is None else share * max(self._seconds_to_search, 0)
+        self._later_stage_seconds = 0.0 if self.runner.budget is None else share * max(self._seconds_to_search, 0)
         self.allowance -= work
         yield
-        self._reserved_seconds, self.allowance = 0.0, self.allowance + work
+        self._later_stage_seconds, self.allowance = 0.0, self.allowance + work
 
     def plan_final_fits(self, learners: Sequence[Learner]) -> None:
         self._final_seconds = self._capped_final_seconds(learners)
@@ -117,7 +117,7 @@ class Leaderboard:
 
     @property
     def _seconds_to_search(self) -> float:
-        return self.runner.seconds_left - self.runner.startup_seconds - self._final_seconds - self._reserved_seconds
+        return self.runner.seconds_left - self.runner.startup_seconds - self._final_seconds - self._later_stage_seconds
 
     def _capped_final_seconds(self, learners: Sequence[Learner]) -> float:
         return min(self.final_seconds(learners), MOST_FINAL_SHARE * (self.runner.budget or math.inf))
@@ -143,8 +143,8 @@ class Leaderboard:
             else:
                 more = [*fits, *[self.timings.seconds(learner, rows)] * folds]
                 # A model is worth evaluating only if there would be time to fit it in the end.
-                shortfall = max(0.0, self._capped_final_seconds([learner]) - self._final_seconds)
-                if self._wall_seconds(more) <= PLANNED_SHARE * (self._seconds_to_search - shortfall):
+                extra_final_seconds = max(0.0, self._capped_final_seconds([learner]) - self._final_seconds)
+                if self._wall_seconds(more) <= PLANNED_SHARE * (self._seconds_to_search - extra_final_seconds):
                     fits = more
                     chosen.append(learner)
         return chosen

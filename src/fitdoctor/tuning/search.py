@@ -71,7 +71,7 @@ def search_all_families(experiment: Experiment, final_rows: Sequence[int]) -> Se
     evaluator, runner, notes = experiment.evaluator, experiment.runner, []
     start = suited_to(experiment.metric, experiment.learner)
     if runner.startup_seconds > max(MOST_SHARE_FOR_STARTING * runner.seconds_left, 0):
-        runner.workers = 1
+        runner.avoid_workers()
         notes.append("The budget is too short to start workers, so one core did all the fits.")
     if not experiment.metric.needs_model:
         evaluator.keep_all_outputs()
