@@ -41,6 +41,11 @@ def test_a_quoted_cell_may_span_lines(read, sep, cell):
     assert (frame["review"].tolist(), notes(frame)) == (["Fine", cell], "")
 
 
+def test_a_quoted_cell_may_have_a_line_indented_by_a_tab(read):
+    frame = read('stars\tcode\n1\tpass\n2\t"if a:\n\treturn"\n')
+    assert (frame["code"].tolist(), notes(frame)) == (["pass", "if a:\n\treturn"], "")
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -21,5 +21,7 @@ def swallowed_rows(cells: list[str], separator: str) -> list[list[str]]:
         return []
     numeric = [index for index, cell in enumerate(cells) if is_number(cell.strip())]
     alike = all(is_number(row[index].strip()) or is_missing(row[index].strip()) for row in rows for index in numeric)
+    # An indented line of a quoted cell is as wide as a row too, but has none of the numbers.
+    alike = alike and all(any(row[index].strip() for index in numeric) for row in rows if numeric and not row[0])
     # Sentences hold commas, so those alone prove nothing.
     return rows if alike and (numeric or separator == "\t") else []
