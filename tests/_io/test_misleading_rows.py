@@ -75,6 +75,18 @@ def test_a_row_that_only_seems_a_total_is_data(read, rows):
 
 
 @pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("brand,price,pumps\nShell,1.5,3\nBP,1.7,4\nTotal,1.6,7\nEsso,1.4,9\n", 4),
+        ("a,b\n1.5,0\n2.5,1\n3.5,2\n,3\n", 4),
+        ("a,b\nA,1\nB,2\nC,3\nD,4\nE,5\n,15\n", 5),
+    ],
+)
+def test_one_sum_proves_a_total_only_if_it_has_several_terms(read, text, rows):
+    assert len(read(text)) == rows
+
+
+@pytest.mark.parametrize(
     ("amount", "zero"), [("$ 5.50", " $ -   "), ("$5.50", "$-"), ("5,50 €", "- €"), ("€5.5", "€ –")]
 )
 def test_an_accounting_dash_is_zero(read, amount, zero):

@@ -15,6 +15,7 @@ STEMS = ("tota", "sum", "soma", "gesamt", "overall", "razem", "итог", "вс�
 AVERAGES = ("average", "avg", "mean", "mittelwert", "moyenne", "promedio", "平均")
 MAX_LABEL_LENGTH = 40  # characters
 MAX_LABELS = 1000  # in a column with more, the words are part of names or sentences
+CONVINCING_TERMS = 5  # where one sum is all the evidence, since fewer numbers add up by chance
 ROUNDING = 1e-3  # of a sum; its terms may have been rounded after it was taken
 MEAN_ROUNDING = 1e-2  # an average is often shown with two or three digits
 
@@ -29,7 +30,10 @@ def proven_totals(columns: list[Column], data_labels: Collection[str]) -> dict[i
     rows = np.array(sorted(labels))
     is_mean = np.array([_is_average(labels[row]) for row in rows])
     filled = np.sum([~np.isnan(column[rows]) for column in numbers], axis=0)
-    agreeing = np.sum([_sums_up(column, rows, is_mean) for column in numbers], axis=0)
+    least_terms = 1 if len(rows) > 2 else 2  # among several subtotals, a group may have one row
+    agreeing = np.sum([_sums_up(column, rows, is_mean, least_terms) for column in numbers], axis=0)
+    if agreeing.tolist() == [1] and (filled[0] > 1 or not labels[rows[0]]):
+        agreeing = np.sum([_sums_up(column, rows, is_mean, CONVINCING_TERMS) for column in numbers], axis=0)
     # A total may also carry a year or a rate, which is no sum. Without a label, it must be sums alone.
     least = np.where([bool(labels[row]) for row in rows], filled / 2, filled)
     refuted = {labels[row] for row in rows[agreeing < np.maximum(1, least)]}
@@ -85,13 +89,12 @@ def _numbers(column: Column) -> FloatArray | None:
     return np.array([plain.get(text, "nan") for text in column.values], float)[column.codes]
 
 
-def _sums_up(column: FloatArray, rows: IntArray, is_mean: BoolArray) -> BoolArray:
+def _sums_up(column: FloatArray, rows: IntArray, is_mean: BoolArray, least_terms: int) -> BoolArray:
     """Whether each row holds the sum of the others since the last such row, up to the next, or in the whole table."""
     values, stated = np.where(np.isfinite(column), column, 0), column[rows]
     data = values.copy()
     data[rows] = 0
     edges = np.concatenate([[0], rows, [len(column)]])
-    least_terms = 1 if len(rows) > 2 else 2  # among several subtotals, a group may have one row
     # The last span is for a total whose terms include a row that only seemed to be one.
     spans: list[tuple[FloatArray, IntArray | int, IntArray | int]]
     spans = [(data, edges[:-2], rows), (data, rows, edges[2:]), (data, 0, rows), (data, 0, -1), (values, 0, rows)]
