@@ -104,6 +104,20 @@ def test_a_code_with_a_point_keeps_its_zeros(read, before):
     assert read(text, decimal=".")["code"].iloc[-1] == 3.1
 
 
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        ([f"{k * 7.25:06.2f}" for k in range(20)], "f"),
+        ([*(str(k * 7.25) for k in range(20)), "05.5"], "f"),
+        ([f"{k * 7:03}.{k}" for k in range(20)], "O"),
+    ],
+)
+def test_many_padded_values_are_told_by_their_form(read, values, kind):
+    frame = read("x,y\n" + "".join(f"{value},1\n" for value in values))
+    assert frame["x"].dtype.kind == kind
+    assert "leading zeros" in notes(frame)
+
+
 def test_padded_amounts_are_numbers(read):
     assert read("x,y\n003.1,1\n-12.5,2\n")["x"].tolist() == [3.1, -12.5]
 

@@ -88,6 +88,10 @@ class ColumnConverter:
         are_codes = numbers.are_codes and not (numbers.has_fractions and (self.options.decimal or texts.has_fractions))
         if examined.kind or not (are_codes or are_levels):
             self._accept(examined, texts, numbers)
+        elif numbers.look_measured:
+            self._accept(examined, texts, numbers)
+            if examined.parsed:
+                self._note("Read {} as numbers, despite leading zeros. --text COL keeps codes as they are.", examined)
         elif are_codes and numbers.has_fractions:
             self._note("Kept {} as text, since its leading zeros suggest codes. --decimal . reads numbers.", examined)
         if examined.parsed and not examined.unparsed and (mark := numbers.proven_decimal_mark):

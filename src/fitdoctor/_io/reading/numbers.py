@@ -27,6 +27,7 @@ POINT_CURRENCIES = ("$", "£", "¥", "₹")  # where these are spent, 1,234 is a
 UNIT = re.compile(r"°?[^\W\d_]+(/[^\W\d_]+)?[23]?|°")
 DASH_AND_UNIT = re.compile(r"([^\s\d–—−-]{1,3})\s*[–—−-]{1,2}|[–—−-]{1,2}\s*([^\s\d–—−-]{1,3})")
 CODE = re.compile(r"\d+(\.\d+)?")
+FEW_CODES = 12  # so few may share one form by chance
 SIGNS = {"": False, "+": False, "-": True, "()": True}  # and whether each is negative
 
 
@@ -133,6 +134,14 @@ class NumberValues:
         padded = any(text[0] == "0" and text[1:2].isdigit() and CODE.fullmatch(text) for text in self.by_text)
         # A sign, a unit or a comma among fractions shows that they are amounts, padded to one width.
         return padded and (not self.has_fractions or all(map(CODE.fullmatch, self.by_text)))
+
+    @property
+    def look_measured(self) -> bool:
+        """Whether many values have fractions as amounts do: all of one length, or after whole parts of any length."""
+        if not self.has_fractions or len(self.by_text) <= FEW_CODES:
+            return False
+        wholes, _, fractions = zip(*(text.partition(".") for text in self.by_text), strict=True)
+        return len(set(map(len, fractions))) == 1 or len(set(map(len, wholes))) > 1
 
     @property
     def proven_decimal_mark(self) -> str | None:
