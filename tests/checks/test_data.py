@@ -299,6 +299,12 @@ def test_one_extreme_cell_is_named_wherever_it_lies(rows, row, value):
     assert named(X, y)["extreme_value"] == {"d"}
 
 
+def test_an_extreme_cell_stands_apart_from_the_rest_whatever_its_type(rows, rng):
+    X, y = rows
+    X = X.assign(p_value=10 ** -rng.uniform(0, 200, 1000), d=X.d.mask(X.index == 3, 1e200).astype(object))
+    assert named(X, y)["extreme_value"] == {"d"}
+
+
 def test_extreme_targets_and_whole_columns_are_named_but_heavy_tails_are_not(rows, rng):
     X, y = rows
     assert named(X.assign(tiny=1e-200 * X.a), y)["extreme_value"] == {"tiny"}
