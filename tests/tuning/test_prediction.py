@@ -197,6 +197,13 @@ def test_a_spelling_that_may_be_another_level_is_new(saved, predict, levels, new
     assert (predictions[0], "is new to the model" in notes) == (pytest.approx(15), True)
 
 
+def test_levels_that_differ_only_in_outer_spaces_are_named(saved, predict):
+    X = pd.DataFrame({"town": ["Oslo", "Oslo ", "Rome"] * 4})
+    model = saved(linear(X, [10, 20, 30] * 4), X)
+    assert "'Oslo' and 'Oslo '. They are read as one, so predictions may be off in 8 rows" in predict(model, X)[1]
+    assert predict(model, "town\nRome\n")[1] == ""
+
+
 def test_a_preset_reads_any_zone_on_its_training_clock():
     model = linear(pd.DataFrame({"when": NEW_YORK}), NEW_YORK.hour)
     for when in (NEW_YORK.tz_convert("Asia/Tokyo"), NEW_YORK.astype(str), HOURS, HOURS.astype(str)):

@@ -1,6 +1,6 @@
 """How a column of new rows differs from the training column: in its unit, its time zone, its range or its levels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -62,6 +62,18 @@ def more_gaps(name: str, column: pd.Series, usual: float) -> Iterator[str]:
 def new_levels(name: str, column: pd.Series, known: pd.Series) -> Iterator[str]:
     if len(known) and len(unseen := column[column.notna() & ~column.astype(object).isin(known.astype(object))]):
         yield f"{name!r} is new to the model in {counted(len(unseen), 'row')}: {listed(map(str, unseen.unique()))}."
+
+
+def merged_levels(name: str, column: pd.Series, known: Sequence[str]) -> Iterator[str]:
+    """The reader trims every cell, so it cannot tell "Oslo" from "Oslo "."""
+    trimmed = pd.Index([level.strip() for level in known], dtype=object)
+    merged = trimmed[trimmed.duplicated()]
+    if len(rows := column[column.astype("string").str.strip().isin(merged)]):
+        alike = [level for level in known if level.strip() == rows.iloc[0].strip()]
+        yield (
+            f"{name!r} had levels that differ only in outer spaces, such as {alike[0]!r} and {alike[1]!r}. They are "
+            f"read as one, so predictions may be off in {counted(len(rows), 'row')}. Trim them, and tune again."
+        )
 
 
 def out_of_range(name: str, column: pd.Series, schema: ColumnSchema) -> Iterator[str]:

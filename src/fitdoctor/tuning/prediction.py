@@ -115,7 +115,9 @@ class SavedModel:
         if schema and schema.levels and schema.content != "text":
             yield from new_columns.new_levels(name, column, restored_levels(schema))
         else:
-            yield from new_columns.new_levels(name, as_read, pd.Series(self._conventions.labels.get(name, [])))
+            known = self._conventions.labels.get(name, [])
+            yield from new_columns.new_levels(name, as_read, pd.Series(known))
+            yield from new_columns.merged_levels(name, as_read, known)
         if schema:
             yield from new_columns.out_of_range(name, column, schema)
 
