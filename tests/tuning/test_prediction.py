@@ -204,6 +204,13 @@ def test_levels_that_differ_only_in_outer_spaces_are_named(saved, predict):
     assert predict(model, "town\nRome\n")[1] == ""
 
 
+@pytest.mark.parametrize("name", ["commas.csv", "new.xlsx"])
+def test_columns_named_by_fractions_are_found_in_any_spelling(saved, predict, name):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(10, 3)), columns=[400.0, 400.5, 401.0])
+    model = Ridge().fit(X, X[400.0])
+    assert predict(saved(model, X), X.iloc[:, ::-1], name)[0] == pytest.approx(model.predict(X))
+
+
 def test_a_preset_reads_any_zone_on_its_training_clock():
     model = linear(pd.DataFrame({"when": NEW_YORK}), NEW_YORK.hour)
     for when in (NEW_YORK.tz_convert("Asia/Tokyo"), NEW_YORK.astype(str), HOURS, HOURS.astype(str)):

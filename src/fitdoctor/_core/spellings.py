@@ -17,6 +17,11 @@ def plain_number(text: str) -> str | None:
     return f"-{digits}" if sign == "-" and digits != "0" else digits
 
 
+def heading_spellings(name: str) -> set[str]:
+    """A column named 400.0 is headed 400 in a workbook, and 400,0 in a file with decimal commas."""
+    return {name, name.removesuffix(".0"), name.replace(".", ",")} if NUMBER.fullmatch(name) else {name}
+
+
 def same_numbers(unknown: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """Map each unknown text to the known text that spells the same number, if there is exactly one.
 

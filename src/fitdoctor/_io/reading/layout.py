@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.spellings import heading_spellings
 from fitdoctor._io.file_options import FileOptions
 from fitdoctor._io.reading.cells import is_missing
 from fitdoctor._io.reading.dates import parse_date
@@ -64,7 +65,9 @@ def find_layout(rows: list[Row], options: FileOptions, expected: Set[str], sourc
     start = finder.start() if options.skip is None else 0
     above, (first, *body) = rows[:start], rows[start:]
     has_header = finder.is_header(first, body) if options.header is None else options.header
-    by_names = options.header is None and not has_header and bool(expected) and expected <= set(first.cells)
+    cells = set(first.cells)
+    has_names = bool(expected) and all(heading_spellings(name) & cells for name in expected)
+    by_names = options.header is None and not has_header and has_names
     has_header = by_names or has_header
     if has_header is None:
         raise InputError(

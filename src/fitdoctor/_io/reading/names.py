@@ -9,6 +9,7 @@ import pandas as pd
 
 from fitdoctor._core.exceptions import InputError, listed, suggestion
 from fitdoctor._core.formatting import counted
+from fitdoctor._core.spellings import heading_spellings
 from fitdoctor._io.formula_guard import unguarded
 from fitdoctor._io.reading.cells import Column, RawTable, TextColumn
 from fitdoctor._io.reading.conventions import Conventions
@@ -33,7 +34,9 @@ def column_names(table: RawTable, training: Conventions, source: str) -> tuple[l
     written = [name if name in training.kinds else unguarded(name) for name in written]
     if training.by_position:
         written = _in_order(table.names, written, list(training.kinds), source)
-    changes = known_spellings(written, set(training.kinds) - set(written))
+    absent = set(training.kinds) - set(written)
+    changes = {heading: name for name in absent for heading in heading_spellings(name) if heading not in training.kinds}
+    changes |= known_spellings(written, absent)
     wanted = [changes.get(name, name) for name in written]
     names, taken, copies = [], set(wanted), dict.fromkeys(wanted, 0)
     for name in wanted:
