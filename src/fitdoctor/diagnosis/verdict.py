@@ -195,6 +195,8 @@ def _by_ladder(evidence: Evidence) -> dict[Fault, tuple[float, str]]:
 def _unsettled(evidence: Evidence) -> tuple[Verdict, str] | None:
     if evidence.cut_short:
         return Verdict.INCONCLUSIVE, "The budget ran out before every remedy was tried. Give it more time."
+    if not evidence.trials:
+        return Verdict.INCONCLUSIVE, "No change to this model could be tried. Compare it with a preset."
     hope = max((c.share for c in evidence.best_trials), key=lambda share: share.high, default=Estimate(0, 0, 0))
     if evidence.dev_rows < TOO_FEW_DEV_ROWS or (evidence.dev_rows < FEW_DEV_ROWS and hope.high > OPEN_QUESTION):
         doubt = f"On {evidence.dev_rows} dev rows no change surely helps, and a large gain is not ruled out."
