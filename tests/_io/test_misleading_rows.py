@@ -41,6 +41,11 @@ def test_a_quoted_cell_may_span_lines(read, sep, cell):
     assert (frame["review"].tolist(), notes(frame)) == (["Fine", cell], "")
 
 
+def test_a_quoted_cell_may_have_a_line_indented_by_a_tab(read):
+    frame = read('stars\tcode\n1\tpass\n2\t"if a:\n\treturn"\n')
+    assert (frame["code"].tolist(), notes(frame)) == (["pass", "if a:\n\treturn"], "")
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -70,6 +75,18 @@ def test_a_row_that_only_seems_a_total_is_data(read, rows):
 
 
 @pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("brand,price,pumps\nShell,1.5,3\nBP,1.7,4\nTotal,1.6,7\nEsso,1.4,9\n", 4),
+        ("a,b\n1.5,0\n2.5,1\n3.5,2\n,3\n", 4),
+        ("a,b\nA,1\nB,2\nC,3\nD,4\nE,5\n,15\n", 5),
+    ],
+)
+def test_one_sum_proves_a_total_only_if_it_has_several_terms(read, text, rows):
+    assert len(read(text)) == rows
+
+
+@pytest.mark.parametrize(
     ("amount", "zero"), [("$ 5.50", " $ -   "), ("$5.50", "$-"), ("5,50 €", "- €"), ("€5.5", "€ –")]
 )
 def test_an_accounting_dash_is_zero(read, amount, zero):
@@ -85,6 +102,20 @@ def test_a_code_with_a_point_keeps_its_zeros(read, before):
     assert frame.iloc[[0, -1]].to_dict("list") == {"code": ["250.10", "003.1"], "size": [0.5, 1.05]}
     assert "Kept 'code' as text" in notes(frame)
     assert read(text, decimal=".")["code"].iloc[-1] == 3.1
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        ([f"{k * 7.25:06.2f}" for k in range(20)], "f"),
+        ([*(str(k * 7.25) for k in range(20)), "05.5"], "f"),
+        ([f"{k * 7:03}.{k}" for k in range(20)], "O"),
+    ],
+)
+def test_many_padded_values_are_told_by_their_form(read, values, kind):
+    frame = read("x,y\n" + "".join(f"{value},1\n" for value in values))
+    assert frame["x"].dtype.kind == kind
+    assert "leading zeros" in notes(frame)
 
 
 def test_padded_amounts_are_numbers(read):
