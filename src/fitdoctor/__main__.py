@@ -82,6 +82,7 @@ def main() -> None:
         app(prog_name="fitdoctor")
     except InputError as error:
         _complain(str(error))
+        sys.stderr.writelines(f"{printable(line)}\n" for line in error._details.splitlines())
         sys.exit(BAD_INPUT)
 
 

@@ -5,6 +5,8 @@ Rows that depend on each other (one group, one
 stretch of time) share a block. Errors on the same blocks are resampled alike, so differences are paired.
 """
 
+import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -27,11 +29,17 @@ class Losses:
     sums: FloatArray  # of weighted losses, by block
     weights: FloatArray  # by block
     root: bool = False  # the error is the root of the mean loss
+    seed_error: float = 0.0  # the standard error, as a share of the error, that comes of the training seeds
 
     @classmethod
     def pooled(cls, parts: Sequence[Self]) -> Self:
         sums, weights = (np.concatenate(arrays) for arrays in zip(*((p.sums, p.weights) for p in parts), strict=True))
         return cls(sums, weights, parts[0].root)
+
+    @classmethod
+    def mean(cls, runs: Sequence[Self], seed_error: float) -> Self:
+        """Of one model's losses on the same rows, with several seeds."""
+        return cls(np.mean([run.sums for run in runs], axis=0), runs[0].weights, runs[0].root, seed_error)
 
     @cached_property
     def value(self) -> float:
@@ -39,7 +47,10 @@ class Losses:
 
     @cached_property
     def resampled(self) -> FloatArray:
-        return self._over(drawn=True)
+        if not self.seed_error:
+            return self._over(drawn=True)
+        rng = np.random.default_rng(zlib.crc32(self.sums.tobytes()))  # each model has luck of its own
+        return self._over(drawn=True) * np.exp(self.seed_error * rng.standard_normal(RESAMPLES))
 
     @cached_property
     def out_of_bag(self) -> FloatArray:
@@ -57,7 +68,8 @@ class Losses:
         total = self.weights.sum()
         mean = self.sums.sum() / total
         spread = float(np.hypot.reduce(self.sums - mean * self.weights) / total * _widening(len(self.sums)))
-        return spread / (2 * self.value) if self.root and self.value else spread
+        spread = spread / (2 * self.value) if self.root and self.value else spread
+        return math.hypot(spread, self.seed_error * self.value)
 
     def same_rows(self, other: Self) -> bool:
         """Whether the two can be paired."""

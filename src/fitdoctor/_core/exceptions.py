@@ -21,6 +21,10 @@ class InputError(ValueError):
     There is no preset 'forrest'. Did you mean 'forest'?
     """
 
+    def __init__(self, *message: object, details: str = "") -> None:
+        super().__init__(*message)
+        self._details = details  # lines that the command shows below the message
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a run. The message says what was finished.

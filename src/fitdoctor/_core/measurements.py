@@ -1,6 +1,6 @@
 """What is known of one fit, whether it succeeded or failed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fitdoctor._core.bootstrap import Losses
 from fitdoctor._core.training import TrainingTrace
@@ -41,6 +41,7 @@ class Fit:
     dev_outputs: FloatArray | None = None  # as `Predictions.outputs` gives them, where they were asked for
     dev_labels: IntArray | None = None  # the position of each predicted class, which need not be the likeliest
     warnings: tuple[str, ...] = ()  # the model's own
+    by_labels: bool = False  # it gave no probabilities, and so was scored by the metric for labels
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,5 @@ class Failure:
     trace: TrainingTrace | None = None
     inputs: Inputs | None = None  # where the fit got past its preprocessing
     unscorable: bool = False  # it was fitted, but the metric is undefined for its predictions
+    unreadable: bool = False  # it was fitted, but what it returns is not predictions
+    error: Exception | None = field(default=None, compare=False)  # where the user's own model raised it

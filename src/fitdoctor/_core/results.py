@@ -1,9 +1,12 @@
 """The parts that all results share. They are stored, so fields may be added with defaults, but not changed."""
 
+import math
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
+import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fitdoctor._core.estimate import Estimate
 
@@ -106,6 +109,8 @@ class Remedy(Struct, frozen=True, kw_only=True):
         The fall in dev error. `caveat` says where it was measured on fewer rows or folds.
     estimator, code
         The changed model, unfitted, and Python that makes it. A saved diagnosis keeps only the code.
+    settings : dict or None
+        The changed settings by name, where the remedy changes nothing else.
 
     Examples
     --------
@@ -127,6 +132,22 @@ class Remedy(Struct, frozen=True, kw_only=True):
     caveat: str = ""
     code: str = ""
     estimator: Any = None  # never stored, and msgspec decodes no protocol
+    settings: dict[str, Any] | None = None
+
+    def _storable(self) -> Self:
+        """JSON holds no estimator, and of a setting that is no plain value only its text."""
+        return replace(self, estimator=None, settings=storable(self.settings))
 
     def __str__(self) -> str:
         return " ".join(filter(None, [f"{self.title} ({self.status.replace('_', ' ')}).", self.detail, self.caveat]))
+
+
+def storable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(name): storable(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(each) for each in value]
+    if isinstance(value, np.generic):
+        return storable(value.item())
+    plain = type(value) in (type(None), bool, int, str) or (type(value) is float and math.isfinite(value))
+    return value if plain else repr(value)

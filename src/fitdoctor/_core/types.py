@@ -1,6 +1,7 @@
 """The types that all packages share."""
 
 import os
+from collections.abc import Callable
 from typing import Any, Literal, Protocol, Self, TypeAlias
 
 import numpy as np
@@ -21,6 +22,17 @@ SparseMatrix: TypeAlias = sparse.sparray | sparse.spmatrix
 Matrix: TypeAlias = Array | SparseMatrix
 # polars is optional, so its frames are not named here. They pass wherever pandas' do.
 TableLike: TypeAlias = pd.DataFrame | pd.Series | Matrix
+
+
+class Rows(Protocol):
+    """Anything that can be taken by position: a table, a tensor, a list of texts or paths, a dataset."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, position: Any, /) -> Any: ...
+
+
+TrainingFunction: TypeAlias = Callable[..., object]  # train(X, y, **settings) gives something that predicts
 
 
 class Estimator(Protocol):

@@ -49,10 +49,20 @@ class Split:
         return len(self.table) + len(self.dev_table) * self.has_user_dev
 
 
+@dataclass(frozen=True)
+class Plan:
+    shuffle: bool = True  # the order in which a learning curve adds rows
+    folds: bool = True  # dev may rotate, which a model that can be fitted only a few times cannot afford
+
+
+DEFAULT_PLAN = Plan()
+
+
 def split_rows(
-    table: Table, task: Task, *, dev: Table | None, hold_out_test: bool, seed: int, shuffle: bool = True
+    table: Table, task: Task, *, dev: Table | None, hold_out_test: bool, seed: int, plan: Plan = DEFAULT_PLAN
 ) -> Split:
     """Split the table. With a dev set of the user's own, the table is all for training."""
+    shuffle = plan.shuffle
     rng = np.random.default_rng(seed)
     everything = np.arange(len(table))
     if dev is not None:
@@ -66,7 +76,7 @@ def split_rows(
         if lost := len(table) - len(train) - len(dev_rows) - len(test):
             notes = (f"{counted(lost, 'row')} went unused, so that no group and no time is on both sides of a split.",)
     else:
-        pairs, test = _at_random(table, task, held, held * hold_out_test, rng)
+        pairs, test = _at_random(table, task, (held, held * hold_out_test), rng, plan.folds)
         description = f"{len(pairs)} folds" if len(pairs) > 1 else "shuffled"
     folds = tuple(Fold(curve_order(table, train, task, rng) if shuffle else train, rows) for train, rows in pairs)
     return Split(table, table, folds, test, description + ", by group" * (table.groups is not None), notes)
@@ -113,15 +123,16 @@ def _rows_to_hold(table: Table, task: Task) -> int:
 
 
 def _at_random(
-    table: Table, task: Task, dev_size: int, test_size: int, rng: np.random.Generator
+    table: Table, task: Task, held: tuple[int, int], rng: np.random.Generator, folds: bool
 ) -> tuple[list[tuple[IntArray, IntArray]], IntArray]:
+    dev_size, test_size = held
     order, units, strata = _shuffled_units(table, task, rng)
     sizes = np.bincount(units)
     order, test = _cut_end(order, sizes, test_size, keep=2)
     train, dev = _cut_end(order, sizes, dev_size, keep=1)
     pairs = [(train, dev)]
     few_rare = dev_size * outside_commonest(table.y, task) < LEAST_FIXED_RARE_ROWS
-    if dev_size < LEAST_FIXED_DEV_ROWS or len(dev) < LEAST_FIXED_DEV_GROUPS or few_rare:
+    if folds and (dev_size < LEAST_FIXED_DEV_ROWS or len(dev) < LEAST_FIXED_DEV_GROUPS or few_rare):
         dealt = order[np.argsort(strata[order], kind="stable")]
         count = min(FOLDS, len(dealt))
         fold = np.arange(len(dealt)) % count

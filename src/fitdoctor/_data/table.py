@@ -14,8 +14,9 @@ from scipy import sparse
 
 from fitdoctor._core.exceptions import InputError, listed, suggestion
 from fitdoctor._core.limits import MOST_DENSE_COLUMNS, MOST_SPARSE_COLUMNS, check_limit
-from fitdoctor._core.types import Array, ColumnName, FloatArray, IntArray, TableLike
-from fitdoctor._data.frames import column_names, is_polars, take_rows, without_columns
+from fitdoctor._core.types import Array, ColumnName, FloatArray, IntArray, Rows, TableLike
+from fitdoctor._data.frames import column_names, is_polars, stack_rows, take_rows, without_columns
+from fitdoctor._data.given_rows import GivenRows, plain_target, visible_part
 
 Role = ColumnName | ArrayLike | None
 
@@ -28,6 +29,7 @@ class Table:
     groups: IntArray | None = None  # a code for each row's group
     time: IntArray | None = None  # the rank of each row's time; equal times share one
     positions: IntArray | None = None  # of each row in the user's X, which are its columns in a precomputed kernel
+    given: GivenRows | None = None  # all that `positions` points into, where the model is a training function
 
     def __len__(self) -> int:
         return len(self.y)
@@ -45,11 +47,28 @@ class Table:
             return self._at(rows, self.X[rows[0] : rows[-1] + 1])
         return self.take(rows)
 
+    def as_given(self) -> tuple[Rows, Rows]:
+        """X and y in the user's own containers."""
+        if self.given is None or self.positions is None:
+            return self.X, self.y
+        given = self.given.take(self.positions)
+        return self.X if given.X is None else given.X, given.y
+
+    def followed_by(self, other: Self) -> Self:
+        """X and y of both."""
+        y = np.concatenate([self.y, other.y])
+        if self.given is None or other.given is None or self.positions is None or other.positions is None:
+            return type(self)(stack_rows(self.X, other.X), y)
+        given = self.given.take(self.positions).followed_by(other.given.take(other.positions))
+        X = stack_rows(self.X, other.X) if given.X is None else pd.DataFrame(index=pd.RangeIndex(len(y)))
+        return type(self)(X, y, positions=np.arange(len(y)), given=given)
+
     def _at(self, rows: IntArray, X: TableLike) -> Self:
         def cut(column: Array | None) -> Array | None:
             return None if column is None else column[rows]
 
-        return type(self)(X, self.y[rows], cut(self.weights), cut(self.groups), cut(self.time), cut(self.positions))
+        roles = cut(self.weights), cut(self.groups), cut(self.time)
+        return type(self)(X, self.y[rows], *roles, cut(self.positions), self.given)
 
 
 @dataclass(frozen=True)
@@ -79,9 +98,15 @@ class LeftOut:
     index: pd.Index  # the user's own name for each usable row, or else its place
 
 
-def checked_table(X: TableLike, y: ArrayLike, roles: Roles, part: str = "X") -> tuple[Table, LeftOut]:
-    """The rows that can be used, and how many cannot."""
-    _check_width(X, part)
+def checked_table(
+    X: TableLike, y: ArrayLike, roles: Roles, part: str = "X", *, keep_given: bool = False
+) -> tuple[Table, LeftOut]:
+    """The rows that can be used, and how many cannot. With `keep_given`, they may be in any container."""
+    given = GivenRows.of(X, cast(Rows, y)) if keep_given else None
+    if keep_given:
+        X, y = visible_part(X, y, part), plain_target(y)
+    else:
+        _check_width(X, part)
     X = _features(X, part)
     count = X.shape[0]
     index = next((each.index for each in (X, y) if isinstance(each, pd.DataFrame | pd.Series)), pd.RangeIndex(count))
@@ -93,8 +118,9 @@ def checked_table(X: TableLike, y: ArrayLike, roles: Roles, part: str = "X") -> 
         groups=_groups(_role(roles.groups, "groups", X)),
         time=_time(_role(roles.time, "time", X)),
         positions=np.arange(count),
+        given=given,
     )
-    if count and not table.width:
+    if count and not table.width and (given is None or given.X is None):
         raise InputError(f"{part} has no feature columns. Give at least one besides the target, groups and weights.")
     _check_names(column_names(table.X), part)
     if count and table.weights is not None and not table.weights.any():
@@ -111,7 +137,9 @@ def checked_other(pair: object, part: str, like: Table, roles: Roles) -> tuple[T
     """A dev or test set, with the training table's columns in their order."""
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"{part} must be a pair, as in {part}=(X_{part}, y_{part}).")
-    table, left_out = checked_table(pair[0], pair[1], roles.within(pair[0]), f"the {part} set")
+    (X, y), keep_given = pair, like.given is not None
+    roles = roles.within(visible_part(X, y, f"the {part} set") if keep_given else X)
+    table, left_out = checked_table(X, y, roles, f"the {part} set", keep_given=keep_given)
     if not len(table):
         raise InputError(f"The {part} set has no rows with a target. Give it some, or leave it out.")
     wanted, given = column_names(like.X), column_names(table.X)
@@ -121,6 +149,8 @@ def checked_other(pair: object, part: str, like: Table, roles: Roles) -> tuple[T
         if extra := [name for name in given if name not in wanted]:
             raise InputError(f"Only the {part} set has the columns {listed(extra)}. Give both the same columns.")
         return replace(table, X=cast(pd.DataFrame, table.X)[wanted]), left_out
+    if table.width != like.width and keep_given and (len(like.X.shape) > 2 or not like.width):
+        return table, left_out  # as with images of another size; the function knows what it can take
     if table.width != like.width:
         raise InputError(
             f"The {part} set has {table.width} columns and the training set {like.width}. Give both the same columns."

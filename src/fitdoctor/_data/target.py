@@ -22,8 +22,11 @@ def checked_task(task: object) -> Task | None:
     return cast("Task | None", task)
 
 
-def task_of(y: Array) -> tuple[Task, str | None]:
-    """The task, and a note where the target could be read either way."""
+def task_of(y: Array, numbered_classes: bool = False) -> tuple[Task, str | None]:
+    """The task, and a note where the target could be read either way.
+
+    With `numbered_classes`, integers from 0 up that each repeat are classes however many, as networks have them.
+    """
     values = pd.unique(y)
     if y.dtype.kind not in "iuf":
         return "classification", None
@@ -32,7 +35,9 @@ def task_of(y: Array) -> tuple[Task, str | None]:
     if len(values) == 2:
         return "classification", None
     numbers = f"The target's {len(values)} whole numbers"
-    if len(values) <= min(MOST_CODED_CLASSES, len(y) // ROWS_PER_CODED_CLASS):
+    numbered = numbered_classes and y.dtype.kind in "iu" and values.min() == 0 and values.max() == len(values) - 1
+    most = len(values) if numbered and pd.Series(y).value_counts().min() > 1 else MOST_CODED_CLASSES
+    if len(values) <= min(most, len(y) // ROWS_PER_CODED_CLASS):
         return "classification", f"{numbers} are taken as classes. For amounts, set the task to regression."
     if len(values) <= min(3 * MOST_CODED_CLASSES, len(y) // ROWS_PER_CODED_CLASS):
         return "regression", f"{numbers} are taken as amounts. For classes, set the task to classification."

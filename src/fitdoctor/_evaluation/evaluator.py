@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from fitdoctor._core.types import Array, FloatArray, IntArray, Task
 from fitdoctor._data.ordering import with_every_level_first
 from fitdoctor._data.splits import Fold, Split
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
+from fitdoctor._evaluation.fit_log import FitLog, Sizes
 from fitdoctor._evaluation.jobs import FitJob, FoldContext
 from fitdoctor._learners import Learner
 from fitdoctor._parallel.fingerprint import is_library, modules_in
@@ -38,11 +39,24 @@ class DevPredictions:
 
 
 class Evaluator:
-    def __init__(self, split: Split, task: Task, metric: Metric, runner: Runner, score_every_row: bool = False) -> None:
+    """With `few_fits`, there is one dev set, and each fit is reported."""
+
+    def __init__(
+        self,
+        split: Split,
+        task: Task,
+        metric: Metric,
+        runner: Runner,
+        score_every_row: bool = False,
+        few_fits: bool = False,
+    ) -> None:
+        self.few_fits = few_fits
         self.split, self.task, self.metric, self.runner = split, task, metric, runner
         self.classes = np.unique(split.table.y) if task == "classification" else None
         user_code = not all(map(is_library, modules_in(metric)))
-        resources = Resources(read_only=True, user_code=user_code, interruptible=not user_code)
+        resources = Resources(
+            portable=not runner.leaves_alone, read_only=True, user_code=user_code, interruptible=not user_code
+        )
         blocks = max(1, metric.max_blocks // len(split.folds))
         self.contexts = [
             FoldContext(split.table, split.dev_table, fold, metric, resources, blocks, score_every_row, self.classes)
@@ -50,7 +64,9 @@ class Evaluator:
         ]
         self.full = Fidelity(len(split.folds), round(np.mean([len(fold.train) for fold in split.folds])))
         self._all_rows = self.full.rows
-        self._outcomes: dict[Hashable, Outcome] = {}
+        self.constants: set[Hashable] = set()  # the keys of learners that cost nothing, and are not reported
+        self.log = FitLog(runner)
+        self._outcomes: dict[tuple[Hashable, FoldContext, int], Outcome] = {}
         self._seconds: dict[Hashable, tuple[int, float]] = {}  # each learner's largest fit, and its time
 
     @property
@@ -70,6 +86,12 @@ class Evaluator:
     @property
     def train_y(self) -> Array:
         return self.split.table.y[self.folds[0].train]
+
+    def on(self, split: Split, purpose: str) -> Self:
+        """For other rows, within the same run. `purpose` tells its fits apart where they are reported."""
+        other = type(self)(split, self.task, self.metric, self.runner, few_fits=self.few_fits)
+        other.log = self.log.aside(purpose)
+        return other
 
     def restrict(self, contexts: Sequence[FoldContext], rows: int | None = None) -> None:
         """Go on with fewer folds or rows."""
@@ -91,20 +113,45 @@ class Evaluator:
         """This learner's fits will keep their dev predictions. Call it before the first fit."""
         self.contexts = [replace(context, watched=learner.key) for context in self.contexts]
 
+    def allow_labels(self, metric: Metric) -> None:
+        """It takes over if the first fit gives no probabilities. Call it before that fit."""
+        blocks = min(metric.max_blocks, self.contexts[0].dev_blocks)
+        self.contexts = [replace(context, metric_for_labels=metric, dev_blocks=blocks) for context in self.contexts]
+
     def expect(self, learner: Learner, rows: int, seconds: float) -> None:
         """How long a learner that has not been fitted yet should take."""
         self._seconds.setdefault(learner.key, (rows, seconds))
 
     def evaluate(self, requests: Sequence[Request], *, required: bool = False) -> list[Evaluation | Failure | None]:
-        """None stands for a model that the budget or Ctrl-C left no time for."""
+        """None stands for a model that the budget, the limit on fits or Ctrl-C left out."""
         jobs = list(self._jobs(requests))
-        self._outcomes |= self.runner.run(jobs, required=required)
+        by_key = {learner.key: learner for job in jobs for learner in job.learners}
+
+        def record(key: Any, outcome: Outcome) -> None:
+            self._outcomes[key] = outcome
+            if self.few_fits and key[0] not in self.constants:
+                by_labels = isinstance(outcome, Fit) and outcome.by_labels
+                metric = key[1].metric_for_labels if by_labels else self.metric
+                waiting = sum(planned[2] for job in jobs for planned in job.keys if planned not in self._outcomes)
+                self.log.report(by_key[key[0]], outcome, Sizes(key[2], self.full.rows, waiting), metric)
+
+        self.runner.run(jobs, required=required, on_fit=record)
         for job in jobs:
             for learner, size in ((learner, size) for size in job.sizes for learner in job.learners):
                 fit = self._outcomes.get((learner.key, job.context, size))
                 if isinstance(fit, Fit) and size >= self._seconds.get(learner.key, (0, 0))[0]:
                     self._seconds[learner.key] = size, fit.seconds
+        self._settle_metric()
         return [self._evaluation(*request) for request in requests]
+
+    def _settle_metric(self) -> None:
+        """Once a fit has shown whether the model gives probabilities, all later ones are scored alike."""
+        for_labels = self.contexts[0].metric_for_labels
+        if for_labels and (fit := next((each for each in self._outcomes.values() if isinstance(each, Fit)), None)):
+            self.metric = for_labels if fit.by_labels else self.metric
+            settled = {c: replace(c, metric=self.metric, metric_for_labels=None) for c in self.contexts}
+            self.contexts = list(settled.values())
+            self._outcomes = {(key, settled.get(c, c), size): each for (key, c, size), each in self._outcomes.items()}
 
     def outcomes(self, learner: Learner, fidelity: Fidelity) -> list[Outcome | None]:
         """By fold."""
@@ -146,7 +193,11 @@ class Evaluator:
                     continue
                 if refusal := learner.refusal(context.table, size):
                     self._outcomes[learner.key, context, size] = refusal
-                else:
+                elif (
+                    size in wanted[context, learner.key]
+                    or learner.key in self.constants
+                    or self.runner.spend_rows(size)
+                ):
                     wanted[context, learner.key].add(size)
         batches: dict[tuple[FoldContext, int, Hashable], dict[Hashable, list[Learner]]] = defaultdict(dict)
         for (context, key), sizes in wanted.items():

@@ -1,10 +1,11 @@
 """From the user's arguments to all that is needed to fit and compare models."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -14,23 +15,36 @@ from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.formatting import counted
 from fitdoctor._core.measurements import Inputs
 from fitdoctor._core.metrics import Metric
-from fitdoctor._core.types import Label, StrPath, Task
+from fitdoctor._core.types import Label, StrPath, Task, TrainingFunction
 from fitdoctor._data.columns import numbers_held_as_text
 from fitdoctor._data.dataset import Dataset, UserData
 from fitdoctor._data.extremes import in_words
-from fitdoctor._data.splits import check_enough_rows, split_rows, with_train_dev
+from fitdoctor._data.given_rows import plain_target
+from fitdoctor._data.splits import Plan, check_enough_rows, split_rows, with_train_dev
 from fitdoctor._data.table import Table, checked_other, checked_table
 from fitdoctor._data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.metric_choice import check_scorable, choose_metric, task_of_metric
 from fitdoctor._evaluation.scorers import Scorer, ScorerMetric
-from fitdoctor._learners import Learner, Model, ModelSpec, NamedModel, Problem, model_spec
+from fitdoctor._learners import (
+    FunctionSpec,
+    Learner,
+    Model,
+    ModelSpec,
+    NamedFunction,
+    NamedModel,
+    Problem,
+    function_spec,
+    model_spec,
+)
 from fitdoctor._parallel.runner import Runner
+
+FUNCTION_FITS = 12  # the default of max_fits: enough to look both ways, follow the better one, and confirm it
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The first seven are arguments of `diagnose` and `tune`."""
+    """The first nine are arguments of `diagnose` and `tune`."""
 
     task: Task | None = None
     metric: str | Scorer | None = None
@@ -39,6 +53,9 @@ class Options:
     n_jobs: int | None = None
     seed: int = 0
     cache: StrPath | None = None
+    max_fits: float | None = None
+    search: Mapping[str, Sequence[object]] | None = None
+    searches: bool = True  # a curve does not, so it needs no limit on fits
     shuffle: bool = True
     score_every_row: bool = False  # for train error, where a sample would do
     train_dev: bool = False  # hold out part of train, where the user brings a dev set
@@ -51,16 +68,28 @@ class Options:
             raise InputError(f"The number of jobs must be a whole number of cores, or -1 for all, not {n_jobs!r}.")
         if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
             raise InputError(f"The seed must be a whole number from 0 to 2³² − 1, not {seed!r}.")
+        if (most := self.max_fits) is not None and not (isinstance(most, Real) and 1 <= float(most) < math.inf):
+            raise InputError(f"max_fits must be a number of fits, 1 or more, not {most!r}.")
 
 
 @dataclass(frozen=True)
 class Experiment:
     data: Dataset
     learner: Learner  # the user's model
-    metric: Metric
     evaluator: Evaluator
     runner: Runner
-    notes: list[str]
+    set_up_notes: list[str]
+    search: Mapping[str, Sequence[object]]
+    note_on_labels: list[str]  # holds once a training function has turned out to give no probabilities
+
+    @property
+    def metric(self) -> Metric:
+        """For a training function, it is settled only by the first fit."""
+        return self.evaluator.metric
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.set_up_notes, *(() if self.metric.needs_probabilities else self.note_on_labels)]
 
     @contextmanager
     def running(self) -> Iterator[Runner]:
@@ -85,17 +114,19 @@ class Experiment:
             unconverged=unconverged,
             seed=self.data.seed,
             dense_table=len(table.X.shape) == 2 and not sparse.issparse(table.X),
+            search=self.search,
         )
 
 
-def set_up(given: UserData, model: Model, options: Options) -> Experiment:
+def set_up(given: UserData, model: Model | TrainingFunction | NamedFunction, options: Options) -> Experiment:
     """Check everything, and split the rows. The budget counts from here."""
     # As in scikit-learn, n_jobs=1 means this process. The command has no debugger to serve, and names its model.
     user_code_here = options.n_jobs == 1 and not isinstance(model, NamedModel)
     runner, seed = Runner(options.n_jobs, options.budget, options.cache, user_code_here), int(options.seed)
-    spec = model_spec(model)
+    spec = function_spec(model) or model_spec(cast(Model, model))
+    is_function = isinstance(spec, FunctionSpec)
 
-    table, left_out = checked_table(given.X, given.y, given.roles)
+    table, left_out = checked_table(given.X, given.y, given.roles, keep_given=is_function)
     check_enough_rows(table, has_dev=given.dev is not None)
     task, notes = _task(options, spec, table)
     table = for_task(table, task)
@@ -108,11 +139,18 @@ def set_up(given: UserData, model: Model, options: Options) -> Experiment:
             check_same_labels(table.y, dev.y, "dev")
     test = None if given.test is None else checked_other(given.test, "test", table, given.roles)[0]
 
-    learner = spec.learner(task, seed, given)
+    learner = (
+        spec.learner(task, seed, given, table.y) if isinstance(spec, FunctionSpec) else spec.learner(task, seed, given)
+    )
+    if not learner.resources.portable:
+        runner.leave_alone()
+    if max_fits := options.max_fits or FUNCTION_FITS * (is_function and options.searches):
+        runner.limit_rows(max_fits * len(table))
     metric, metric_notes = choose_metric(options.metric, task, learner.traits.probabilities, table, options.positive)
     if isinstance(metric, ScorerMetric):
-        metric = replace(metric, column_target=np.ndim(given.y) == 2)
-    split = split_rows(table, task, dev=dev, hold_out_test=test is None, seed=seed, shuffle=options.shuffle)
+        metric = replace(metric, column_target=np.ndim(plain_target(given.y)) == 2)
+    plan = Plan(options.shuffle, folds=not (max_fits or is_function))
+    split = split_rows(table, task, dev=dev, hold_out_test=test is None, seed=seed, plan=plan)
     if task == "classification":
         check_scorable(metric, split)
     if options.train_dev:
@@ -139,9 +177,29 @@ def set_up(given: UserData, model: Model, options: Options) -> Experiment:
         dev_index=dev_index,
         seed=seed,
     )
-    return Experiment(
-        data, learner, metric, Evaluator(split, task, metric, runner, options.score_every_row), runner, notes
-    )
+    evaluator = Evaluator(split, task, metric, runner, options.score_every_row, few_fits=not plan.folds)
+    note_on_labels: list[str] = []
+    if is_function and task == "classification" and options.metric is None:
+        for_labels, note_on_labels = choose_metric(None, task, False, table, options.positive)
+        evaluator.allow_labels(for_labels)
+    return Experiment(data, learner, evaluator, runner, notes, _declared(options.search, learner), note_on_labels)
+
+
+def _declared(search: object, learner: Learner) -> dict[str, list[object]]:
+    if search is None:
+        return {}
+    if not isinstance(search, Mapping) or not all(
+        isinstance(name, str)
+        and isinstance(values, Sequence | np.ndarray)
+        and not isinstance(values, str)
+        and len(values)
+        for name, values in search.items()
+    ):
+        raise InputError('search must give a list of values for each setting, simplest first: {"degree": [1, 2, 3]}.')
+    return {
+        learner.full_name(name): values.tolist() if isinstance(values, np.ndarray) else list(values)
+        for name, values in search.items()
+    }
 
 
 def check_reference(reference: object) -> None:
@@ -149,13 +207,15 @@ def check_reference(reference: object) -> None:
         raise InputError(f"The reference must be an error from 0 upward, on the metric's scale, not {reference!r}.")
 
 
-def _task(options: Options, spec: ModelSpec, table: Table) -> tuple[Task, list[str]]:
-    stated, declared = checked_task(options.task), spec.task
-    if stated and declared and stated != declared:
-        raise InputError(f"The task is {stated}, but {spec.name} is for {declared}. Change one of them.")
-    if task := stated or declared:
-        return task, []
-    task, doubt = task_of(table.y)
+def _task(options: Options, spec: ModelSpec | FunctionSpec, table: Table) -> tuple[Task, list[str]]:
+    stated = checked_task(options.task)
+    if not isinstance(spec, FunctionSpec) and (declared := spec.task):
+        if stated not in (None, declared):
+            raise InputError(f"The task is {stated}, but {spec.name} is for {declared}. Change one of them.")
+        return declared, []
+    if stated:
+        return stated, []
+    task, doubt = task_of(table.y, numbered_classes=isinstance(spec, FunctionSpec))
     if doubt and (implied := task_of_metric(options.metric)):
         return implied, []
     return task, [doubt] if doubt else []

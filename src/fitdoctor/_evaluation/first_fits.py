@@ -17,6 +17,7 @@ LONGEST_FIT_SHARE = 0.25  # of the budget for one fit; past it, the run trains o
 BLOWN_UP = 1e6  # times the constant's train error: no fit that merely stopped too soon is this bad
 CURVE_POINTS = 6
 CURVE_RANGE = 32  # so each size is twice the last, where there are rows enough
+FEW_CURVE_POINTS, CURVE_ROWS_SHARE = 4, 0.12  # where fits are few; the share is of all the rows trained on
 SMALLEST_SIZE = 20  # below this most models are noise, and many refuse to fit
 
 
@@ -55,7 +56,7 @@ def first_fits(evaluator: Evaluator, learner: Learner, subject: str) -> FirstFit
     failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
     divergence = next((failure for failure in failures if failure.diverged), None)
     if not divergence and not any(isinstance(outcome, Fit) for outcome in outcomes):
-        raise InputError(cannot_fit(learner.name, failures[0]))
+        raise learner.refusal_after(failures[0])
     notes += warning_notes(outcome for outcome in outcomes if isinstance(outcome, Fit))
     lost = []
     if not divergence and (note := drop_failed_folds(evaluator, learner)):
@@ -87,6 +88,13 @@ def curve_sizes(evaluator: Evaluator) -> list[int]:
     """The training sizes of a learning curve."""
     rows = evaluator.full.rows
     classes = len(pd.unique(evaluator.train_y)) if evaluator.task == "classification" else 2
+    if evaluator.few_fits:  # halvings, from the smallest, for as long as they are a small part of the cost
+        halvings = [round(rows / 2**k) for k in range(FEW_CURVE_POINTS - 1, 0, -1)]
+        spent = np.cumsum(halvings) <= CURVE_ROWS_SHARE * evaluator.runner.max_rows
+        return [
+            *(n for n, within in zip(halvings, spent, strict=True) if within and n >= max(classes, SMALLEST_SIZE)),
+            rows,
+        ]
     first = min(max(rows / CURVE_RANGE, min(SMALLEST_SIZE, rows / 4), classes), rows)
     return sorted({round(size) for size in np.geomspace(first, rows, CURVE_POINTS)})
 
@@ -96,6 +104,7 @@ def _best_constant(evaluator: Evaluator) -> tuple[Learner, Evaluation]:
     # For a score such as F1, always naming the rare class beats always naming the common one.
     classes = labels if len(labels) == 2 and not isinstance(metric, RowMetric) else ()
     constants = constant_learners(evaluator.task, median=metric.surrogate == "absolute", classes=classes)
+    evaluator.constants |= {constant.key for constant in constants}
     results = evaluator.evaluate([(constant, evaluator.full) for constant in constants], required=True)
     scored = [(each, result) for each, result in zip(constants, results, strict=True) if isinstance(result, Evaluation)]
     if not scored:
@@ -108,7 +117,7 @@ def _restrict_to_budget(evaluator: Evaluator, learner: Learner) -> None:
     """Time small fits, then drop the folds and rows that the budget cannot pay for."""
     budget, workers, sizes = evaluator.runner.budget, evaluator.runner.workers, curve_sizes(evaluator)
     timed: list[tuple[int, float]] = []
-    for size in sizes[:-1] if budget else sizes[:1]:
+    for size in sizes[:-1] if budget else sizes[: 0 if evaluator.few_fits else 1]:
         (probe,) = evaluator.evaluate([(learner, Fidelity(1, size))], required=True)
         if isinstance(probe, Evaluation):
             timed.append((size, probe.fits[0].seconds))

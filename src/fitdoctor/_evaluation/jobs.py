@@ -44,6 +44,7 @@ class FoldContext:
     classes: Array | None  # the columns of kept probabilities
     keeps_outputs: bool = False  # every fit keeps its dev outputs, for blending
     watched: Hashable = None  # the key of a learner whose dev predictions are kept, for error analysis
+    metric_for_labels: Metric | None = None  # until a fit has shown whether the model gives probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ class FitJob:
     expected_seconds: float = 0.0
 
     @property
-    def keys(self) -> list[Hashable]:
+    def keys(self) -> list[tuple[Hashable, FoldContext, int]]:
         return [(learner.key, self.context, size) for size in self.sizes for learner in self.learners]
 
     @cached_property
@@ -150,10 +151,12 @@ class FitJob:
         return replace(fit, inputs=trained.inputs) if isinstance(fit, Failure) else fit
 
     def _score(self, learner: Learner, trained: Trained, scored: _ScoredRows) -> Fit:
-        started, losses = time.perf_counter(), []
+        started, losses, metric = time.perf_counter(), [], self.context.metric
+        if self.context.metric_for_labels and not trained.predictions[0].has("predict_proba"):
+            metric = self.context.metric_for_labels
         with recorded_warnings() as caught:  # predictions are made on first use
             for predictions, table, blocks in zip(trained.predictions, scored.tables, scored.blocks, strict=True):
-                losses.append(self.context.metric.losses(table.y, predictions, table.weights, blocks))
+                losses.append(metric.losses(table.y, predictions, table.weights, blocks))
                 if not np.isfinite(losses[-1].sums.sum() ** 2):
                     raise FloatingPointError("its predictions are not finite numbers")
             outputs, labels = self._kept(learner, trained.predictions[1])
@@ -170,6 +173,7 @@ class FitJob:
             dev_outputs=outputs,
             dev_labels=labels,
             warnings=trained.warnings + warning_texts(caught),
+            by_labels=metric is not self.context.metric,
         )
 
     def _kept(self, learner: Learner, dev: Predictions) -> tuple[FloatArray | None, IntArray | None]:
@@ -180,7 +184,8 @@ class FitJob:
                     return dev.outputs(None), None
                 if ((labels := pd.Index(classes).get_indexer(dev.y_pred)) >= 0).all():
                     return dev.outputs(classes) if dev.has("predict_proba") else None, labels
-        return dev.outputs(classes) if self.context.keeps_outputs else None, None
+        has_outputs = classes is None or dev.has("predict_proba") or not learner.traits.function
+        return dev.outputs(classes) if self.context.keeps_outputs and has_outputs else None, None
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from fitdoctor._core.bootstrap import Losses
 from fitdoctor._core.metrics import Metric
 from fitdoctor._core.predictions import Predictions, UnscorableError
 from fitdoctor._core.types import Array, BoolArray, FloatArray, IntArray
-from fitdoctor._data.frames import take_rows
+from fitdoctor._data.given_rows import take
 from fitdoctor._evaluation.quick_scores import QuickScorer
 
 Scorer = Callable[..., float]  # of a model, X and y, and perhaps sample_weight
@@ -70,9 +70,10 @@ class ScorerMetric(Metric):
             if quick:
                 return self.perfect - quick(kept.astype(float) if weights is None else kept * weights)
             rows = np.flatnonzero(kept)
+            X: object
             model, X, truth = replay(predictions, rows), rows, y[rows]
             if self.needs_model and predictions.source:
-                model, X = predictions.source[0], take_rows(predictions.source[1], rows)
+                model, X = predictions.source[0], take(predictions.source[1], rows)
                 truth = truth[:, None] if self.column_target and predictions.is_column else truth
             weighted = {} if weights is None else {"sample_weight": weights[rows]}
             with config_context(skip_parameter_validation=True), warnings.catch_warnings(action="ignore"):

@@ -4,6 +4,7 @@ Other packages use only the names below, so that none of them looks inside an es
 """
 
 from fitdoctor._learners.failures import attempt, cannot_fit
+from fitdoctor._learners.function.spec import FunctionSpec, NamedFunction, function_spec
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_notes, warning_texts
 from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Trained
 from fitdoctor._learners.sklearn.final_model import ignoring_columns, with_threshold
@@ -18,9 +19,11 @@ __all__ = [
     "Compilation",
     "Cost",
     "Direction",
+    "FunctionSpec",
     "Learner",
     "Model",
     "ModelSpec",
+    "NamedFunction",
     "NamedModel",
     "Problem",
     "Scope",
@@ -29,6 +32,7 @@ __all__ = [
     "blend_of",
     "cannot_fit",
     "constant_learners",
+    "function_spec",
     "ignoring_columns",
     "model_spec",
     "portfolio",

@@ -3,17 +3,20 @@
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, NamedTuple, Protocol, Self
 
+import numpy as np
+
+from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.measurements import Failure, Inputs
 from fitdoctor._core.predictions import Predictions
 from fitdoctor._core.remedies import RemedyKind
 from fitdoctor._core.training import TrainingTrace
 from fitdoctor._core.types import ColumnName, Estimator, Task
 from fitdoctor._data.table import Table
-from fitdoctor._learners.failures import attempt
+from fitdoctor._learners.failures import attempt, cannot_fit
 from fitdoctor._parallel.resources import Resources
 
 # Which candidates are wanted: cures for a mismatch with the dev set, other hyperparameters and features, clipped
@@ -36,6 +39,7 @@ class Problem:
     seed: int = 0
     dense_table: bool = False  # the user's X has rows and columns, and is not sparse
     shifted_columns: tuple[tuple[ColumnName, DevMean], ...] = ()  # from train to dev, the most shifted first
+    search: Mapping[str, Sequence[object]] = field(default_factory=dict)  # the user's own values, simplest first
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +56,7 @@ class Traits:
     takes_weights: bool = False
     pairwise: bool = False  # X has a column for each training row, so no other rows can join them
     max_rows: float = math.inf  # of a larger table it trains on a sample
+    function: bool = False  # the user's own training function: each fit is dear, and only one shows what it returns
 
 
 class Sharing(NamedTuple):
@@ -152,6 +157,23 @@ class Learner(Protocol):
         return ()
 
     @property
+    def settings(self) -> dict[str, object] | None:
+        """The hyperparameters that were changed, where nothing else was."""
+        return None
+
+    def full_name(self, setting: str) -> str:
+        """Its key in `params`, for a name that comes from the user."""
+        return setting
+
+    def unvaried(self, varied: set[str]) -> Sequence[str]:
+        """The settings that are not among these, where nothing says that they matter less."""
+        return ()
+
+    def refusal_after(self, failure: Failure) -> Exception:
+        """What to raise where the user's own model cannot be fitted."""
+        return InputError(cannot_fit(self.name, failure))
+
+    @property
     def sharing(self) -> Sharing:
         return Sharing(self.key, self.key)
 
@@ -177,7 +199,11 @@ class Learner(Protocol):
 
         `predict` gives the tables for a size.
         """
-        raise NotImplementedError
+        for size in sizes:
+            trained = self.fit_predict(train.take(np.arange(size)), predict(size))
+            if isinstance(trained, Failure):
+                raise ValueError(trained.message)
+            yield trained
 
     def cost(self, problem: Problem, rows: int) -> Cost:
         return Cost(rows / 1000, problem.inputs.width, self.name)

@@ -44,7 +44,11 @@ class Cache:
         notes = [f"{counted(self.reused, 'fit')} came from the cache."] if self.reused else []
         if self._damaged:
             notes.append(f"The cache had {counted(self._damaged, 'damaged file')}, whose fits were made again.")
-        return [*notes, *self._problems.values()]
+        return [*notes, *self.problems]
+
+    @property
+    def problems(self) -> list[str]:
+        return list(self._problems.values())
 
     def load(self, job: Job) -> list[Outcome] | None:
         if (file := self._file(job)) is None or not os.path.lexists(file):

@@ -1,4 +1,4 @@
-"""A line on the terminal that shows how far the fits are. Silent anywhere else."""
+"""How far the fits are: a bar on a terminal, or, where fits are few and long, a line for each."""
 
 import sys
 from typing import Self
@@ -6,9 +6,12 @@ from typing import Self
 from rich import progress
 from rich.console import Console
 
+from fitdoctor._core.exceptions import printable
+
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, in_lines: bool = False) -> None:
+        self.in_lines = in_lines  # lines reach a log or a notebook, and leave the terminal to the model's own bars
         self._display = progress.Progress(
             progress.SpinnerColumn(),
             progress.TextColumn("{task.description}", markup=False),
@@ -18,7 +21,7 @@ class Progress:
             console=Console(stderr=True),
             transient=True,
             redirect_stdout=False,
-            disable=not (sys.stderr and sys.stderr.isatty()),
+            disable=in_lines or not (sys.stderr and sys.stderr.isatty()),
         )
         self._task = self._display.add_task("Starting", total=0)
         self._planned = 0
@@ -31,6 +34,10 @@ class Progress:
     def __exit__(self, *exception: object) -> None:
         if not self._display.disable:
             self._display.stop()
+
+    def say(self, line: str) -> None:
+        if self.in_lines and sys.stderr:
+            print(f"fitdoctor: {printable(line)}", file=sys.stderr, flush=True)
 
     def stage(self, description: str) -> None:
         self._display.update(self._task, description=description)

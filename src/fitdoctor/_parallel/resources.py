@@ -15,7 +15,7 @@ _one_job_at_a_time = RLock()
 
 @dataclass(frozen=True, kw_only=True)
 class Resources:
-    portable: bool = True  # it may be sent to a worker. Otherwise it runs in the caller's process, one fit at a time.
+    portable: bool = True  # it may go to a worker. Otherwise it runs in the caller's process, unless on a cluster.
     one_thread: bool = True  # so that workers can fill the cores, and sums are the same on any machine
     quiet: bool = True  # what it prints is dropped, since dozens of fits would repeat it
     read_only: bool = False  # it never writes to its input, so it needs no copy of the rows

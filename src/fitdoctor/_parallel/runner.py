@@ -5,7 +5,7 @@ import sys
 import time
 import warnings
 from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Self
@@ -46,6 +46,7 @@ IDLE_THREADS = (
     "--nthreads 1 and --nworkers set to the cores."
 )
 
+OnFit = Callable[[Hashable, Outcome], None]
 Finished = Iterator[tuple[Job, list[Outcome]]]
 
 
@@ -70,6 +71,7 @@ class Runner:
         self.cache = None if cache is None else Cache(cache)
         self.progress = Progress()
         self.fits = 0
+        self.max_rows = self.rows_left = math.inf  # to train on, over all fits
         self.reserved_seconds = 0.0  # at the end of the budget, for required fits
         self.interruption = lambda: Interrupted(self.interruption_message)  # what Ctrl-C raises
         self._backend, self._local = active_backend(n_jobs), LocalExecutor()
@@ -77,7 +79,7 @@ class Runner:
         self._max_on_cluster = n_jobs if n_jobs and n_jobs > 0 else sys.maxsize
         self.workers = min(self._cluster.size or 1, self._max_on_cluster) if self._cluster else self._backend.cores
         self._user_code_here = user_code_here
-        self._avoids_workers = False
+        self._avoids_workers = self.leaves_alone = False
         self._seconds_here = 0.0
         self._ctrl_c = CtrlC()
         self._notes = {"backend": self._backend.note}
@@ -88,7 +90,8 @@ class Runner:
         with ExitStack() as stack:
             stack.enter_context(self._ctrl_c.watched())
             stack.enter_context(self.progress)
-            stack.enter_context(parallel_config(backend="sequential"))  # what runs here must not reach for a cluster
+            if self._cluster or not self.leaves_alone:  # what runs here must not reach for a cluster
+                stack.enter_context(parallel_config(backend="sequential"))
             stack.enter_context(warnings.catch_warnings())
             # loky replaces a worker whose memory has grown, as a large table makes it, and loses no fit by that.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
@@ -102,6 +105,28 @@ class Runner:
         self._entered.close()
         if self.interrupted and not isinstance(error, Interrupted):
             raise self.interruption() from None
+
+    def limit_rows(self, rows: float) -> None:
+        """All fits together may train on that many. Each is then reported in a line of its own."""
+        self.max_rows = self.rows_left = rows
+        self.progress = Progress(in_lines=True)
+
+    def spend_rows(self, rows: int) -> bool:
+        """Whether a fit on that many is within the limit. One from the cache counts, so that a resumed run is alike."""
+        if affordable := rows <= self.rows_left:
+            self.rows_left -= rows
+        return affordable
+
+    def leave_alone(self) -> None:
+        """For a model that stays in this process: its own use of joblib is not touched. Call it before entering."""
+        self.leaves_alone, self.progress = True, Progress(in_lines=True)
+        if not self._cluster:
+            self.workers = 1
+
+    @property
+    def cluster_size(self) -> int:
+        """1 without a cluster."""
+        return self.workers if self._cluster else 1
 
     def avoid_workers(self) -> None:
         """For a budget too short to start them. Only what cannot be interrupted in this process still gets one."""
@@ -117,7 +142,9 @@ class Runner:
 
     @property
     def stopped_by(self) -> str:
-        return "The run was interrupted" if self.interrupted else "The budget ran out"
+        if self.interrupted:
+            return "The run was interrupted"
+        return "The fits ran out" if self.max_rows < math.inf and not self.budget else "The budget ran out"
 
     @property
     def interruption_message(self) -> str:
@@ -153,7 +180,9 @@ class Runner:
         ready = self._cluster or self.workers == 1 or self._local.is_warm(self.workers)
         return 0.0 if ready else SECONDS_TO_START_WORKERS
 
-    def run(self, jobs: Sequence[Job], *, required: bool = False, last: bool = False) -> dict[Hashable, Outcome]:
+    def run(
+        self, jobs: Sequence[Job], *, required: bool = False, last: bool = False, on_fit: OnFit = lambda *_: None
+    ) -> dict[Hashable, Outcome]:
         """Each fit's outcome by its key, but for those that the budget or Ctrl-C left no time for.
 
         `required` jobs run whatever the time. No jobs follow the `last` ones, so workers may not be worth starting.
@@ -166,6 +195,8 @@ class Runner:
                 done.update(zip(job.keys, outcomes, strict=True))
                 self.fits += len(outcomes)
                 self.progress.advance(len(outcomes))
+                for key in job.keys:
+                    on_fit(key, done[key])
         if self.interrupted and (not self._ctrl_c.deferred or (required and len(done) < planned)):
             raise self.interruption()
         return done
@@ -218,7 +249,7 @@ class Runner:
         """In this process a crash would end the run, and Ctrl-C must wait for compiled code."""
         resources = job.resources
         if not resources.portable or self._cluster:
-            return not resources.portable
+            return not self._cluster
         if (self._user_code_here and resources.user_code) or (hurried and resources.interruptible):
             return True
         early = job.small and self._seconds_here + job.expected_seconds < SECONDS_BEFORE_WORKERS

@@ -11,7 +11,7 @@ from fitdoctor._core.margins import MIN_GAIN
 from fitdoctor._core.remedies import RemedyKind
 from fitdoctor._core.results import Status
 from fitdoctor._evaluation.evaluation import Evaluation
-from fitdoctor._evaluation.gains import corrected_gain, selection_bias
+from fitdoctor._evaluation.gains import relative_gain, selection_bias
 from fitdoctor._learners import Learner
 
 LIKELY = 1.2816 / Z  # the part of an interval's reach that holds nine resamples in ten on one side
@@ -46,6 +46,8 @@ class BestTrial:
     gain: Estimate  # on the scale of the whole split's dev error
     share: Estimate  # the same, as a share of it
     unconfirmed: bool = False  # it helped on a subsample, and was not tried on all rows
+    seed_luck: float = 0.0  # the share that it might gain or lose by its seeds alone
+    caveat: str = ""
 
     @property
     def status(self) -> Status:
@@ -54,7 +56,7 @@ class BestTrial:
         if len(self.trial.user_model.dev.sums) < LEAST_BLOCKS:
             return "no_effect"
         value, low, high = self.share.value, self.share.low, self.share.high
-        if value >= MIN_GAIN and value > LIKELY * (value - low):
+        if value >= max(MIN_GAIN, self.seed_luck) and value > LIKELY * (value - low):
             return "helps"
         return "hurts" if value <= -MIN_GAIN and -value > LIKELY * (high - value) else "no_effect"
 
@@ -85,10 +87,16 @@ def best_trials(trials: Sequence[Trial], user_model: Evaluation) -> list[BestTri
     return sorted(winners, key=merit, reverse=True)
 
 
-def _with_gain(trial: Trial, rivals: Sequence[Evaluation], whole_split: Evaluation) -> BestTrial:
-    before, after = trial.user_model.dev, trial.changed.dev
-    kept = 1 - selection_bias(trial.changed, rivals, trial.user_model)
-    scale = whole_split.error / before.value if before.value > 0 else 1.0
+def paired(trial: Trial, bias: float, seed_luck: float = 0.0, scale: float = 1.0) -> BestTrial:
+    """`bias` is the share of error that being picked gave it. `scale` turns its errors into the whole split's."""
+    before, after, kept = trial.user_model.dev, trial.changed.dev, 1 - bias
     resampled = scale * (kept * before.resampled - after.resampled)
     gain = before.interval(scale * (kept * before.value - after.value), resampled)
-    return BestTrial(trial, gain, corrected_gain(trial.changed, rivals, trial.user_model))
+    raw = relative_gain(trial.changed, trial.user_model)
+    return BestTrial(trial, gain, Estimate(raw.value - bias, raw.low - bias, raw.high - bias), seed_luck=seed_luck)
+
+
+def _with_gain(trial: Trial, rivals: Sequence[Evaluation], whole_split: Evaluation) -> BestTrial:
+    before = trial.user_model.error
+    bias = selection_bias(trial.changed, rivals, trial.user_model)
+    return paired(trial, bias, scale=whole_split.error / before if before > 0 else 1.0)

@@ -1,5 +1,6 @@
 """`diagnose`: the method's steps, in order."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -12,7 +13,7 @@ from fitdoctor._core.formatting import counted, figure
 from fitdoctor._core.metrics import metric_label
 from fitdoctor._core.provenance import as_python, versions
 from fitdoctor._core.results import Verdict
-from fitdoctor._core.types import ColumnName, StrPath, TableLike, Task
+from fitdoctor._core.types import ColumnName, StrPath, TableLike, Task, TrainingFunction
 from fitdoctor._data.dataset import Pair, UserData
 from fitdoctor._data.splits import outside_commonest
 from fitdoctor._data.table import Roles
@@ -22,7 +23,7 @@ from fitdoctor._evaluation.scorers import Scorer
 from fitdoctor._learners import Model
 from fitdoctor._parallel.runner import Runner
 from fitdoctor._report.wording import action
-from fitdoctor.diagnosis.curves import measure_learning_curve
+from fitdoctor.diagnosis.curves import curve_and_forecast, measure_learning_curve
 from fitdoctor.diagnosis.remedies import new_features, try_remedies
 from fitdoctor.diagnosis.result import Diagnosis, Run
 from fitdoctor.diagnosis.surface import decision_surface
@@ -37,7 +38,7 @@ NO_PREDICTIONS = "The model gave no usable predictions, so there are no errors t
 def diagnose(
     X: TableLike,
     y: ArrayLike,
-    model: Model = "linear",
+    model: Model | TrainingFunction = "linear",
     *,
     task: Task | None = None,
     metric: str | Scorer | None = None,
@@ -51,16 +52,20 @@ def diagnose(
     n_jobs: int | None = None,
     seed: int = 0,
     cache: StrPath | None = None,
+    max_fits: float | None = None,
+    search: Mapping[str, Sequence[object]] | None = None,
 ) -> Diagnosis:
     """Find what limits a model, and test each remedy by refitting. Neither the model nor the data is changed.
 
     Parameters
     ----------
     X : pandas or polars data frame, array or sparse matrix
+        For a training function also a tensor, a list of anything, or a PyTorch or Hugging Face dataset.
     y : array-like
         The target. Rows where it is missing are left out.
-    model : str or estimator
-        A preset ("linear", "network", "forest", "boosting", "knn"), or a scikit-learn-compatible estimator.
+    model : str, estimator or function
+        A preset ("linear", "network", "forest", "boosting", "knn"), a scikit-learn-compatible estimator, or a
+        function `train(X, y, *, lr=1e-3, ..., seed=0)` that returns something that predicts.
     task : {"regression", "classification"}, optional
         By default the estimator decides, or else the target.
     metric : str or scorer, optional
@@ -79,6 +84,11 @@ def diagnose(
         Seeds the split, and every part of the model that has no seed.
     cache : path, optional
         A folder that keeps finished fits, so that a stopped run resumes.
+    max_fits : float, optional
+        A hard cap on the training, in fits on all of X: one on half of the rows counts a half. It is 12 for a
+        training function, and unlimited otherwise. With it, one dev set serves in place of folds.
+    search : dict, optional
+        Values to try for settings whose names fitdoctor does not know, the simplest model's first.
 
     Returns
     -------
@@ -100,6 +110,7 @@ def diagnose(
     check_reference(reference)
     call = as_python("diagnose", locals())
     options = Options(task=task, metric=metric, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache, train_dev=True)
+    options = replace(options, max_fits=max_fits, search=search)
     experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev, test), model, options)
     with experiment.running():
         return _apply_method(experiment, reference, call)
@@ -107,27 +118,28 @@ def diagnose(
 
 def _apply_method(experiment: Experiment, reference: float | None, call: str) -> Diagnosis:
     data, learner, evaluator, runner = experiment.data, experiment.learner, experiment.evaluator, experiment.runner
-    metric = experiment.metric.name
 
     # 1. Cross-validate the user's model beside a constant prediction, and check that it trained soundly.
     runner.progress.stage("Your model")
     evaluator.keep_predictions_of(learner)
     first = first_fits(evaluator, learner, "the diagnosis uses")
     runner.defer_ctrl_c()  # from here on, there is enough for a diagnosis
-    user_model, baseline, dev = first.user_model, first.baseline, first.user_model.dev.estimate
+    metric, baseline = experiment.metric.name, first.baseline
     _check_scale(reference, baseline.dev.estimate, metric)
     health = checks.training_health(first, evaluator.train_y, data.task)
 
-    # 2. Draw its learning curve, and forecast what more rows would buy.
+    # 2. Measure its learning curve.
     runner.progress.stage("Learning curve")
-    curve, forecast, curve_failures = measure_learning_curve(evaluator, first)
+    on_fewer_rows, curve_failures = measure_learning_curve(evaluator, first)
 
-    # 3. Test each remedy by refitting.
+    # 3. Test each remedy by refitting, and forecast what more rows would buy.
     runner.progress.stage("Remedies")
     shifts = checks.find_shifts(data)
     problem = experiment.problem(first.inputs, unconverged=bool(health))
     problem = replace(problem, shifted_columns=tuple((shift.column, shift.aim) for shift in shifts.train_dev))
     tried = try_remedies(evaluator, learner, first, problem)
+    user_model, dev = tried.user_model, tried.user_model.dev.estimate
+    curve, forecast = curve_and_forecast([*on_fewer_rows, user_model], baseline, metric)
 
     # 4. Tell bias from variance from mismatch.
     run = _describe_run(experiment, call)
@@ -144,6 +156,9 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         rows=run.rows,
         outside_commonest=outside_commonest(evaluator.dev_y, data.task),
         cut_short=tried.cut_short,
+        sides_untried=tried.sides_untried,
+        few_fits=evaluator.few_fits,
+        seed_spread=tried.seed_spread,
         rows_gain=1 - forecast.at(4 * user_model.rows).value / dev.value if dev.value > 0 else 0.0,
     )
     verdict, reason = decide(evidence)
@@ -159,7 +174,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     predictions = evaluator.dev_predictions(user_model)
     errors = dev_errors(data, predictions, experiment.metric.positive) if predictions else None
 
-    notes = [*experiment.notes, *first.notes, *runner.notes]
+    notes = [*experiment.notes, *first.notes, *tried.notes, *runner.notes]
     if tried.unreached:
         notes.append(f"{runner.stopped_by} with {counted(tried.unreached, 'candidate')} untried or unconfirmed.")
     if reference is not None and lowest.high < reference:
@@ -190,7 +205,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     )
 
     # 7. Where there are only one or two columns, draw the model before and after the remedy.
-    if not first.divergence:
+    if not (first.divergence or evaluator.few_fits):
         learners = {"Your model.": learner}
         if remedy := next((step for step in next_steps(diagnosis) if step.code), None):
             learners[f"After the remedy. {action(remedy)}"] = tried.learner_of(remedy)

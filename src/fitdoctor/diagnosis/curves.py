@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.formatting import counted
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.types import ColumnName, StrPath, TableLike, Task
+from fitdoctor._core.types import ColumnName, StrPath, TableLike, Task, TrainingFunction
 from fitdoctor._data.dataset import Pair, UserData
 from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity, shortfall
@@ -20,7 +21,8 @@ from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.experiment import Experiment, Options, set_up
 from fitdoctor._evaluation.first_fits import FirstFits, curve_sizes, drop_failed_folds
 from fitdoctor._evaluation.scorers import Scorer
-from fitdoctor._learners import Learner, Model, cannot_fit, warning_notes
+from fitdoctor._evaluation.seeds import Seeds
+from fitdoctor._learners import Learner, Model, warning_notes
 from fitdoctor._search.remedy_search import Candidate, RemedySearch
 from fitdoctor.checks import failed_fits, missing_target
 from fitdoctor.diagnosis.result import Curve, Point
@@ -29,6 +31,7 @@ from fitdoctor.forecast import Forecast, forecast_from
 CURVE_SHARE = 1 / 3  # of the time left; past it a diagnosis's curve gets half its points, since remedies matter more
 LEAST_POINTS = 3  # of a validation curve in a diagnosis
 UNCONVERGED = "Some fits stopped at their limit of iterations before they converged."
+FOR_CURVES = Options(searches=False, score_every_row=True)
 
 Results = Sequence[Evaluation | Failure | None]
 
@@ -36,7 +39,7 @@ Results = Sequence[Evaluation | Failure | None]
 def learning_curve(
     X: TableLike,
     y: ArrayLike,
-    model: Model,
+    model: Model | TrainingFunction,
     *,
     dev: Pair | None = None,
     sizes: Iterable[float] | None = None,
@@ -71,22 +74,21 @@ def learning_curve(
     >>> fitdoctor.learning_curve(*load_diabetes(return_X_y=True), "linear", sizes=[25, 50, 200]).x
     array([ 25,  50, 200])
     """
-    options = Options(
-        task=task, metric=metric, n_jobs=n_jobs, seed=seed, cache=cache, shuffle=shuffle, score_every_row=True
-    )
+    options = replace(FOR_CURVES, task=task, metric=metric, n_jobs=n_jobs, seed=seed, cache=cache, shuffle=shuffle)
     experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev), model, options)
     evaluator, full = experiment.evaluator, experiment.evaluator.full
     counts = curve_sizes(evaluator) if sizes is None else _row_counts(sizes, full.rows)
     with experiment.running() as runner:
         runner.progress.stage("Learning curve")
         evaluate = partial(_evaluate_sizes, evaluator, experiment.learner, counts, reorder=shuffle)
-        return _curve(experiment, None, counts, _on_sound_folds(experiment, experiment.learner, evaluate))
+        results = _on_sound_folds(experiment, experiment.learner, evaluate)
+        return _curve(experiment, None, counts, _with_seeds(experiment, [experiment.learner] * len(counts), results))
 
 
 def validation_curve(
     X: TableLike,
     y: ArrayLike,
-    model: Model,
+    model: Model | TrainingFunction,
     param: str,
     values: Iterable[object],
     *,
@@ -125,9 +127,7 @@ def validation_curve(
     if isinstance(values, str) or not isinstance(values, Iterable) or not (values := list(values)):
         raise InputError(f"values must be a list of values to try for {param!r}.")
     # Every row is trained on, so their order matters only where the split is ours.
-    options = Options(
-        task=task, metric=metric, n_jobs=n_jobs, seed=seed, cache=cache, shuffle=not dev, score_every_row=True
-    )
+    options = replace(FOR_CURVES, task=task, metric=metric, n_jobs=n_jobs, seed=seed, cache=cache, shuffle=not dev)
     experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev), model, options)
     evaluator, learners = experiment.evaluator, experiment.learner.with_each(param, values)
     with experiment.running() as runner:
@@ -135,28 +135,34 @@ def validation_curve(
         results = _on_sound_folds(
             experiment, learners[0], lambda: evaluator.evaluate([(learner, evaluator.full) for learner in learners])
         )
-        return _curve(experiment, param, values, results)
+        return _curve(experiment, param, values, _with_seeds(experiment, learners, results))
 
 
-def measure_learning_curve(evaluator: Evaluator, first: FirstFits) -> tuple[Curve, Forecast, list[tuple[str, Failure]]]:
-    """A diagnosis's curve, its continuation, and the fits that failed."""
-    sizes, runner, metric = curve_sizes(evaluator), evaluator.runner, evaluator.metric.name
+def measure_learning_curve(
+    evaluator: Evaluator, first: FirstFits
+) -> tuple[list[Evaluation], list[tuple[str, Failure]]]:
+    """A diagnosis's points short of the whole training set, and the fits that failed."""
+    sizes, runner = curve_sizes(evaluator), evaluator.runner
     seconds = sum(fit.seconds for fit in first.user_model.fits) * len(sizes)
     if seconds > CURVE_SHARE * runner.seconds_left * runner.workers:
         sizes = sizes[::-2][::-1]
-    results = _evaluate_sizes(evaluator, first.learner, sizes)
-    measured = [result for result in results if isinstance(result, Evaluation)]
+    results = _evaluate_sizes(evaluator, first.learner, sizes[:-1])
+    by_size = zip(sizes, results, strict=False)
+    failures = [(f"your model on {counted(n, 'row')}", each) for n, each in by_size if isinstance(each, Failure)]
+    return [result for result in results if isinstance(result, Evaluation)], failures
+
+
+def curve_and_forecast(measured: Sequence[Evaluation], baseline: Evaluation, metric: str) -> tuple[Curve, Forecast]:
+    """The last of `measured` is on the whole training set."""
     forecast = forecast_from(
         [each.rows for each in measured],
         [[fit.train.value for fit in each.fits] for each in measured],
         [each.dev_by_fold for each in measured],
-        dev_standard_error=first.user_model.dev.estimate.standard_error,
-        baseline=first.baseline.error,
+        dev_standard_error=measured[-1].dev.estimate.standard_error,
+        baseline=baseline.error,
         metric=metric,
     )
-    by_size = zip(sizes, results, strict=True)
-    failures = [(f"your model on {counted(n, 'row')}", each) for n, each in by_size if isinstance(each, Failure)]
-    return Curve(metric=metric, points=tuple(_point(each.rows, each) for each in measured)), forecast, failures
+    return Curve(metric=metric, points=tuple(_point(each.rows, each) for each in measured)), forecast
 
 
 def validation_curves(search: RemedySearch, evaluator: Evaluator, with_user_model: bool) -> Iterator[Curve]:
@@ -195,7 +201,7 @@ def _evaluate_sizes(evaluator: Evaluator, learner: Learner, sizes: Sequence[int]
     results = dict(
         zip(sizes, evaluator.evaluate([(learner, Fidelity(evaluator.full.folds, n)) for n in sizes]), strict=True)
     )
-    for whole_numbers in (False, True) if reorder else ():
+    for whole_numbers in (False, True) if reorder and not evaluator.few_fits else ():
         failed = [n for n, each in results.items() if isinstance(each, Failure) and n < evaluator.full.rows]
         if not failed:
             break
@@ -209,13 +215,27 @@ def _evaluate_sizes(evaluator: Evaluator, learner: Learner, sizes: Sequence[int]
 def _on_sound_folds(experiment: Experiment, learner: Learner, evaluate: Callable[[], Results]) -> Results:
     """One fold on which no fit succeeds, as where only its dev rows have some level, must not cost every point."""
     results, evaluator = evaluate(), experiment.evaluator
-    if any(isinstance(each, Evaluation) for each in results):
+    if evaluator.few_fits or any(isinstance(each, Evaluation) for each in results):
         return results
     (whole,) = evaluator.evaluate([(learner, evaluator.full)])
     if isinstance(whole, Failure) and (note := drop_failed_folds(evaluator, learner)):
-        experiment.notes.append(f"{note} On the rest: {whole.message}.")
+        experiment.set_up_notes.append(f"{note} On the rest: {whole.message}.")
         return evaluate()
     return results
+
+
+def _with_seeds(experiment: Experiment, learners: Sequence[Learner], results: Results) -> Results:
+    """On one dev set, the best point is fitted twice more. That spread between seeds widens every interval."""
+    measured = [
+        (each, result) for each, result in zip(learners, results, strict=True) if isinstance(result, Evaluation)
+    ]
+    if not (experiment.evaluator.few_fits and measured):
+        return results
+    seeds, (learner, best) = Seeds(experiment.evaluator), min(measured, key=lambda pair: pair[1].error)
+    if seeds.repeat(learner, best):
+        seeds.repeat(learner, best)
+    experiment.set_up_notes.extend(filter(None, [seeds.note(learner)]))
+    return [seeds.mean([each]) if isinstance(each, Evaluation) else each for each in results]
 
 
 def _point(x: object, evaluation: Evaluation) -> Point:
@@ -245,7 +265,7 @@ def _curve(experiment: Experiment, param: str | None, xs: Sequence[object], resu
     points = [_point(x, result) for x, result in zip(xs, results, strict=True) if isinstance(result, Evaluation)]
     failures = [(name(x), result) for x, result in zip(xs, results, strict=True) if isinstance(result, Failure)]
     if not points:
-        raise InputError(cannot_fit(experiment.learner.name, failures[-1][1]))
+        raise experiment.learner.refusal_after(failures[-1][1])
     findings = (*missing_target(experiment.data.unlabelled), *failed_fits(failures), *experiment.runner.findings)
     fits = [fit for result in results if isinstance(result, Evaluation) for fit in result.fits]
     unconverged = [UNCONVERGED] * any(fit.hit_iteration_limit for fit in fits)

@@ -1,22 +1,25 @@
 """The remedies of a diagnosis: those tested by refitting, and the one that can only be suggested."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
+from fitdoctor._core.exceptions import listed
 from fitdoctor._core.formatting import counted, percent
 from fitdoctor._core.measurements import Failure
 from fitdoctor._core.remedies import DEV_LIKE_ROWS, NEW_FEATURES, RemedyKind
-from fitdoctor._core.results import Remedy, Status
-from fitdoctor._data.frames import stack_rows
+from fitdoctor._core.results import Fault, Remedy, Status
 from fitdoctor._data.ordering import blocks_of
 from fitdoctor._data.splits import Fold
-from fitdoctor._data.table import Table
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.first_fits import FirstFits
-from fitdoctor._learners import Learner, Problem
+from fitdoctor._evaluation.seeds import Seeds
+from fitdoctor._learners import Learner, Problem, Scope
+from fitdoctor._search.confirmation import confirm
+from fitdoctor._search.few_fits import FewFitsSearch
 from fitdoctor._search.remedy_search import RemedySearch
 from fitdoctor._search.trials import BestTrial, Trial, best_trials
 from fitdoctor.diagnosis.curves import tried_on, validation_curves
@@ -29,6 +32,7 @@ ORDER: tuple[Status, ...] = ("helps", "forecast", "untested", "no_effect", "hurt
 
 @dataclass(frozen=True, kw_only=True)
 class TriedRemedies:
+    user_model: Evaluation  # over several seeds, where fits were repeated
     trials: list[Trial]
     best: list[BestTrial]  # of each kind
     tested: list[Remedy]  # the same, as the user gets them
@@ -37,6 +41,9 @@ class TriedRemedies:
     failures: list[tuple[str, Failure]]
     unreached: int  # candidates that the budget or Ctrl-C left no time for
     cut_short: bool  # some kind of remedy was not tried at all for that reason
+    sides_untried: tuple[Fault, ...]  # the faults for which no cure was tried, where one might exist
+    seed_spread: float = 0.0
+    notes: Sequence[str] = ()
 
     def ranked_with(self, others: Sequence[Remedy]) -> tuple[Remedy, ...]:
         return tuple(sorted([*self.tested, *others, *self.untried], key=lambda remedy: ORDER.index(remedy.status)))
@@ -46,29 +53,104 @@ class TriedRemedies:
 
 
 def try_remedies(evaluator: Evaluator, learner: Learner, first: FirstFits, problem: Problem) -> TriedRemedies:
-    user_model, search = first.user_model, RemedySearch(evaluator, learner, first.learner, problem)
-    shifted = evaluator.folds[0].train_dev is not None and (problem.shifted_columns or mismatch_is_real(user_model))
+    shifted = evaluator.folds[0].train_dev is not None and (
+        problem.shifted_columns or mismatch_is_real(first.user_model)
+    )
     added = (
         [_with_dev_rows(evaluator, learner)] if shifted and not (first.divergence or learner.traits.pairwise) else []
     )
-    trials = [] if is_flawless(user_model, first.baseline) else search.run()
-    trials += [each for each in added if isinstance(each, Trial)]
-    failures = [*search.failures, *((DEV_LIKE_ROWS, "", each) for each in added if isinstance(each, Failure))]
-    unreached = [*search.unreached, *(DEV_LIKE_ROWS for each in added if each is None)]
+    search = _search_with_few_fits if evaluator.few_fits else _search_fully
+    found = search(evaluator, learner, first, problem, [each for each in added if isinstance(each, Trial)])
+    failures = [*found.failures, *((DEV_LIKE_ROWS, "", each) for each in added if isinstance(each, Failure))]
+    unreached = [*found.unreached, *(DEV_LIKE_ROWS for each in added if each is None)]
 
     reasons = {kind: "It diverged." if why.diverged else f"The fit failed: {why.message}." for kind, _, why in failures}
-    reasons |= dict.fromkeys(search.ignored, "The model ignores added columns.")
-    reasons |= dict.fromkeys(unreached, f"{evaluator.runner.stopped_by} first.")
-    tried, best = {trial.kind for trial in trials}, best_trials(trials, user_model)
+    reasons |= found.reasons | dict.fromkeys(unreached, f"{evaluator.runner.stopped_by} first.")
+    tried, notes = {trial.kind for trial in found.trials}, list(found.notes)
+    if unvaried := learner.unvaried(found.varied):
+        notes.append(f"Not varied: {listed(unvaried)}. To test one, list its values in search, the simplest first.")
     return TriedRemedies(
-        trials=trials,
-        best=best,
-        tested=[_tested(each, user_model.fidelity) for each in best],
+        user_model=found.user_model,
+        trials=found.trials,
+        best=found.best,
+        tested=[_tested(each, found.user_model.fidelity) for each in found.best],
         untried=[_untried(kind, reason) for kind, reason in reasons.items() if kind not in tried],
-        validation_curves=tuple(validation_curves(search, evaluator, with_user_model=not first.divergence)),
-        failures=[(detail if kind.keeps_family else kind.title, why) for kind, detail, why in failures],
+        validation_curves=found.validation_curves,
+        failures=[*((d if kind.keeps_family else kind.title, why) for kind, d, why in failures), *found.failed_repeats],
         unreached=len(unreached),
         cut_short=bool(set(unreached) - tried),
+        sides_untried=tuple(side for side in ("bias", "variance") if side not in found.sides),
+        seed_spread=found.seed_spread,
+        notes=notes,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Found:
+    """What either search gives."""
+
+    user_model: Evaluation
+    trials: list[Trial]
+    best: list[BestTrial]
+    failures: list[tuple[RemedyKind, str, Failure]]
+    unreached: list[RemedyKind]
+    reasons: dict[RemedyKind, str]  # why else a kind was not tested
+    varied: set[str]  # hyperparameters
+    sides: Collection[Fault | None]  # on which there is evidence
+    validation_curves: tuple[Curve, ...] = ()
+    failed_repeats: Sequence[tuple[str, Failure]] = ()
+    seed_spread: float = 0.0
+    notes: Sequence[str] = ()
+
+
+def _search_fully(
+    evaluator: Evaluator, learner: Learner, first: FirstFits, problem: Problem, added: list[Trial]
+) -> _Found:
+    search = RemedySearch(evaluator, learner, first.learner, problem)
+    trials = [*([] if is_flawless(first.user_model, first.baseline) else search.run()), *added]
+    directions = [candidate.direction for candidate in search.candidates]
+    sides: Collection[Fault | None] = ("bias", "variance")  # a known family is tried as far as it goes both ways
+    if learner.traits.family == "unknown":
+        # Changed columns say little of a model that may be crippled inside, unless other families do no better.
+        compared = any(not each.kind.keeps_family for each in directions)
+        sides = {each.kind.cures for each in directions if each.hyperparameter or compared}
+    return _Found(
+        user_model=first.user_model,
+        trials=trials,
+        best=best_trials(trials, first.user_model),
+        failures=search.failures,
+        unreached=search.unreached,
+        reasons=dict.fromkeys(search.ignored, "The model ignores added columns."),
+        varied={each.hyperparameter for each in directions if each.hyperparameter},
+        sides=sides,
+        validation_curves=tuple(validation_curves(search, evaluator, with_user_model=not first.divergence)),
+    )
+
+
+def _search_with_few_fits(
+    evaluator: Evaluator, learner: Learner, first: FirstFits, problem: Problem, added: list[Trial]
+) -> _Found:
+    search, seeds = FewFitsSearch(evaluator, learner, first, problem, get_args(Scope)), Seeds(evaluator)
+    if not is_flawless(first.user_model, first.baseline):
+        search.run()
+    evaluator.runner.progress.stage("Other seeds")
+    confirmed = confirm(search, first, seeds)
+    added = [replace(t, changed=seeds.mean([t.changed]), user_model=seeds.mean([t.user_model])) for t in added]
+    best = [*best_trials(added, confirmed.user_model), *confirmed.best]
+    stopped = evaluator.runner.interrupted or evaluator.runner.seconds_left <= 0
+    why = "The fits went to changes that promised more."
+    return _Found(
+        user_model=confirmed.user_model,
+        trials=[*confirmed.trials, *added],
+        best=sorted(best, key=lambda each: -each.share.value) if added else best,
+        failures=search.failures,
+        failed_repeats=seeds.failures,
+        unreached=search.untried() if stopped else [],
+        reasons=dict.fromkeys(search.untried(), why),
+        varied={each.hyperparameter or "" for node in search.nodes if node.move for each in node.move.directions},
+        sides=search.sides_tried,
+        seed_spread=seeds.spread,
+        notes=list(filter(None, [seeds.note(learner)])),
     )
 
 
@@ -86,12 +168,12 @@ def new_features(needed: bool, errors: ErrorAnalysis | None) -> Remedy:
 
 
 def _with_dev_rows(evaluator: Evaluator, learner: Learner) -> Trial | Failure | None:
-    """Train on half of the dev rows too, and score the other half, both ways round unless time forbids."""
+    """Train on half of the dev rows too, and score the other half, both ways round unless time or cost forbids."""
     split, (fold,) = evaluator.split, evaluator.folds
     train, dev = split.table.take(fold.train[: evaluator.full.rows]), split.dev_table
     first, later = np.arange(len(train)), len(train) + np.arange(len(dev))
     half = blocks_of(replace(dev, groups=None) if dev.time is not None else dev, fold.dev, 2) == 0
-    sides = [half] if dev.time is not None else [half, ~half]
+    sides = [half] if dev.time is not None or evaluator.few_fits else [half, ~half]
     folds = tuple(Fold(np.concatenate([first, later[added]]), np.flatnonzero(~added)) for added in sides)
     weights = None
     if train.weights is not None:
@@ -101,8 +183,8 @@ def _with_dev_rows(evaluator: Evaluator, learner: Learner) -> Trial | Failure | 
     if train.groups is not None:  # for a model that cross-validates by them
         dev_groups = np.arange(len(dev)) if dev.groups is None else dev.groups
         groups = np.concatenate([train.groups, train.groups.max() + 1 + dev_groups])
-    both = Table(stack_rows(train.X, dev.X), np.concatenate([train.y, dev.y]), weights, groups)
-    wider = Evaluator(replace(split, table=both, folds=folds), evaluator.task, evaluator.metric, evaluator.runner)
+    both = replace(train.followed_by(dev), weights=weights, groups=groups)
+    wider = evaluator.on(replace(split, table=both, folds=folds), "with and without half of the dev rows")
     after, before = wider.evaluate([(learner, wider.full), (learner, Fidelity(len(folds), len(train)))])
     if not isinstance(after, Evaluation):
         return after
@@ -114,7 +196,7 @@ def _with_dev_rows(evaluator: Evaluator, learner: Learner) -> Trial | Failure | 
 
 
 def _tested(best: BestTrial, full: Fidelity) -> Remedy:
-    trial, caveat = best.trial, tried_on(best.trial.changed.fidelity, full)
+    trial, caveat = best.trial, best.caveat or tried_on(best.trial.changed.fidelity, full)
     return Remedy(
         kind=trial.kind.name,
         status=best.status,
@@ -126,6 +208,7 @@ def _tested(best: BestTrial, full: Fidelity) -> Remedy:
         caveat=f"{caveat} It helped there, which is no proof for all rows." if best.unconfirmed else caveat,
         code=trial.code,
         estimator=trial.learner.estimator,
+        settings=trial.learner.settings,
     )
 
 

@@ -200,7 +200,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
         return framed(diagnosis_page(self), "Diagnosis")
 
     def _without_estimators(self) -> Self:
-        return replace(self, remedies=tuple(replace(remedy, estimator=None) for remedy in self.remedies))
+        return replace(self, remedies=tuple(remedy._storable() for remedy in self.remedies))
 
 
 def load(path: StrPath) -> Diagnosis:

@@ -15,6 +15,7 @@ from fitdoctor._search.trials import LEAST_BLOCKS, BestTrial, Trial
 
 MISMATCH_ERRORS = 2.6  # standard errors; this verdict overrules all others, so chance may give it 1 time in 200
 STEEP = 0.25  # of dev error, from four times the rows
+WIDE_GAP = 0.5  # train error as a share of dev error
 ROUNDING = 1e-12  # of the constant's error
 LEAST_SIGNAL = 0.01  # of the constant's error
 FEW_DEV_ROWS = 300  # with more, a wide interval comes of a few wild rows, and waiting for rows would not narrow it
@@ -37,6 +38,9 @@ class Evidence:
     outside_commonest: float  # the share of dev rows outside the commonest class; 1 in regression
     cut_short: bool
     rows_gain: float  # the share of dev error that four times the rows are forecast to remove
+    sides_untried: Sequence[Fault] = ()
+    few_fits: bool = False
+    seed_spread: float = 0.0  # as a share of dev error
 
     @property
     def cures(self) -> list[BestTrial]:
@@ -127,6 +131,10 @@ def _without_signal(evidence: Evidence) -> tuple[Verdict, str] | None:
     constant = f"the constant prediction's dev {metric_label(evidence.metric)} of {figure(baseline.error)}"
     if evidence.cut_short:
         return Verdict.INCONCLUSIVE, f"The budget ran out before any model surely beat {constant}. Give it more time."
+    if "bias" in evidence.sides_untried:
+        return Verdict.INCONCLUSIVE, f"The model does not surely beat {constant}. {_one_sided(evidence)}"
+    if evidence.seed_spread > OPEN_QUESTION:
+        return Verdict.INCONCLUSIVE, f"No model surely beats {constant}. {_unsteady(evidence)}"
     if evidence.dev_rows < FEW_DEV_ROWS and signal.high > OPEN_QUESTION:
         return Verdict.INCONCLUSIVE, f"No model surely beats {constant}. {_rows_to_settle(evidence, signal)}"
     rare = round(evidence.outside_commonest * evidence.dev_rows)
@@ -195,13 +203,43 @@ def _by_ladder(evidence: Evidence) -> dict[Fault, tuple[float, str]]:
 def _unsettled(evidence: Evidence) -> tuple[Verdict, str] | None:
     if evidence.cut_short:
         return Verdict.INCONCLUSIVE, "The budget ran out before every remedy was tried. Give it more time."
-    if not evidence.trials:
-        return Verdict.INCONCLUSIVE, "No change to this model could be tried. Compare it with a preset."
     hope = max((c.share for c in evidence.best_trials), key=lambda share: share.high, default=Estimate(0, 0, 0))
+    if evidence.seed_spread > OPEN_QUESTION:
+        return Verdict.INCONCLUSIVE, f"No change surely helps. {_unsteady(evidence)}"
+    if (evidence.sides_untried or (evidence.few_fits and hope.high > MATTERS)) and (gap := _closing_gap(evidence)):
+        return gap
+    if evidence.sides_untried or not evidence.trials:
+        return Verdict.INCONCLUSIVE, "No change that was tried surely helps. " * bool(evidence.trials) + _one_sided(
+            evidence
+        )
     if evidence.dev_rows < TOO_FEW_DEV_ROWS or (evidence.dev_rows < FEW_DEV_ROWS and hope.high > OPEN_QUESTION):
         doubt = f"On {evidence.dev_rows} dev rows no change surely helps, and a large gain is not ruled out."
         return Verdict.INCONCLUSIVE, f"{doubt} {_rows_to_settle(evidence, hope)}"
     return None
+
+
+def _closing_gap(evidence: Evidence) -> tuple[Verdict, str] | None:
+    """Where the refits leave the question open, a wide gap that more rows are closing answers it."""
+    train, dev = evidence.user_model.train, evidence.user_model.dev.estimate
+    if train.high > dev.low or train.value > WIDE_GAP * dev.value or evidence.rows_gain < STEEP:
+        return None
+    return Verdict.HIGH_VARIANCE, (
+        f"Train {metric_label(evidence.metric)} is {figure(train.value)}, but dev is {figure(dev.value)}, and it still "
+        "falls with more rows. No change of the model surely helps."
+    )
+
+
+def _one_sided(evidence: Evidence) -> str:
+    missing = " or ".join({"bias": "richer", "variance": "simpler"}[side] for side in evidence.sides_untried)
+    fix = "raise max_fits" if evidence.few_fits else "compare it with a preset"
+    return f"No {missing or 'other'} version of it could be tried. Name its settings in search, or {fix}."
+
+
+def _unsteady(evidence: Evidence) -> str:
+    return (
+        f"Another seed moves dev error by about {percent(evidence.seed_spread, 1)}, which hides most gains. "
+        "Steady the training first, as by a lower or decaying learning rate."
+    )
 
 
 def _good(evidence: Evidence) -> tuple[Verdict, str]:

@@ -1,0 +1,1 @@
+"""The learner for a user's own training function."""

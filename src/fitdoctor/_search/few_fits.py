@@ -1,0 +1,201 @@
+"""The search for a model that can be fitted only a few times: follow the ladder, in large steps, on one dev set."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from fitdoctor._core.measurements import Failure
+from fitdoctor._core.remedies import RemedyKind
+from fitdoctor._core.results import Fault
+from fitdoctor._evaluation.evaluation import Evaluation
+from fitdoctor._evaluation.evaluator import Evaluator
+from fitdoctor._evaluation.first_fits import FirstFits
+from fitdoctor._learners import Learner, Problem, Scope
+from fitdoctor._search.moves import SHORTER, TIGHTER, Move, moves_of, pulls
+
+LEAST_PROGRESS = 0.01  # a smaller fall in dev error is not worth a change
+OVERFIT_GAP = 0.35  # of dev error; with train error further under it, variance is the likelier fault
+FLAT = 0.01  # where neither error moves by this share, the step was too small to tell
+BARELY_TRAINED = 0.8  # of the constant's train error; from here the first step is twice as long
+SETBACK = 3  # the places that a move drops in the order each time it fails
+MOST_MISSES = 7  # in a row; the rest of the fits are then saved
+MOST_COST = 150  # times the cost of the user's model
+CONFIRMING_SHARE, MOST_CONFIRMING = 0.22, 8  # of the fits, kept for other seeds
+CLEAR_GAIN = 0.5  # half of those will confirm a gain this large
+
+
+@dataclass(eq=False)
+class Node:
+    """A model that was tried, and how the search came to it."""
+
+    learner: Learner
+    evaluation: Evaluation
+    parent: "Node | None" = None
+    move: Move | None = None
+    tried: dict[Hashable, int] = field(default_factory=dict)  # the length of the last step of each move from here
+
+    @property
+    def error(self) -> float:
+        return self.evaluation.error
+
+    @property
+    def train(self) -> float:
+        return self.evaluation.train.value
+
+    @property
+    def likelier_fault(self) -> Fault:
+        unseen = (self.evaluation.train_dev or self.evaluation.dev).value
+        return "variance" if unseen - self.train > OVERFIT_GAP * unseen else "bias"
+
+    @property
+    def path(self) -> list["Node"]:
+        """From the first change to this one."""
+        return [*self.parent.path, self] if self.parent else []
+
+    @property
+    def kinds(self) -> list[RemedyKind]:
+        return [each.kind for each in self.move.directions] if self.move else []
+
+
+@dataclass(frozen=True, eq=False)
+class _Step:
+    start: Node
+    move: Move
+    length: int  # 1 takes each direction's first candidate
+
+    @property
+    def learner(self) -> Learner:
+        chosen = [each.candidates[min(self.length, len(each.candidates)) - 1] for each in self.move.directions]
+        names = (each.hyperparameter for each in self.move.directions)
+        others = {name: each.params[name] for name, each in zip(names, chosen, strict=True) if name}
+        return chosen[0].with_params(others) if len(chosen) > 1 else chosen[0]
+
+
+class FewFitsSearch:
+    """With `any_family`, it may go on from a model of another family. Otherwise those are only tried."""
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        learner: Learner,
+        first: FirstFits,
+        problem: Problem,
+        scopes: Sequence[Scope],
+        any_family: bool = False,
+    ) -> None:
+        self._evaluator, self._runner, self._problem = evaluator, evaluator.runner, problem
+        self._scopes, self._any_family, self._baseline = scopes, any_family, first.baseline
+        self._diverged = first.divergence is not None
+        self.root = self.best = Node(learner, first.user_model)
+        self.nodes: list[Node] = []
+        self.failures: list[tuple[RemedyKind, str, Failure]] = []  # each with the candidate's detail
+        self.ran_out = False  # of fits or time, with moves still open
+        self._known = {learner.key}
+        self._setbacks: Counter[Hashable] = Counter()
+        self._urgent: list[_Step] = []
+        self._misses = 0
+        fits = self._runner.rows_left / evaluator.full.rows
+        self._confirming = min(max(round(CONFIRMING_SHARE * fits), int(fits >= 3)), MOST_CONFIRMING)
+
+    def run(self) -> None:
+        while self._misses < MOST_MISSES and self._take(self._steps()):
+            pass
+        self._runner.reserved_seconds = 0.0
+
+    @property
+    def sides_tried(self) -> set[Fault | None]:
+        return {node.move.side for node in self.nodes if node.move and all(k.keeps_family for k in node.kinds)}
+
+    def untried(self) -> list[RemedyKind]:
+        """The changes of the user's model that no fit has tested."""
+        tried = {kind for node in self.nodes for kind in node.kinds} | {kind for kind, _, _ in self.failures}
+        kinds = (each.kind for move in self._moves(self.root) for each in move.directions)
+        return [kind for kind in dict.fromkeys(kinds) if kind not in tried]
+
+    def _take(self, steps: Iterator[_Step]) -> bool:
+        """As many as can run at once. False where none could."""
+        gain = 1 - self.best.error / self.root.error if self.root.error else 0.0
+        confirming = min(self._confirming, max(2, self._confirming // 2)) if gain > CLEAR_GAIN else self._confirming
+        spare = int(self._runner.rows_left // self._evaluator.full.rows) - confirming
+        batch = list(islice(self._new(steps), max(1, min(spare, self._runner.cluster_size))))
+        if not batch or spare < 1:
+            self.ran_out = bool(batch)
+            return False
+        full, learners = self._evaluator.full, [step.learner for step in batch]
+        self._runner.reserved_seconds = min(2, confirming) * self.best.evaluation.fits[0].seconds
+        for step, learner in zip(batch, learners, strict=True):
+            seconds = step.start.evaluation.fits[0].seconds * self._cost(learner) / self._cost(step.start.learner)
+            self._evaluator.expect(learner, full.rows, seconds)
+        results = self._evaluator.evaluate([(learner, full) for learner in learners])
+        for step, result in zip(batch, results, strict=True):
+            self._learn(step, result)
+        self.ran_out |= None in results
+        return not self._runner.interrupted and self._runner.seconds_left > 0
+
+    def _new(self, steps: Iterator[_Step]) -> Iterator[_Step]:
+        for step in steps:
+            learner = step.learner
+            if learner.key not in self._known and self._cost(learner) <= MOST_COST * self._cost(self.root.learner):
+                self._known.add(learner.key)
+                yield step
+
+    def _steps(self) -> Iterator[_Step]:
+        """The most promising first."""
+        spare = self._runner.rows_left // self._evaluator.full.rows - self._confirming
+        while self._urgent:
+            yield self._urgent.pop()
+        if self.nodes and (self.best is self.root or spare <= 1 or self._misses == MOST_MISSES - 1):
+            for side in {"bias", "variance"} - self.sides_tried:  # no verdict without a look both ways
+                yield from (_Step(self.root, move, 1) for move in self._moves(self.root) if move.side == side)
+        best, moves = self.best, self._moves(self.best)
+        repeated = best.move.name if best.move and best.move.side == best.likelier_fault else None
+        barely_trained = best.train > BARELY_TRAINED * self._baseline.train.value
+        places = {move: place + SETBACK * self._setbacks[move.name] for place, move in enumerate(moves)}
+        for move in sorted(moves, key=lambda move: (move.name != repeated, places[move])):
+            if move.name not in best.tried:
+                yield _Step(best, move, 2 if barely_trained and move.side == "bias" else 1)
+            elif best.tried[move.name] == 2:  # that may have overshot
+                yield _Step(best, move, 1)
+
+    def _moves(self, node: Node) -> list[Move]:
+        scopes: Sequence[Scope] = self._scopes if node is self.root else ("family",)
+        directions = [each for scope in scopes for each in node.learner.candidates(self._problem, scope)]
+        moves = moves_of([each for each in directions if each.candidates], node.likelier_fault)
+        if self._diverged and node is self.root:
+            moves.sort(key=lambda move: not all("Lower the learning" in each.kind.title for each in move.directions))
+        return moves
+
+    def _learn(self, step: _Step, result: Evaluation | Failure | None) -> None:
+        start, move = step.start, step.move
+        start.tried[move.name] = step.length
+        longer = [_Step(start, move, 2 * step.length)] * (step.length < move.longest)
+        if isinstance(result, Failure):
+            self.failures.append((move.directions[0].kind, step.learner.detail, result))
+            # Where the start diverged too, a larger change may be the one that trains.
+            self._urgent += longer * (result.diverged and self._diverged and start is self.root)
+        if not isinstance(result, Evaluation):
+            self._miss(move)
+            return
+        node = Node(step.learner, result, start, move)
+        self.nodes.append(node)
+        may_lead = self._any_family or all(kind.keeps_family for kind in node.kinds)
+        if may_lead and node.error < (1 - LEAST_PROGRESS) * self.best.error:
+            self.best, self._misses, self._urgent = node, 0, []
+            return
+        self._miss(move)
+        unmoved = (
+            abs(node.error - start.error) < FLAT * start.error and abs(node.train - start.train) < FLAT * start.error
+        )
+        if unmoved and not pulls(move, SHORTER):
+            self._urgent += longer
+        elif move.side == "bias" and start is self.best and node.likelier_fault == "variance":
+            # A richer model looks useless until it has a penalty of its own.
+            self._urgent += [_Step(node, each, 1) for each in self._moves(node) if pulls(each, TIGHTER)][:1]
+
+    def _miss(self, move: Move) -> None:
+        self._setbacks[move.name] += 1
+        self._misses += 1
+
+    def _cost(self, learner: Learner) -> float:
+        return learner.cost(self._problem, self._evaluator.full.rows).seconds
