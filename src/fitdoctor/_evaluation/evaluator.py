@@ -16,7 +16,7 @@ from fitdoctor._data.ordering import with_every_level_first
 from fitdoctor._data.splits import Fold, Split
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
 from fitdoctor._evaluation.fit_log import FitLog, Sizes
-from fitdoctor._evaluation.jobs import FitJob, FoldContext
+from fitdoctor._evaluation.jobs import EVERY_LEARNER, FitJob, FoldContext
 from fitdoctor._learners import Learner
 from fitdoctor._parallel.fingerprint import is_library, modules_in
 from fitdoctor._parallel.job import Outcome
@@ -109,9 +109,9 @@ class Evaluator:
         """Every fit will keep its dev outputs. Call it before the first fit."""
         self.contexts = [replace(context, keeps_outputs=True) for context in self.contexts]
 
-    def keep_predictions_of(self, learner: Learner) -> None:
-        """This learner's fits will keep their dev predictions. Call it before the first fit."""
-        self.contexts = [replace(context, watched=learner.key) for context in self.contexts]
+    def keep_predictions_of(self, learner: Learner | None) -> None:
+        """This learner's fits, or else all, will keep their dev predictions. Call it before the first fit."""
+        self.contexts = [replace(c, watched=learner.key if learner else EVERY_LEARNER) for c in self.contexts]
 
     def allow_labels(self, metric: Metric) -> None:
         """It takes over if the first fit gives no probabilities. Call it before that fit."""

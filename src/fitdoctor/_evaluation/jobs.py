@@ -26,6 +26,7 @@ from fitdoctor._parallel.resources import Resources
 LEAST_SCORED_ROWS = 2000  # train error needs no more rows than dev error, and predicting can cost more than fitting
 SCORED_ROWS_IN_TUNING = 200  # a search that keeps all dev predictions never reads train error
 TRAIN_COARSENESS = 4  # train error is never paired, so a quarter of the blocks will do
+EVERY_LEARNER = "every learner"  # as `FoldContext.watched`
 SMALL_CELLS = 200_000
 FAST_SOLVER_CELLS, FAST_SOLVER_TERMS = 30_000_000, 1000  # how far `Traits.fast_solver` holds
 
@@ -178,14 +179,13 @@ class FitJob:
 
     def _kept(self, learner: Learner, dev: Predictions) -> tuple[FloatArray | None, IntArray | None]:
         classes = self.context.classes
-        if learner.key == self.context.watched:
+        if self.context.watched in (learner.key, EVERY_LEARNER):
             with suppress(Exception):  # its errors were measured, and a note says that they cannot be read
                 if classes is None:
                     return dev.outputs(None), None
                 if ((labels := pd.Index(classes).get_indexer(dev.y_pred)) >= 0).all():
                     return dev.outputs(classes) if dev.has("predict_proba") else None, labels
-        has_outputs = classes is None or dev.has("predict_proba") or not learner.traits.function
-        return dev.outputs(classes) if self.context.keeps_outputs and has_outputs else None, None
+        return dev.outputs(classes) if self.context.keeps_outputs else None, None
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ Other packages use only the names below, so that none of them looks inside an es
 """
 
 from fitdoctor._learners.failures import attempt, cannot_fit
+from fitdoctor._learners.function.model import holds_function
 from fitdoctor._learners.function.spec import FunctionSpec, NamedFunction, function_spec
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_notes, warning_texts
 from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Trained
@@ -33,6 +34,7 @@ __all__ = [
     "cannot_fit",
     "constant_learners",
     "function_spec",
+    "holds_function",
     "ignoring_columns",
     "model_spec",
     "portfolio",

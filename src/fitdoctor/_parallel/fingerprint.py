@@ -1,6 +1,8 @@
 """What an object is made of: a digest that is the same in every process, and the modules that its code is from."""
 
+import dis
 import hashlib
+import importlib.util
 import inspect
 import pickle
 import site
@@ -15,6 +17,7 @@ from typing import Any
 import pandas as pd
 from scipy import sparse
 
+from fitdoctor._data.given_rows import as_array, is_tensor
 from fitdoctor._data.splits import Fold
 from fitdoctor._data.table import Table
 
@@ -62,6 +65,8 @@ class Fingerprints:
     def _stand_in(self, part: object) -> str | None:
         if isinstance(part, set | frozenset):  # their order differs from one process to the next
             return self.of(sorted(map(self.of, part)))
+        if is_tensor(part):  # pickle would write its address, and on a GPU its device
+            return self.of((str(part.dtype), as_array(part)))  # type: ignore[attr-defined]
         if not isinstance(part, DESCRIBED):
             return None
         if id(part) not in self._known:
@@ -112,7 +117,19 @@ def _description(part: Any) -> object:
     if is_library(module := str(part.__globals__.get("__name__"))):
         return _library(module), part.__qualname__, part.__code__.co_firstlineno, list(filter(_is_plain, enclosed))
     used = {name: part.__globals__[name] for name in _names(part.__code__) if name in part.__globals__}
-    return part.__code__, part.__defaults__, part.__kwdefaults__, enclosed, used
+    return part.__code__, part.__defaults__, part.__kwdefaults__, enclosed, used, list(_imported_inside(part.__code__))
+
+
+def _imported_inside(code: CodeType) -> Iterator[bytes]:
+    """The source of the user's own modules that a function imports only once it runs."""
+    for instruction in dis.get_instructions(code):
+        package = instruction.argval.partition(".")[0] if instruction.opname == "IMPORT_NAME" else ""
+        spec = importlib.util.find_spec(package) if package not in ("", "fitdoctor", "__main__") else None
+        places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+        for place in map(Path, (each for each in places if each and not each.startswith(LIBRARY_FOLDERS))):
+            yield from (file.read_bytes() for file in sorted(place.rglob("*.py")) or [place] if file.is_file())
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from _imported_inside(inner)
 
 
 def _is_plain(value: object) -> bool:

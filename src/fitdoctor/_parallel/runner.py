@@ -6,7 +6,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -173,6 +173,12 @@ class Runner:
     @property
     def seconds_left(self) -> float:
         return self._deadline - self.reserved_seconds - time.perf_counter()
+
+    @contextmanager
+    def reserving(self, seconds: float) -> Iterator[None]:
+        self.reserved_seconds += seconds
+        yield
+        self.reserved_seconds -= seconds
 
     @property
     def startup_seconds(self) -> float:

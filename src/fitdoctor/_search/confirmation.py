@@ -47,7 +47,13 @@ def confirm(search: FewFitsSearch, first: FirstFits, seeds: Seeds) -> Confirmed:
         rivals = [node.evaluation for node in search.nodes if node is not winner]
         # Fresh seeds undo the luck of its first one, but it was still picked on these dev rows.
         bias = selection_bias(winner.evaluation, rivals, root.evaluation)
-        luck = seeds.luck([len(own), len(fresh) or 1], BY_CHANCE / (1 if fresh else len(search.nodes)))
+        # Where the ladder called for just this cure, the usual standard of proof will do.
+        expected = fresh and root.likelier_fault == "variance" == trials[winner].kind.cures
+        luck = (
+            0.0
+            if expected
+            else seeds.luck([len(own), len(fresh) or 1], BY_CHANCE / (1 if fresh else len(search.nodes)))
+        )
         best[kind.title] = paired(trials[winner], bias, luck)
     for each in _others(search, trials, seeds, len(own)):
         best.setdefault(each.trial.kind.title, each)
@@ -87,7 +93,10 @@ def _others(search: FewFitsSearch, trials: dict[Node, Trial], seeds: Seeds, own_
                 each.evaluation for each in search.nodes if each.parent is search.root and each.error > node.error
             ]
             bias = selection_bias(node.evaluation, rivals, search.root.evaluation)
-            yield paired(trials[node], bias, seeds.luck([own_seeds, 1], chance))
+            judged = paired(trials[node], bias, seeds.luck([own_seeds, 1], chance))
+            if judged.status != "helps" and replace(judged, seed_luck=0.0).status == "helps":
+                judged = replace(judged, unconfirmed=True, caveat="It helped with one seed, which may be luck.")
+            yield judged
         elif node.error >= node.parent.error and not used & set(node.kinds):
             on_top = replace(trials[node], user_model=seeds.mean([node.parent.evaluation]))
             judged = paired(on_top, 0.0, seeds.luck([1, 1], chance))

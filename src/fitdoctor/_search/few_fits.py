@@ -1,6 +1,5 @@
 """The search for a model that can be fitted only a few times: follow the ladder, in large steps, on one dev set."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -12,13 +11,13 @@ from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.first_fits import FirstFits
 from fitdoctor._learners import Learner, Problem, Scope
-from fitdoctor._search.moves import SHORTER, TIGHTER, Move, moves_of, pulls
+from fitdoctor._search.moves import SHORTER, TIGHTER, Experience, Move, moves_of, pulls
 
 LEAST_PROGRESS = 0.01  # a smaller fall in dev error is not worth a change
 OVERFIT_GAP = 0.35  # of dev error; with train error further under it, variance is the likelier fault
 FLAT = 0.01  # where neither error moves by this share, the step was too small to tell
 BARELY_TRAINED = 0.8  # of the constant's train error; from here the first step is twice as long
-SETBACK = 3  # the places that a move drops in the order each time it fails
+HOPELESS = 1.25  # times the best error; no penalty will make up for more
 MOST_MISSES = 7  # in a row; the rest of the fits are then saved
 MOST_COST = 150  # times the cost of the user's model
 CONFIRMING_SHARE, MOST_CONFIRMING = 0.22, 8  # of the fits, kept for other seeds
@@ -89,10 +88,10 @@ class FewFitsSearch:
         self._diverged = first.divergence is not None
         self.root = self.best = Node(learner, first.user_model)
         self.nodes: list[Node] = []
-        self.failures: list[tuple[RemedyKind, str, Failure]] = []  # each with the candidate's detail
+        self.failures: list[tuple[RemedyKind, Learner, Failure]] = []
         self.ran_out = False  # of fits or time, with moves still open
         self._known = {learner.key}
-        self._setbacks: Counter[Hashable] = Counter()
+        self._experience = Experience()
         self._urgent: list[_Step] = []
         self._misses = 0
         fits = self._runner.rows_left / evaluator.full.rows
@@ -101,11 +100,15 @@ class FewFitsSearch:
     def run(self) -> None:
         while self._misses < MOST_MISSES and self._take(self._steps()):
             pass
-        self._runner.reserved_seconds = 0.0
 
     @property
     def sides_tried(self) -> set[Fault | None]:
         return {node.move.side for node in self.nodes if node.move and all(k.keeps_family for k in node.kinds)}
+
+    @property
+    def varied(self) -> set[str]:
+        moves = (node.move for node in self.nodes if node.move)
+        return {each.hyperparameter for move in moves for each in move.directions if each.hyperparameter}
 
     def untried(self) -> list[RemedyKind]:
         """The changes of the user's model that no fit has tested."""
@@ -123,11 +126,11 @@ class FewFitsSearch:
             self.ran_out = bool(batch)
             return False
         full, learners = self._evaluator.full, [step.learner for step in batch]
-        self._runner.reserved_seconds = min(2, confirming) * self.best.evaluation.fits[0].seconds
         for step, learner in zip(batch, learners, strict=True):
             seconds = step.start.evaluation.fits[0].seconds * self._cost(learner) / self._cost(step.start.learner)
             self._evaluator.expect(learner, full.rows, seconds)
-        results = self._evaluator.evaluate([(learner, full) for learner in learners])
+        with self._runner.reserving(min(2, confirming) * self.best.evaluation.fits[0].seconds):
+            results = self._evaluator.evaluate([(learner, full) for learner in learners])
         for step, result in zip(batch, results, strict=True):
             self._learn(step, result)
         self.ran_out |= None in results
@@ -148,11 +151,9 @@ class FewFitsSearch:
         if self.nodes and (self.best is self.root or spare <= 1 or self._misses == MOST_MISSES - 1):
             for side in {"bias", "variance"} - self.sides_tried:  # no verdict without a look both ways
                 yield from (_Step(self.root, move, 1) for move in self._moves(self.root) if move.side == side)
-        best, moves = self.best, self._moves(self.best)
-        repeated = best.move.name if best.move and best.move.side == best.likelier_fault else None
+        best = self.best
         barely_trained = best.train > BARELY_TRAINED * self._baseline.train.value
-        places = {move: place + SETBACK * self._setbacks[move.name] for place, move in enumerate(moves)}
-        for move in sorted(moves, key=lambda move: (move.name != repeated, places[move])):
+        for move in self._experience.ordered(self._moves(best)):
             if move.name not in best.tried:
                 yield _Step(best, move, 2 if barely_trained and move.side == "bias" else 1)
             elif best.tried[move.name] == 2:  # that may have overshot
@@ -171,7 +172,7 @@ class FewFitsSearch:
         start.tried[move.name] = step.length
         longer = [_Step(start, move, 2 * step.length)] * (step.length < move.longest)
         if isinstance(result, Failure):
-            self.failures.append((move.directions[0].kind, step.learner.detail, result))
+            self.failures.append((move.directions[0].kind, step.learner, result))
             # Where the start diverged too, a larger change may be the one that trains.
             self._urgent += longer * (result.diverged and self._diverged and start is self.root)
         if not isinstance(result, Evaluation):
@@ -181,6 +182,7 @@ class FewFitsSearch:
         self.nodes.append(node)
         may_lead = self._any_family or all(kind.keeps_family for kind in node.kinds)
         if may_lead and node.error < (1 - LEAST_PROGRESS) * self.best.error:
+            self._experience.gained(move, 1 - node.error / self.best.error)
             self.best, self._misses, self._urgent = node, 0, []
             return
         self._miss(move)
@@ -189,12 +191,13 @@ class FewFitsSearch:
         )
         if unmoved and not pulls(move, SHORTER):
             self._urgent += longer
-        elif move.side == "bias" and start is self.best and node.likelier_fault == "variance":
+        elif move.side == "bias" and start is self.best and node.train < (1 - OVERFIT_GAP) * start.train:
             # A richer model looks useless until it has a penalty of its own.
-            self._urgent += [_Step(node, each, 1) for each in self._moves(node) if pulls(each, TIGHTER)][:1]
+            tighter = (each for each in self._experience.ordered(self._moves(node)) if pulls(each, TIGHTER))
+            self._urgent += [_Step(node, each, 1) for each in islice(tighter, int(node.error < HOPELESS * start.error))]
 
     def _miss(self, move: Move) -> None:
-        self._setbacks[move.name] += 1
+        self._experience.failed(move)
         self._misses += 1
 
     def _cost(self, learner: Learner) -> float:

@@ -1,7 +1,9 @@
 """Where fits are few: the changes to make together, in the order in which the ladder suggests them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal, NamedTuple, get_args
 
 from fitdoctor._core import remedies
@@ -28,25 +30,25 @@ ORDER: dict[Fault, Sequence[tuple[Sequence[Pull], Literal["all", "each"]]]] = {
         ((LONGER, BIGGER, LOOSER), "all"),
         ((LONGER,), "all"),
         ((BIGGER,), "all"),
-        ((TIGHTER,), "all"),
         ((LONGER,), "each"),
+        ((TIGHTER,), "all"),
         ((LOOSER,), "all"),
         ((SHORTER,), "each"),
-        ((BIGGER, TIGHTER), "all"),
-        ((BIGGER, LOOSER, TIGHTER, SMALLER), "each"),
+        ((TIGHTER, BIGGER, LOOSER, SMALLER), "each"),
     ),
     "variance": (
         ((TIGHTER,), "all"),
         ((SHORTER,), "all"),
-        ((SHORTER,), "each"),
         ((BIGGER,), "all"),
-        ((LONGER,), "each"),
         ((TIGHTER,), "each"),
-        ((BIGGER, TIGHTER), "all"),
+        ((SHORTER,), "each"),
+        ((LONGER,), "each"),
         ((SMALLER,), "all"),
         ((LOOSER, BIGGER, SMALLER), "each"),
     ),
 }
+SETBACK = 8  # the places that a move drops in the order, once it has failed
+LARGE_GAIN = 0.25  # a joint move that gains less is taken apart next
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,35 @@ class Move:
     @property
     def longest(self) -> int:
         return max(len(each.candidates) for each in self.directions)
+
+
+class Experience:
+    """What the fits so far say against each move. It sets them back in the order."""
+
+    def __init__(self) -> None:
+        self._against: defaultdict[object, float] = defaultdict(float)  # by a move's name, or a setting and a side
+
+    def ordered(self, moves: Sequence[Move]) -> list[Move]:
+        def place(numbered: tuple[int, Move]) -> float:
+            number, move = numbered
+            parts = [self._against[each.hyperparameter or each.kind, each.kind.cures] for each in move.directions]
+            return number + SETBACK * (self._against[move.name] + fmean(parts))
+
+        return [move for _, move in sorted(enumerate(moves), key=place)]
+
+    def failed(self, move: Move) -> None:
+        """Which part of a joint move was at fault is not known, so each takes a share."""
+        self._against[move.name] += 1
+        for each in move.directions:
+            self._against[each.hyperparameter or each.kind, each.kind.cures] += 1 / len(move.directions)
+
+    def gained(self, move: Move, share: float) -> None:
+        for key in self._against if share > LARGE_GAIN / 4 else ():  # they were learnt on quite another model
+            self._against[key] /= 2
+        self._against[move.name] = float(len(move.directions) > 1 and (share < LARGE_GAIN or pulls(move, TIGHTER)))
+        for each in move.directions:
+            back = "bias" if each.kind.cures == "variance" else "variance"
+            self._against[each.hyperparameter or each.kind, back] += 1 / len(move.directions)
 
 
 def moves_of(directions: Sequence[Direction], fault: Fault) -> list[Move]:

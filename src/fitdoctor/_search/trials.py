@@ -100,3 +100,9 @@ def _with_gain(trial: Trial, rivals: Sequence[Evaluation], whole_split: Evaluati
     before = trial.user_model.error
     bias = selection_bias(trial.changed, rivals, trial.user_model)
     return paired(trial, bias, scale=whole_split.error / before if before > 0 else 1.0)
+
+
+def unvaried_note(learner: Learner, varied: set[str]) -> str | None:
+    if not (names := learner.unvaried(varied)):
+        return None
+    return f"Not varied: {', '.join(names)}. To have one tried, list its values in search, the simplest first."

@@ -6,7 +6,6 @@ from typing import get_args
 
 import numpy as np
 
-from fitdoctor._core.exceptions import listed
 from fitdoctor._core.formatting import counted, percent
 from fitdoctor._core.measurements import Failure
 from fitdoctor._core.remedies import DEV_LIKE_ROWS, NEW_FEATURES, RemedyKind
@@ -21,7 +20,7 @@ from fitdoctor._learners import Learner, Problem, Scope
 from fitdoctor._search.confirmation import confirm
 from fitdoctor._search.few_fits import FewFitsSearch
 from fitdoctor._search.remedy_search import RemedySearch
-from fitdoctor._search.trials import BestTrial, Trial, best_trials
+from fitdoctor._search.trials import BestTrial, Trial, best_trials, unvaried_note
 from fitdoctor.diagnosis.curves import tried_on, validation_curves
 from fitdoctor.diagnosis.result import Curve
 from fitdoctor.diagnosis.verdict import is_flawless, mismatch_is_real
@@ -66,9 +65,7 @@ def try_remedies(evaluator: Evaluator, learner: Learner, first: FirstFits, probl
 
     reasons = {kind: "It diverged." if why.diverged else f"The fit failed: {why.message}." for kind, _, why in failures}
     reasons |= found.reasons | dict.fromkeys(unreached, f"{evaluator.runner.stopped_by} first.")
-    tried, notes = {trial.kind for trial in found.trials}, list(found.notes)
-    if unvaried := learner.unvaried(found.varied):
-        notes.append(f"Not varied: {listed(unvaried)}. To test one, list its values in search, the simplest first.")
+    tried = {trial.kind for trial in found.trials}
     return TriedRemedies(
         user_model=found.user_model,
         trials=found.trials,
@@ -81,7 +78,7 @@ def try_remedies(evaluator: Evaluator, learner: Learner, first: FirstFits, probl
         cut_short=bool(set(unreached) - tried),
         sides_untried=tuple(side for side in ("bias", "variance") if side not in found.sides),
         seed_spread=found.seed_spread,
-        notes=notes,
+        notes=[*found.notes, *filter(None, [unvaried_note(learner, found.varied)])],
     )
 
 
@@ -143,11 +140,11 @@ def _search_with_few_fits(
         user_model=confirmed.user_model,
         trials=[*confirmed.trials, *added],
         best=sorted(best, key=lambda each: -each.share.value) if added else best,
-        failures=search.failures,
+        failures=[(kind, each.detail, why) for kind, each, why in search.failures],
         failed_repeats=seeds.failures,
         unreached=search.untried() if stopped else [],
         reasons=dict.fromkeys(search.untried(), why),
-        varied={each.hyperparameter or "" for node in search.nodes if node.move for each in node.move.directions},
+        varied=search.varied,
         sides=search.sides_tried,
         seed_spread=seeds.spread,
         notes=list(filter(None, [seeds.note(learner)])),
@@ -196,7 +193,7 @@ def _with_dev_rows(evaluator: Evaluator, learner: Learner) -> Trial | Failure | 
 
 
 def _tested(best: BestTrial, full: Fidelity) -> Remedy:
-    trial, caveat = best.trial, best.caveat or tried_on(best.trial.changed.fidelity, full)
+    trial, caveat = best.trial, tried_on(best.trial.changed.fidelity, full)
     return Remedy(
         kind=trial.kind.name,
         status=best.status,
@@ -205,7 +202,7 @@ def _tested(best: BestTrial, full: Fidelity) -> Remedy:
         cures=trial.kind.cures,
         gain=None if best.unconfirmed else best.gain,
         keeps_family=trial.kind.keeps_family,
-        caveat=f"{caveat} It helped there, which is no proof for all rows." if best.unconfirmed else caveat,
+        caveat=best.caveat or caveat + " It helped there, which is no proof for all rows." * best.unconfirmed,
         code=trial.code,
         estimator=trial.learner.estimator,
         settings=trial.learner.settings,

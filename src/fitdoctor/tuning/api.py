@@ -1,12 +1,15 @@
 """`tune`: the method's loop, from a table to a fitted model."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
 from numpy.typing import ArrayLike
 
 from fitdoctor import checks
 from fitdoctor._core.formatting import figure
 from fitdoctor._core.measurements import Failure
 from fitdoctor._core.provenance import as_python, versions
-from fitdoctor._core.types import ColumnName, Label, StrPath, TableLike, Task
+from fitdoctor._core.types import ColumnName, Label, StrPath, TableLike, Task, TrainingFunction
 from fitdoctor._data.columns import kind_of
 from fitdoctor._data.dataset import Pair, UserData
 from fitdoctor._data.frames import as_frame, column_names
@@ -18,14 +21,14 @@ from fitdoctor._learners import Model, ignoring_columns
 from fitdoctor.errors import ErrorAnalysis, Goal, dev_errors
 from fitdoctor.tuning.final_fits import fit_final_models, plan_final_fits, score_test_rows
 from fitdoctor.tuning.result import Tuning
-from fitdoctor.tuning.search import search_all_families, search_one_family
+from fitdoctor.tuning.search import search_all_families, search_one_family, search_with_few_fits
 from fitdoctor.tuning.threshold import checked_goal, positive_class, set_threshold, without_refit
 
 
 def tune(
     X: TableLike,
     y: ArrayLike,
-    model: Model | None = None,
+    model: Model | TrainingFunction | None = None,
     *,
     task: Task | None = None,
     metric: str | Scorer | None = None,
@@ -43,13 +46,15 @@ def tune(
     n_jobs: int | None = None,
     seed: int = 0,
     cache: StrPath | None = None,
+    max_fits: float | None = None,
+    search: Mapping[str, Sequence[object]] | None = None,
 ) -> Tuning:
     """Search hyperparameters, structure first and penalty second, then score the test rows once.
 
     Parameters
     ----------
-    model : str or estimator, optional
-        A preset or an estimator, whose family is kept. By default any family may be used, and models blended.
+    model : str, estimator or function, optional
+        As in `diagnose`. Its family is kept. By default any family may be used, and models blended.
     dev, test : (X, y), optional
         Your own validation and test sets, which are never trained on. Where `tune` splits off the test rows
         itself, it refits on all rows after scoring them.
@@ -63,7 +68,9 @@ def tune(
         The class that the threshold, precision and recall are about.
     budget : float, optional
         Wall-clock seconds, the final fits included. Without one, a seed gives the same result on any cores.
-    X, y, task, metric, groups, time, sample_weight, n_jobs, seed, cache
+    max_fits : float, optional
+        As in `diagnose`, the final fit included. With it, the model that was tested is returned without a refit.
+    X, y, task, metric, groups, time, sample_weight, n_jobs, seed, cache, search
         As in `diagnose`.
 
     Returns
@@ -87,6 +94,7 @@ def tune(
         Roles(groups, time, sample_weight),
     )
     options = Options(task=task, metric=metric, positive=positive, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache)
+    options = replace(options, max_fits=max_fits, search=search)
     experiment = set_up(UserData(X, y, roles, dev, test), "linear" if model is None else model, options)
     data, evaluator = experiment.data, experiment.evaluator
     plan, positive = plan_final_fits(data, evaluator), positive_class(experiment, positive)
@@ -95,8 +103,11 @@ def tune(
 
     # 1. Search, and fit the winner.
     with experiment.running() as runner:
-        search = search_all_families if model is None else search_one_family
-        searched = search(experiment, [len(rows) for rows in plan.trainings])
+        final_rows = [len(rows) for rows in plan.trainings]
+        if evaluator.few_fits:
+            searched = search_with_few_fits(experiment, final_rows, any_family=model is None)
+        else:
+            searched = (search_all_families if model is None else search_one_family)(experiment, final_rows)
         runner.progress.stage("Final fits")
         final = fit_final_models(searched.board, searched.choice, plan)
     tested, fitted = final.tested, ignoring_columns(final.returned, roles.hidden, X)
@@ -126,6 +137,7 @@ def tune(
     return Tuning(
         model=fitted,
         steps=steps,
+        settings=searched.settings,
         test=None if isinstance(score, Failure) else score,
         threshold=threshold,
         findings=(checked + checks.check_failures(runner.findings, [])).in_order,

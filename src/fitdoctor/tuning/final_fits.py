@@ -52,6 +52,9 @@ def plan_final_fits(data: Dataset, evaluator: Evaluator) -> FinalPlan:
     if data.test is not None:
         note = f"Your {'dev and ' * split.has_user_dev}test rows were never trained on."
         return FinalPlan((everything,), data.test, (note,))
+    if not split.has_user_dev and evaluator.few_fits:  # a refit is dear, and with its own luck it would be untested
+        note = "This is the model that was tested, so it was not trained on the test rows."
+        return FinalPlan((_train_and_dev(split),), split.table.take(split.test), (note,))
     if not split.has_user_dev:
         return FinalPlan((_train_and_dev(split), everything), split.table.take(split.test))
     # Test rows must come from the distribution that dev comes from.
@@ -95,9 +98,11 @@ def fit_final_models(board: Leaderboard, choice: Choice, plan: FinalPlan) -> Fin
 
 def score_test_rows(model: Estimator, test: Table, metric: Metric) -> Estimate | Failure:
     blocks = blocks_of(test, np.arange(len(test)), metric.max_blocks)
-    with threadpool_limits(1):  # after a failure here, the model is still worth having
+    with threadpool_limits(None if test.given else 1):  # after a failure here, the model is still worth having
         return attempt(
-            lambda: metric.losses(test.y, Predictions.of_model(model, test.X), test.weights, blocks).estimate
+            lambda: (
+                metric.losses(test.y, Predictions.of_model(model, test.as_given()[0]), test.weights, blocks).estimate
+            )
         )
 
 

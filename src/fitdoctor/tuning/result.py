@@ -1,17 +1,19 @@
 """What tuning yields. This is also its stored format: fields may be added with defaults, but not changed."""
 
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from fitdoctor._core.estimate import Estimate
-from fitdoctor._core.results import FORMAT_VERSION, Finding
+from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.results import FORMAT_VERSION, Finding, storable
 from fitdoctor._core.types import Estimator, Label, StrPath, Task
 from fitdoctor._data.schema import Schema
 from fitdoctor._io import json_results
 from fitdoctor._io.reading.conventions import Conventions
+from fitdoctor._learners import holds_function
 from fitdoctor._report.html import framed
 from fitdoctor.errors import ErrorAnalysis
 from fitdoctor.tuning.report import plain_tuning, tuning_page
@@ -46,6 +48,8 @@ class Tuning(Struct, frozen=True, kw_only=True):
         Fitted, and takes the same raw columns as X.
     steps : tuple
         The changes that led to it, each with its `title`, `reason` and `dev` error.
+    settings : dict or None
+        The settings that were changed, where the model is yours with nothing else changed.
     dev, test : Estimate
         Its errors. Quote `test`, since those rows decided nothing.
     threshold : object or None
@@ -82,6 +86,7 @@ class Tuning(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]  # fallbacks and skipped steps
     call: str  # the command or the Python that repeats it
     versions: dict[str, str]
+    settings: dict[str, Any] | None = None
     _schema: Schema | UnsetType | None = UNSET  # for the model file; JSON leaves it out
 
     @property
@@ -100,6 +105,11 @@ class Tuning(Struct, frozen=True, kw_only=True):
         return self._save_model(file)
 
     def _save_model(self, file: Path, conventions: Conventions | None = None) -> list[str]:
+        if holds_function(self.model):
+            raise InputError(
+                "What a training function returns cannot be saved safely here. Save `model.trained_` with your own "
+                "framework, or train again with `settings`. The figures can be saved as .json or .html."
+            )
         from fitdoctor.models.saving import TrainingColumns, save_model  # skops takes a second to import
 
         inputs = TrainingColumns(
@@ -118,4 +128,4 @@ class Tuning(Struct, frozen=True, kw_only=True):
         return framed(tuning_page(self), "Tuning")
 
     def _without_estimators(self) -> Self:
-        return replace(self, model=None, _schema=UNSET)
+        return replace(self, model=None, settings=storable(self.settings), _schema=UNSET)

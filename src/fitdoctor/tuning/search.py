@@ -1,4 +1,4 @@
-"""The two ways to search: within the user's family, or over all of them."""
+"""The ways to search: within the user's family, over all of them, or with few fits."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,8 +9,12 @@ from fitdoctor._core.measurements import Failure, Inputs
 from fitdoctor._core.metrics import metric_label
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
 from fitdoctor._evaluation.experiment import Experiment
-from fitdoctor._evaluation.first_fits import first_fits
-from fitdoctor._learners import Compilation, Problem, cannot_fit, suited_to
+from fitdoctor._evaluation.first_fits import FirstFits, first_fits
+from fitdoctor._evaluation.seeds import Seeds
+from fitdoctor._learners import Compilation, Problem, Scope, cannot_fit, suited_to
+from fitdoctor._search.confirmation import confirm
+from fitdoctor._search.few_fits import FewFitsSearch
+from fitdoctor._search.trials import unvaried_note
 from fitdoctor.tuning.all_families import AllFamiliesSearch
 from fitdoctor.tuning.blends import Choice
 from fitdoctor.tuning.greedy import improve
@@ -27,6 +31,7 @@ class SearchResult:
     board: Leaderboard
     choice: Choice
     notes: list[str]
+    settings: dict[str, object] | None = None
 
 
 def search_one_family(experiment: Experiment, final_rows: Sequence[int]) -> SearchResult:
@@ -54,17 +59,49 @@ def search_one_family(experiment: Experiment, final_rows: Sequence[int]) -> Sear
 
     improve(board, [start], MOST_ROUNDS)
 
+    return _one_model(board, start, first, notes)
+
+
+def search_with_few_fits(experiment: Experiment, final_rows: Sequence[int], any_family: bool) -> SearchResult:
+    evaluator, runner, learner = experiment.evaluator, experiment.runner, experiment.learner
+    if not runner.spend_rows(sum(final_rows)) or runner.rows_left < evaluator.full.rows:
+        raise InputError("Tuning makes a first fit and a final one, so it needs max_fits of 2 or more.")
+    evaluator.keep_predictions_of(None)
+    first = first_fits(evaluator, learner, "the search used")
+    problem = experiment.problem(first.inputs, bool(first.divergence) or first.user_model.fits[0].hit_iteration_limit)
+    board, seeds = _leaderboard(experiment, problem, final_rows), Seeds(evaluator)
+    reason = "It diverged." if first.divergence else "The model as it was given."
+    board.begin(Entry(learner, first.user_model), reason)
+    scopes: list[Scope] = ["family", "other_families"] if any_family else ["family"]
+    search = FewFitsSearch(evaluator, learner, first, problem, scopes, any_family)
+    with runner.reserving(board.final_seconds([learner])):
+        search.run()
+        confirmed = confirm(search, first, seeds)
+
+    board.begin(start := Entry(learner, confirmed.user_model), reason)
+    board.entries = {node.learner.key: Entry(node.learner, node.evaluation) for node in (search.root, *search.nodes)}
+    board.failures = {each.key: (each, why) for _, each, why in search.failures}
+    if winner := next((trial for trial in confirmed.trials if trial.learner is search.best.learner), None):
+        board.timings.record(winner.learner, winner.changed)
+        rivals = [entry for key, entry in board.entries.items() if key != winner.learner.key]
+        board.offer(winner.kind, Entry(winner.learner, winner.changed), rivals)
+    notes = [seeds.note(learner), unvaried_note(learner, search.varied)]
+    return _one_model(board, start, first, list(filter(None, notes)))
+
+
+def _one_model(board: Leaderboard, start: Entry, first: FirstFits, notes: list[str]) -> SearchResult:
     if first.divergence and board.leader is start:
         raise InputError(
-            f"{learner.name} diverged, and no change that was tried beat a constant prediction. "
+            f"{start.learner.name} diverged, and no change that was tried beat a constant prediction. "
             "Lower its learning rate, scale the columns, or try another model."
         )
-    notes += first.notes
+    notes = [*notes, *first.notes]
     if board.leader is start:
         notes.append("No change that was tried lowered dev error by enough to count, so the model is as it was given.")
     if board.leader.error >= first.baseline.error:
         notes.append("The model does no better on dev than a constant prediction.")
-    return SearchResult(board, Choice([board.leader], [1.0]), [*notes, *_omissions(board)])
+    settings = board.leader.learner.settings if board.leader.learner.name == start.learner.name else None
+    return SearchResult(board, Choice([board.leader], [1.0]), [*notes, *_omissions(board)], settings)
 
 
 def search_all_families(experiment: Experiment, final_rows: Sequence[int]) -> SearchResult:

@@ -67,7 +67,7 @@ def set_threshold(
 ) -> ThresholdedModel:
     data, rows = experiment.data, experiment.evaluator.folds[0].dev
     dev = data.split.dev_table.take(rows)
-    predictions = Predictions.of_model(model, dev.X)
+    predictions = Predictions.of_model(model, dev_X := dev.as_given()[0])
     scores = predictions.proba[:, predictions.columns_of(np.array([positive]))[0]]
     chosen = choose_threshold(dev.y == positive, scores, goal, weights=dev.weights, groups=dev.groups, seed=data.seed)
     model = with_threshold(model, chosen.value, positive)
@@ -75,7 +75,7 @@ def set_threshold(
     if test is not None and (test.y == positive).any():
         metrics = analyze_errors(
             test.y,
-            model.predict(test.X),
+            model.predict(test.as_given()[0]),
             positive=positive,
             task=data.task,
             sample_weight=test.weights,
@@ -86,5 +86,5 @@ def set_threshold(
     if not experiment.metric.needs_probabilities:
         notes += ("The steps' dev figures are by the likeliest class, and the test figure is at the threshold.",)
     threshold = TunedThreshold(positive, chosen.value, chosen.goal, {name: metrics[name] for name in QUALITIES})
-    on_dev = DevPredictions(rows, model.predict(dev.X), predictions.proba, predictions.classes)
+    on_dev = DevPredictions(rows, model.predict(dev_X), predictions.proba, predictions.classes)
     return ThresholdedModel(model, threshold, dev_errors(data, on_dev, positive, chosen), notes)

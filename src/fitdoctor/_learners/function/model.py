@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fitdoctor._core.predictions import Predictions
-from fitdoctor._core.types import Array, ColumnName, FloatArray, Rows, Task, TrainingFunction
+from fitdoctor._core.types import Array, ColumnName, Estimator, FloatArray, Rows, Task, TrainingFunction
 from fitdoctor._data.frames import without_columns
 from fitdoctor._data.given_rows import count_rows, plain_target
 from fitdoctor._learners.function.outputs import predictions_of
@@ -54,3 +54,7 @@ class FunctionModel(BaseEstimator):
         else:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
+
+
+def holds_function(model: Estimator) -> bool:
+    return any(isinstance(part, FunctionModel) for part in (model, *model.get_params().values()))
