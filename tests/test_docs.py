@@ -3,6 +3,7 @@
 import inspect
 import re
 import shlex
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,10 @@ def run_page(tmp_path, monkeypatch):
     def run(page):
         names = {"fitdoctor": fitdoctor}
         for block in blocks(page, "python"):
-            if "tcp://HOST" not in block:  # tests/measure/test_cluster.py has a real cluster
+            if not all(map(find_spec, re.findall(r"^(?:from|import) (\w+)", block, re.M))):  # an optional library
+                if len(names) == 1:
+                    pytest.skip("the page needs a library that is not installed")
+            elif "tcp://HOST" not in block:  # tests/_parallel/test_cluster.py has a real cluster
                 exec(re.sub(r"budget=\d+", "budget=3", block), names)
         return names
 

@@ -1,0 +1,90 @@
+"""With few fits, a verdict needs evidence both ways, and a gain must be more than a seed's luck."""
+
+import numpy as np
+import pytest
+
+import fitdoctor
+
+
+def helping(found):
+    return [remedy for remedy in found.remedies if remedy.status == "helps"]
+
+
+def test_a_sound_model_is_a_good_fit_once_both_ways_were_tried(line, ridge):
+    tried = set()
+
+    def train(X, y, *, weight_decay=1.0, device="cpu"):
+        tried.add(weight_decay)
+        return ridge(X, y, weight_decay=weight_decay)
+
+    found = fitdoctor.diagnose(*line, train)
+    assert found.verdict == "good_fit"
+    assert min(tried) < 1 < max(tried)
+    assert any(note.startswith("Not varied: device.") for note in found.notes)
+
+
+def test_too_few_fits_to_look_both_ways_give_no_good_fit(line, ridge):
+    found = fitdoctor.diagnose(
+        *line, lambda X, y, weight_decay=1.0: ridge(X, y, weight_decay=weight_decay), max_fits=1.5
+    )
+    assert found.verdict == "inconclusive"
+    assert "raise max_fits" in found.reason
+
+
+@pytest.mark.parametrize("grip", [0, 7])
+def test_nothing_is_said_of_settings_that_could_not_be_varied(line, ridge, grip):
+    found = fitdoctor.diagnose(*line, lambda X, y, grip=grip: ridge(X, y, weight_decay=10.0**grip))
+    assert found.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("values", [[7, 5, 3, 1], [6, 4, 2, 0], ["7", "3", "0"]])
+def test_declared_values_are_searched(line, ridge, values):
+    def train(X, y, grip=5):
+        return ridge(X, y, weight_decay=10.0 ** int(grip))
+
+    found = fitdoctor.diagnose(*line, train, search={"grip": values})
+    assert found.verdict == "high_bias"
+    assert int(helping(found)[0].settings["grip"]) <= 1
+
+
+@pytest.mark.parametrize(
+    ("search", "cause"), [({"decay": [1]}, "no setting 'decay'"), ({"weight_decay": 1}, "a list of")]
+)
+def test_a_wrong_search_is_refused(line, ridge, search, cause):
+    with pytest.raises(fitdoctor.InputError, match=cause):
+        fitdoctor.diagnose(*line, ridge, search=search)
+
+
+def test_too_little_penalty_is_high_variance(line, ridge):
+    X = np.c_[line[0], np.random.default_rng(1).normal(size=(600, 330))]
+    found = fitdoctor.diagnose(
+        X,
+        line[1] / 4 + X[:, 4:].std(0).mean() * np.sin(np.arange(600)),
+        lambda X, y, l2=0.0: ridge(X, y, weight_decay=l2),
+    )
+    assert found.verdict == "high_variance"
+    assert helping(found)[0].settings["l2"] >= 10
+
+
+def with_luck(ridge, run, spread):
+    def train(X, y, *, width=32, dropout=0.1, lr=0.01, seed=0):
+        luck = np.random.default_rng([run, seed, width, int(dropout * 1e3), int(lr * 1e7)]).normal(0, spread)
+        predict = ridge(X, y, weight_decay=1)
+        return lambda X: predict(X) + luck
+
+    return train
+
+
+def test_the_luck_of_seeds_seldom_passes_for_a_gain(line, ridge):
+    runs = [fitdoctor.diagnose(*line, with_luck(ridge, run, 0.6)) for run in range(20)]
+    assert sum(bool(helping(found)) for found in runs) <= 1
+
+
+def test_the_interval_of_dev_error_grows_with_the_spread_between_seeds(line, ridge):
+    def share(found):
+        return (found.dev.high - found.dev.low) / found.dev.value
+
+    steady, unsteady = (fitdoctor.diagnose(*line, with_luck(ridge, 0, spread)) for spread in (0, 1.5))
+    assert share(unsteady) > 2 * share(steady)
+    assert unsteady.verdict == "inconclusive"
+    assert any("Another seed moves dev error" in note for note in unsteady.notes)
