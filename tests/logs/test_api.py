@@ -6,9 +6,10 @@ import pytest
 
 from fitdoctor import InputError, extrapolate
 from fitdoctor._io.file_options import FileOptions
-from fitdoctor._io.reading.table import read_written
 from fitdoctor.logs.api import judge_log
 from fitdoctor.logs.hints import LogHints
+from fitdoctor.logs.reading import read_log
+from fitdoctor.logs.sources import open_logs
 
 TIME = np.linspace(0, 1, 20)
 TRAIN, DEV = 0.05 + 0.8 * np.exp(-5 * TIME), 0.2 + 0.7 * np.exp(-10 * TIME) + 0.3 * TIME**2
@@ -29,7 +30,8 @@ def judge(tmp_path):
                 writer = csv.DictWriter(file, sorted({name for row in rows for name in row}), restval=gap)
                 writer.writeheader()
                 writer.writerows(rows)
-        return judge_log(read_written(path, FileOptions()), LogHints(**hints), at)
+        hints = LogHints(**hints)
+        return judge_log(read_log(open_logs([path], FileOptions(), hints), hints), at)
 
     return write_and_judge
 

@@ -3,18 +3,14 @@
 from collections.abc import Sequence
 
 from fitdoctor._core.exceptions import InputError
-from fitdoctor._io.reading.table import FileTable
 from fitdoctor.logs.epoch_curve import judge_epochs
-from fitdoctor.logs.hints import LogHints
-from fitdoctor.logs.reading import read_log
 from fitdoctor.logs.result import EpochAdvice, SizeAdvice
-from fitdoctor.logs.series import SizeLog
+from fitdoctor.logs.series import EpochLog, SizeLog
 from fitdoctor.logs.size_curve import judge_sizes
 
 
-def judge_log(table: FileTable, hints: LogHints, at: Sequence[int] = ()) -> SizeAdvice | EpochAdvice:
+def judge_log(log: EpochLog | SizeLog, at: Sequence[int] = ()) -> SizeAdvice | EpochAdvice:
     """`at` lists further numbers of training rows to forecast."""
-    log = read_log(table, hints)
     if isinstance(log, SizeLog):
         return judge_sizes(log, at)
     if at:

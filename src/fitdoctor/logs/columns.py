@@ -18,6 +18,7 @@ REPEAT_WORDS = {"fold", "split", "seed", "run", "repeat", "rep", "trial"}
 CURVE_WORDS = {"model", "learner", "estimator", "algorithm", "method", "dataset", "experiment", "config", "metric"}
 FILLERS = {"mean", "avg", "average", "epoch", "step"}
 NO_ERRORS = {"std", "sd", "stdev", "sem", "time", "runtime", "second", "lr", "learning", "size"}
+DETECTION_TERMS = {"box loss", "cls loss"}  # beside these, the losses of a log are known to add up
 SAME_WORDS = {"acc": "accuracy", "err": "error", "losses": "loss", "accuracies": "accuracy"}
 
 
@@ -34,6 +35,7 @@ class MetricColumns:
     metric: str
     train: tuple[str, ...]
     dev: tuple[str, ...]
+    summed: bool = False  # the columns are the terms of one loss
 
 
 def words_of(name: str) -> list[str]:
@@ -58,6 +60,10 @@ def counter_of(names: Sequence[str], unit: str) -> str | None:
     return next((name for name in names if set(words_of(name)) - fillers == {unit}), None)
 
 
+def is_counter(name: str) -> bool:
+    return any(counter_of([name], unit) for unit in EPOCH_UNITS)
+
+
 def unit_of(column: str) -> str:
     unit = next((unit for unit in EPOCH_UNITS if unit in words_of(column)), "epoch")
     return "iteration" if unit == "iter" else unit
@@ -68,7 +74,7 @@ def find_pairs(names: Sequence[str], *, per_step: bool, repeats: bool) -> dict[s
     columns: dict[tuple[str, str | None], list[str]] = {}
     for name in names:
         if not NO_ERRORS & set(words_of(name)):
-            columns.setdefault((metric_of(name, repeats=repeats), _side(name)), []).append(name)
+            columns.setdefault((metric_of(name, repeats=repeats), side_of(name)), []).append(name)
     pairs = {}
     for metric in dict.fromkeys(metric for metric, _ in columns):
         dev = columns.get((metric, "dev")) or columns.get((metric, "test"), [])
@@ -76,12 +82,21 @@ def find_pairs(names: Sequence[str], *, per_step: bool, repeats: bool) -> dict[s
         bare = columns.get((metric, None), []) if metric and (dev or metric == "loss") else []
         if train := columns.get((metric, "train"), bare):
             pairs[metric] = MetricColumns(metric, _one_rate(train, per_step), _one_rate(dev, per_step=False))
+    terms = [
+        pair for metric, pair in pairs.items() if metric.endswith(" loss") and len(pair.train) == len(pair.dev) == 1
+    ]
+    if DETECTION_TERMS & {term.metric for term in terms} and len(terms) > 1 and not {"loss", "total loss"} & set(pairs):
+        trained, held_out = zip(*(term.train + term.dev for term in terms), strict=True)
+        pairs["loss"] = MetricColumns("loss", trained, held_out, summed=True)
     return pairs
 
 
 def choose_pair(pairs: dict[str, MetricColumns], metric: str | None, names: Sequence[str]) -> MetricColumns:
     if not pairs and (held_out := held_out_columns(names)):
-        raise InputError(f"The log has {listed(held_out)}, but no train column. Log one, or name it with --train COL.")
+        raise InputError(
+            f"The log has {listed(held_out)}, but no train column. Log one, name it with --train COL, "
+            "or give its file too."
+        )
     if not pairs:
         raise InputError(
             f"Found no train and dev columns among {listed(names)}. The first line must be the header, with names "
@@ -94,14 +109,15 @@ def choose_pair(pairs: dict[str, MetricColumns], metric: str | None, names: Sequ
     whole = {name: pair for name, pair in pairs.items() if pair.dev} or pairs
     if len(whole) == 1:
         return next(iter(whole.values()))
-    for usual in ("loss", "error"):
+    losses = [name for name in whole if "loss" in name.split()]
+    for usual in ("loss", "error", "total loss", *losses * (len(losses) == 1)):
         if usual in whole:
             return whole[usual]
     raise InputError(f"The log has several metrics: {listed(whole)}. Choose one with --metric.")
 
 
 def held_out_columns(names: Sequence[str]) -> list[str]:
-    return [name for name in names if _side(name) == "dev" and not NO_ERRORS & set(words_of(name))]
+    return [name for name in names if side_of(name) == "dev" and not NO_ERRORS & set(words_of(name))]
 
 
 def metric_of(name: str, *, repeats: bool = False) -> str:
@@ -113,7 +129,7 @@ def _stem(word: str, numbered: bool) -> str:
     return word.rstrip("0123456789") if numbered else word
 
 
-def _side(name: str) -> str | None:
+def side_of(name: str) -> str | None:
     sides = {SIDES.get(_stem(word, True)) for word in words_of(name)} - {None}
     return sides.pop() if len(sides) == 1 else "several" if sides else None
 

@@ -14,9 +14,16 @@ from fitdoctor.logs.hints import LogHints
 
 @options.grouped
 def curve(
-    log: Annotated[Path, Argument(metavar="LOG", help="A table of errors by training size or by epoch.")],
+    log: Annotated[
+        list[Path],
+        Argument(
+            metavar="LOG",
+            help="A table of errors by size or epoch, a tracker's export, or a run's folder. Several are joined.",
+        ),
+    ],
     hints: LogHints,
     at: Annotated[list[int] | None, Option(metavar="ROWS", help="Forecast at this size too; repeatable.")] = None,
+    report: options.Report = None,
     json: options.Json = None,
     fail_on: options.FailOn = None,
     *,
@@ -29,21 +36,31 @@ def curve(
       fitdoctor curve sizes.csv --reference 5% --at 100000
       fitdoctor curve training.log --metric accuracy
       fitdoctor curve lightning_logs/version_0/metrics.csv --fail-on overfitting,diverged
+      fitdoctor curve trainer_state.json --report curve.html
+      fitdoctor curve runs --run baseline
     """
-    from fitdoctor._cli.inputs import with_notes_said
-    from fitdoctor._cli.outputs import Outputs
+    from fitdoctor._cli.outputs import Outputs, this_command
     from fitdoctor._core.results import Code, Verdict
-    from fitdoctor._io.reading.table import read_written
     from fitdoctor._report import layout
     from fitdoctor.logs.api import judge_log
+    from fitdoctor.logs.page import curve_page
+    from fitdoctor.logs.reading import read_log
     from fitdoctor.logs.result import SizeAdvice, TrainingOutcome
-    from fitdoctor.logs.summary import epoch_summary, size_summary
+    from fitdoctor.logs.sources import open_logs
+    from fitdoctor.logs.summary import epoch_outline, size_outline, summary
 
-    outputs = Outputs(None, json, fail_on or (), [*TrainingOutcome, *Verdict, Code.NOT_CONVERGED])
-    outputs.check(log)
-    advice = judge_log(with_notes_said(read_written(log, reading)), hints, at or ())
-    summary = size_summary(advice) if isinstance(advice, SizeAdvice) else epoch_summary(advice)
-    outputs.write(advice, lambda: layout.show(summary))
+    outputs = Outputs(report, json, fail_on or (), [*TrainingOutcome, *Verdict, Code.NOT_CONVERGED])
+    outputs.check(*log)
+    table = open_logs(log, reading, hints)
+    outputs.check(*table.files)  # those found in a folder
+    errors = read_log(table, hints)
+    advice = judge_log(errors, at or ())
+    outline = size_outline(advice) if isinstance(advice, SizeAdvice) else epoch_outline(advice)
+    outputs.write(
+        advice,
+        lambda: layout.show(summary(advice, outline)),
+        lambda: curve_page(advice, errors, table.name, this_command()),
+    )
     outputs.exit_on([advice.verdict, getattr(advice, "course", None), *(finding.code for finding in advice.findings)])
 
 
@@ -54,6 +71,7 @@ def triage(
     train_dev: Annotated[
         str | None, Option(metavar="E", help="The error on rows held out from train, where dev has another source.")
     ] = None,
+    report: options.Report = None,
     json: options.Json = None,
     fail_on: options.FailOn = None,
 ) -> None:
@@ -66,14 +84,15 @@ def triage(
     """
     from msgspec.structs import replace
 
-    from fitdoctor._cli.outputs import Outputs
+    from fitdoctor._cli.outputs import Outputs, this_command
     from fitdoctor._core.formatting import figure
     from fitdoctor._core.results import Verdict
     from fitdoctor._report import layout
-    from fitdoctor.logs.summary import triage_summary
+    from fitdoctor.logs.page import triage_page
+    from fitdoctor.logs.summary import summary, triage_outline
     from fitdoctor.logs.triage import triage_shown_as
 
-    outputs = Outputs(None, json, fail_on or (), [*Verdict])
+    outputs = Outputs(report, json, fail_on or (), [*Verdict])
     outputs.check()
     given = {"train": train, "dev": dev, "reference": reference, "train_dev": train_dev}
     typed = {name: text for name, text in given.items() if text is not None}
@@ -87,7 +106,11 @@ def triage(
 
     advice = triage_shown_as(show, **errors)
     advice = replace(advice, notes=(*notes, *advice.notes))
-    outputs.write(advice, lambda: layout.show(triage_summary(advice, show)))
+    outputs.write(
+        advice,
+        lambda: layout.show(summary(advice, triage_outline(advice, show))),
+        lambda: triage_page(advice, show, this_command()),
+    )
     outputs.exit_on([advice.verdict])
 
 

@@ -14,7 +14,7 @@ from fitdoctor._core.results import Code, Finding, Remedy, Verdict
 from fitdoctor._core.training import REBOUND
 from fitdoctor.logs.ladder import DEV_UNDER_TRAIN, Ladder, checked_error, read_ladder, scale_doubts
 from fitdoctor.logs.result import EpochAdvice, EpochError, TrainingOutcome
-from fitdoctor.logs.series import FEWEST_EPOCHS, EpochErrors, EpochLog, numbered
+from fitdoctor.logs.series import FEWEST_EPOCHS, FEWEST_VALIDATIONS, EpochErrors, EpochLog, numbered
 from fitdoctor.logs.trend import Trend
 from fitdoctor.logs.untested import remedies_for
 
@@ -99,6 +99,8 @@ def _diverged(log: EpochLog, train: Trend) -> _Judgement | None:
     errors = train.errors
     low, last = float(errors.min()), float(errors[-1])
     exploded = low >= 0 and last > REBOUND * low and last > 2 * train.start > 0
+    if log.by_batch and len(errors) >= FEWEST_EPOCHS:  # one batch can be far harder than the first
+        exploded = exploded and last > 2 * errors[: len(errors) // 2].max()
     mostly_back = train.end - train.low > FALL_UNDONE * (train.start - train.low)
     if not (exploded or (len(errors) >= FEWEST_EPOCHS and train.rises and mostly_back)):
         return None
@@ -111,7 +113,7 @@ def _diverged(log: EpochLog, train: Trend) -> _Judgement | None:
 
 def _by_trend(log: EpochLog, train: Trend, monitored: Trend) -> _Judgement:
     errors, side = monitored.errors, "Dev" if log.dev else "Train"
-    if len(errors) < FEWEST_EPOCHS:
+    if len(errors) < (FEWEST_VALIDATIONS if log.by_batch and len(train) >= FEWEST_EPOCHS else FEWEST_EPOCHS):
         raise InputError(
             f"The curve has too few points: {side.lower()} {log.metric} for {counted(len(errors), log.unit)}. "
             f"Log at least {FEWEST_EPOCHS}, better 10 or more."
@@ -177,6 +179,11 @@ def _notes(log: EpochLog, train: Trend, monitored: Trend, outcome: TrainingOutco
             f"The log holds NaN or infinity in {counted(len(lapses), log.unit)}, first at {log.when(lapses[0])}. "
             "Training recovered, so those were left out."
         )
+    if len(monitored) < FEWEST_EPOCHS:
+        yield (
+            f"{len(monitored)} validations cannot show their own noise, so this is a first reading. "
+            f"To be sure, validate at least {FEWEST_EPOCHS} times, better 10 or more."
+        )
     if not log.dev:
         yield "The log has no dev figures, so overfitting cannot be seen."
     elif train:
@@ -186,7 +193,7 @@ def _notes(log: EpochLog, train: Trend, monitored: Trend, outcome: TrainingOutco
             yield f"Train {metric} ends far under dev, at {figure(train.end)}. That gap may be variance."
     if healthy and monitored.ends_higher:
         yield f"The curve ends above its low of {figure(monitored.low)}, but noise of its size could do that."
-    elif healthy and monitored.ends_lower:
+    elif healthy and monitored.ends_lower and len(monitored) >= FEWEST_EPOCHS:
         yield "The last quarter slopes down, but noise of this size could do that. A longer run would show."
     if healthy and log.reference is None and log.dev:
         yield f"Give --reference, the best possible, to learn whether {figure(monitored.end)} is good."

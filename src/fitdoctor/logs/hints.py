@@ -12,6 +12,7 @@ class LogHints:
         str | None, Option(metavar="E", help="The best possible error, or score where the log has scores.")
     ] = None
     metric: Annotated[str | None, Option(metavar="NAME", help="Which logged metric to read; loss by default.")] = None
+    run: Annotated[str | None, Option(metavar="NAME", help="Which run to read, where the log has several.")] = None
     train: Annotated[str | None, Option(metavar="COL", help="The column of train figures.")] = None
     dev: Annotated[str | None, Option(metavar="COL", help="The column of dev (validation) figures.")] = None
     size: Annotated[str | None, Option(metavar="COL", help="The column of training sizes.")] = None

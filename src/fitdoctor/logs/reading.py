@@ -1,77 +1,54 @@
 """A curve from a file: errors by training size, or by epoch as Keras, Lightning and others log them."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from fitdoctor._core.exceptions import InputError, listed
-from fitdoctor._io.reading.table import FileTable
-from fitdoctor._io.typed_figures import read_figure
+from fitdoctor._io.reading.names import column_named
 from fitdoctor.logs import columns
+from fitdoctor.logs.cells import counts, numbers
 from fitdoctor.logs.columns import CurveAxis, MetricColumns
 from fitdoctor.logs.hints import LogHints
+from fitdoctor.logs.scalars import LogTable
 from fitdoctor.logs.scores import LOSS_WORDS, SCORE_WORDS, find_scale
 from fitdoctor.logs.series import FEWEST_EPOCHS, EpochErrors, EpochLog, EpochRows, SizeLog
+from fitdoctor.logs.trend import Trend
 
-LARGEST_FIGURE = 1e150  # a figure past this counts as infinite, since sums and squares of it would overflow
-# Unlike in a table of data, "nan" in a log is a result. Keras writes NA for an epoch without validation.
-GAPS = ("", "na", "n/a", "#n/a", "null", "none", "-", "?")
 SAVED_INDEX = ("column1", "Unnamed: 0")  # the reader's and pandas' names for a first column that has none
 
 
-def read_log(table: FileTable, hints: LogHints) -> EpochLog | SizeLog:
-    """`table` has its cells as they are written."""
-    cells = _cells(table)
+def read_log(table: LogTable, hints: LogHints) -> EpochLog | SizeLog:
+    cells = table.cells
     for role in ("size", "epoch", "train", "dev"):
         if given := getattr(hints, role):
-            if cells[name := table.column(given)].isna().all():
+            if cells[name := column_named(given, cells.columns, table.name)].isna().all():
                 raise InputError(f"Column {name!r} of {table.name} is empty. Name one that holds figures.")
             hints = replace(hints, **{role: name})  # type: ignore[arg-type]
     cells = cells.dropna(axis=1, how="all")
-    axis = _axis(cells, hints)
+    axis = _axis(cells, hints, table.axis)
     pair, notes = _metric_columns(cells, axis, hints)
     if axis.column is not None and axis.unit is None:
-        return _by_size(cells, axis.column, pair, hints, notes)
+        return _by_size(cells, axis.column, pair, hints, [*table.notes, *notes])
     # A run too short to judge by epoch may have been validated within its epochs.
     step = columns.counter_of(list(cells.columns), "step")
-    if step and axis.column not in (None, step) and hints.epoch is None and len(pair.dev) == 1:
+    if step and axis.column not in (None, step) and hints.epoch is None and (len(pair.dev) == 1 or pair.summed):
         validated = cells.dropna(subset=pair.dev[0])
         if validated[axis.column].nunique(dropna=False) < FEWEST_EPOCHS <= validated[step].nunique(dropna=False):
             axis = CurveAxis(step, "step")
             pair, notes = _metric_columns(cells, axis, hints)
             notes.append("The log has few epochs, so it was read by step.")
-    return _by_epoch(cells, axis, pair, hints, notes)
+    return _by_epoch(replace(table, cells=cells), axis, pair, hints, [*table.notes, *notes])
 
 
-def _cells(table: FileTable) -> pd.DataFrame:
-    """Every cell as text, or missing for a gap. The index counts rows from 1."""
-    cells = table.frame.fillna("").set_axis(pd.RangeIndex(1, len(table.frame) + 1))
-    cells = cells.apply(lambda column: column.mask(column.str.lower().isin(GAPS))).dropna(how="all")
-    if cells.empty:
-        raise InputError(f"{table.name} has no rows. It needs a header line, then a line for each epoch or size.")
-    return cells
-
-
-def _numbers(column: pd.Series, *, whole: bool = False) -> pd.Series:
-    """The figures of a column, without its gaps."""
-    filled = column.dropna()
-    try:
-        figures = filled.astype(object).astype(float)
-    except ValueError:
-        where = f"Column {column.name!r} in row"
-        figures = pd.Series({row: read_figure(cell, f"{where} {row}", whole=whole) for row, cell in filled.items()})
-    return figures.mask(figures.abs() > LARGEST_FIGURE, math.inf)
-
-
-def _axis(cells: pd.DataFrame, hints: LogHints) -> CurveAxis:
+def _axis(cells: pd.DataFrame, hints: LogHints, known: str | None) -> CurveAxis:
     if hints.size and hints.epoch:
         raise InputError("A curve runs by size or by epoch. Give --size or --epoch, and not both.")
     if hints.size:
         return CurveAxis(hints.size, None)
-    if hints.epoch:
-        return CurveAxis(hints.epoch, columns.unit_of(hints.epoch))
+    if counter := hints.epoch or known:
+        return CurveAxis(counter, columns.unit_of(counter))
     # A column that never changes is a setting of the run, unless nothing else can be the axis.
     axis = columns.find_axis([name for name in cells if cells[name].nunique() > 1])
     return axis if axis.column else columns.find_axis(list(cells.columns))
@@ -93,6 +70,8 @@ def _metric_columns(cells: pd.DataFrame, axis: CurveAxis, hints: LogHints) -> tu
     named = hints.train or hints.dev
     metric = hints.metric or (named if named and columns.metric_of(named) in pairs else None)
     pair = columns.choose_pair(pairs, metric, list(cells.columns))
+    if pair.summed and named:
+        raise InputError("The loss has several terms. Name one with --metric, or give both --train and --dev.")
     pair = replace(pair, train=(hints.train,)) if hints.train else pair
     pair = replace(pair, dev=(hints.dev,)) if hints.dev else pair
     if not pair.dev and not hints.metric and (unmatched := columns.held_out_columns(names)):
@@ -101,6 +80,8 @@ def _metric_columns(cells: pd.DataFrame, axis: CurveAxis, hints: LogHints) -> tu
             f"or read train alone with --metric {pair.metric!r}."
         )
     notes = [f"Read {listed(pair.train)} as train" + (f" and {listed(pair.dev)} as dev." if pair.dev else ".")]
+    if pair.summed:
+        notes = [f"Read the sum of {listed(pair.train)} as train, and of {listed(pair.dev)} as dev."]
     if not metric and (others := [name for name, other in pairs.items() if name != pair.metric and other.dev]):
         notes[0] += f" --metric reads another: {listed(others)}."
     return pair, notes
@@ -112,21 +93,28 @@ def _final_figures(cells: pd.DataFrame) -> set[str]:
     return once - set(columns.held_out_columns(list(cells.columns)))
 
 
-def _by_epoch(cells: pd.DataFrame, axis: CurveAxis, pair: MetricColumns, hints: LogHints, notes: list[str]) -> EpochLog:
+def _by_epoch(table: LogTable, axis: CurveAxis, pair: MetricColumns, hints: LogHints, notes: list[str]) -> EpochLog:
     for flag, names in (("--train", pair.train), ("--dev", pair.dev)):
-        if len(names) > 1:
+        if len(names) > 1 and not pair.summed:
             raise InputError(f"Each of {listed(names)} could be the {flag[2:]} column. Choose one with {flag} COL.")
-    unit = axis.unit or "epoch"
+    cells, unit = table.cells, axis.unit or "epoch"
+    _refuse_list_of_runs(cells, axis.column)
     if axis.column:
         _refuse_mixed_models(cells, axis.column)
     else:
         notes.append("No column counts epochs or rows, so each row was taken for an epoch. --size COL names sizes.")
-    logged = _numbers(cells[pair.train[0]])
+    logged, validated = _total(cells, pair.train), _total(cells, pair.dev)
     if pair.metric != "loss" and (loss := columns.find_pairs(list(cells), per_step=False, repeats=False).get("loss")):
         # Accuracy stays finite when the weights are not, so only the loss shows it.
-        losses = _numbers(cells[loss.train[0]])
+        losses = numbers(cells[loss.train[0]])
         logged = logged.mask(logged.index.isin(losses.index[~np.isfinite(losses)]))
-    rows = EpochRows(_epochs(cells, axis), logged, _numbers(cells[pair.dev[0]]) if pair.dev else logged[:0], unit)
+    rows = EpochRows(_epochs(cells, axis), logged, validated, unit)
+    if table.axis:
+        rows.align(named_by_epoch=any("epoch" in columns.words_of(name) for name in (*pair.train, *pair.dev)))
+    if pair.summed:
+        rows.dev = validated[validated != 0]  # Ultralytics writes 0 for an epoch without validation
+        if rising := [name for name in pair.dev if _rises(replace(rows, dev=numbers(cells[name]), notes=[]))]:
+            notes.append(f"Taken alone, {listed(rising)} turned upward. --metric judges one term.")
     train, dev = rows.series()
     scale = find_scale(pair.metric, train.errors, dev.errors, hints.higher_is_better, by_size=False)
     reference, reference_note = scale.reference(hints.reference, dev.errors)
@@ -134,10 +122,22 @@ def _by_epoch(cells: pd.DataFrame, axis: CurveAxis, pair: MetricColumns, hints: 
         metric=scale.metric,
         reference=reference,
         notes=tuple(filter(None, [*notes, scale.note, reference_note, *rows.notes])),
-        unit=unit,
+        unit=rows.unit,
+        by_batch=bool(table.axis) and rows.unit != "epoch",
         train=EpochErrors(train.epochs, scale.errors(train.errors)),
         dev=EpochErrors(dev.epochs, scale.errors(dev.errors)),
     )
+
+
+def _total(cells: pd.DataFrame, names: tuple[str, ...]) -> pd.Series:
+    """In the rows that have all of these columns."""
+    filled = cells[list(names)].dropna()
+    return sum(numbers(filled[name]) for name in names) if names else pd.Series(dtype=float)
+
+
+def _rises(rows: EpochRows) -> bool:
+    dev = Trend.of(replace(rows, dev=rows.dev[rows.dev != 0]).series()[1])
+    return len(dev) >= FEWEST_EPOCHS and dev.rises
 
 
 def _epochs(cells: pd.DataFrame, axis: CurveAxis) -> pd.Series:
@@ -145,14 +145,7 @@ def _epochs(cells: pd.DataFrame, axis: CurveAxis) -> pd.Series:
     if column is None:
         return pd.Series(np.arange(1.0, len(cells) + 1), cells.index)
     # Lightning leaves the epoch out of rows that are logged with a step of their own.
-    return _counts(cells[column]).reindex(cells.index).ffill().bfill()
-
-
-def _counts(column: pd.Series) -> pd.Series:
-    counts = _numbers(column, whole=True)
-    if len(wrong := counts[~np.isfinite(counts)]):
-        raise InputError(f"Column {column.name!r} in row {wrong.index[0]} is {wrong.iloc[0]}. It must be a count.")
-    return counts
+    return counts(cells[column]).reindex(cells.index).ffill().bfill()
 
 
 def _by_size(cells: pd.DataFrame, size: str, pair: MetricColumns, hints: LogHints, notes: list[str]) -> SizeLog:
@@ -168,9 +161,9 @@ def _by_size(cells: pd.DataFrame, size: str, pair: MetricColumns, hints: LogHint
             f"Column {size!r} in row {dotted.index[0]} is {dotted.iloc[0]!r}, where the point could group "
             "thousands. Write sizes as plain whole numbers of rows."
         )
-    sizes = _counts(sizes)
+    sizes = counts(sizes)
     repeats = (
-        pd.DataFrame({"size": sizes, "train": _numbers(cells[train]), "dev": _numbers(cells[dev])})
+        pd.DataFrame({"size": sizes, "train": numbers(cells[train]), "dev": numbers(cells[dev])})
         for train, dev in zip(pair.train, pair.dev, strict=True)
     )
     points = pd.concat(repeats, ignore_index=True)
@@ -191,6 +184,13 @@ def _by_size(cells: pd.DataFrame, size: str, pair: MetricColumns, hints: LogHint
         train=scale.errors(train),
         dev=scale.errors(dev),
     )
+
+
+def _refuse_list_of_runs(cells: pd.DataFrame, axis: str | None) -> None:
+    """A tracker's table of runs has the last figures of each, which are no curve."""
+    for run, beside in (("Run ID", "Run ID"), ("Name", "Runtime")):  # MLflow; Weights & Biases
+        if {run, beside} <= set(cells) and cells[run].is_unique and not (axis and cells[axis].is_unique):
+            raise InputError("The file has one row for each run, and no curve. Export the chart of the loss instead.")
 
 
 def _refuse_mixed_models(cells: pd.DataFrame, axis: str) -> None:

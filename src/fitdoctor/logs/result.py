@@ -38,9 +38,9 @@ class Triage(Advice, frozen=True, kw_only=True):
     dev: float
 
     def __repr__(self) -> str:
-        from fitdoctor.logs.summary import triage_summary  # which imports this module
+        from fitdoctor.logs.summary import summary, triage_outline  # which imports this module
 
-        return layout.plain(triage_summary(self))
+        return layout.plain(summary(self, triage_outline(self)))
 
 
 class SizeError(Struct, frozen=True):

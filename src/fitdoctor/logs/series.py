@@ -8,6 +8,8 @@ import pandas as pd
 from fitdoctor._core.types import FloatArray
 
 FEWEST_EPOCHS = 5  # fewer cannot tell a turn from noise
+FEWEST_VALIDATIONS = 3  # fine-tuning is often validated this seldom, beside a long train curve
+OTHER_COUNT = 3  # a train count that gets this many times as far as dev's counts something else
 FEWEST_BLANK_EPOCHS = 2  # one blank row at the end may be a line that is still being written
 
 
@@ -38,6 +40,7 @@ class EpochLog(ErrorLog):
     unit: str
     train: EpochErrors
     dev: EpochErrors  # empty where none was logged
+    by_batch: bool = False  # a train figure may be that of a single batch
 
     def when(self, epoch: float) -> str:
         return f"{self.unit} {numbered(epoch)}"
@@ -53,6 +56,17 @@ class SizeLog(ErrorLog):
 def numbered(epoch: float) -> int | float:
     """As the log writes it: 12, and not 12.0."""
     return int(epoch) if float(epoch).is_integer() else float(epoch)
+
+
+def restarts_of(counts: pd.Series) -> pd.Series:
+    """Where the count steps back, a run was restarted or resumed. One that never repeats is just unsorted."""
+    return counts[:0] if counts.is_unique else counts[counts.diff() < 0]
+
+
+def not_superseded(counts: pd.Series, restarts: pd.Series) -> pd.Index:
+    """The rows that no later restart goes back over."""
+    superseded_from = restarts.reindex(counts.index).shift(-1)[::-1].fillna(np.inf).cummin()[::-1]
+    return counts.index[counts < superseded_from]
 
 
 @dataclass
@@ -73,6 +87,19 @@ class EpochRows:
             self.notes.append(f"Each train figure is the mean of those logged in its {self.unit}.")
         return train, dev
 
+    def align(self, *, named_by_epoch: bool) -> None:
+        """For series that were logged apart, each with its own count. Rows that only other series fill are dropped."""
+        trained, validated = self.epochs[self.train.index], self.epochs[self.dev.index]
+        ends = np.unique(validated if len(validated) else trained)
+        one_by_one = len(ends) > 1 and bool((np.diff(ends) == 1).all())
+        if one_by_one and trained.max() >= OTHER_COUNT * (ends[-1] + 1):
+            place = np.ceil((trained + 1) / (trained.max() + 1) * len(ends)).clip(1).astype(int) - 1
+            trained, named_by_epoch = pd.Series(ends[place], -trained.index[::-1]), True
+            self.train = self.train.set_axis(trained.index)  # rows of their own, since dev may share some
+            self.notes.append("Train counts steps and dev epochs, so the steps were shared evenly among the epochs.")
+        self.epochs = trained.combine_first(validated)
+        self.unit = "epoch" if one_by_one and named_by_epoch else self.unit
+
     def _read_blanks_as_nan(self) -> None:
         """pandas writes NaN as an empty cell, so a history saved through it just stops where it diverged."""
         filled = self.train.index.union(self.dev.index)
@@ -85,13 +112,9 @@ class EpochRows:
             )
 
     def _drop_superseded_rows(self) -> None:
-        """Where the count steps back, a run was restarted or resumed, and its rows replace the earlier ones."""
-        trained = self.epochs[self.train.index]
-        if trained.is_unique or trained.is_monotonic_increasing:
+        if (restarts := restarts_of(self.epochs[self.train.index])).empty:
             return
-        restarts = trained[trained.diff() < 0]
-        superseded_from = restarts.reindex(self.epochs.index).shift(-1)[::-1].fillna(np.inf).cummin()[::-1]
-        kept = self.epochs.index[self.epochs < superseded_from]
+        kept = not_superseded(self.epochs, restarts)
         self.train, self.dev = (figures[figures.index.isin(kept)] for figures in (self.train, self.dev))
         self.notes.append(
             f"The log holds {len(restarts) + 1} runs: the count last goes back to {self.unit} "

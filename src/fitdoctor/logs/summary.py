@@ -1,9 +1,9 @@
 """The summaries of errors that were measured elsewhere."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from rich.console import Group, RenderableType
-from rich.text import Text
 
 from fitdoctor._core.formatting import figure, with_interval
 from fitdoctor._core.results import Remedy, Verdict
@@ -11,7 +11,6 @@ from fitdoctor._report import layout, wording
 from fitdoctor._report.layout import labelled, note_rows, text
 from fitdoctor.logs.result import Advice, EpochAdvice, EpochError, SizeAdvice, TrainingOutcome, Triage
 
-LabelledText = tuple[str, Text]  # a label, and what to do
 MOST_DETAILED_REMEDIES = 3  # the rest are named without their detail
 HEADLINES = wording.HEADLINES | {
     Verdict.GOOD_FIT: "Good fit: little is left to gain.",
@@ -27,7 +26,36 @@ OUTCOME_HEADLINES = {
 }
 
 
-def triage_summary(advice: Triage, show: Callable[[float], str] = figure) -> RenderableType:
+@dataclass(frozen=True)
+class Step:
+    label: str
+    words: str
+    bold: bool = False
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What both the terminal and the report show."""
+
+    headline: str
+    good: bool
+    steps: list[Step]
+    caption: str
+    rows: list[tuple[str, str, str]]  # each a label, a figure and a remark
+
+
+def summary(advice: Advice, outline: Outline) -> RenderableType:
+    steps = [(step.label, text(step.words, "bold" * step.bold)) for step in outline.steps]
+    return layout.paragraphs(
+        Group(layout.headline(outline.headline, good=outline.good), text(advice.reason)),
+        labelled(steps) if steps else None,
+        layout.figures(outline.caption, outline.rows),
+        labelled(note_rows(advice.notes)) if advice.notes else None,
+        text("No model was refitted, so the remedies are untested.", "dim") if advice.remedies else None,
+    )
+
+
+def triage_outline(advice: Triage, show: Callable[[float], str] = figure) -> Outline:
     rows = [("Reference", show(advice.reference), "as you stated it")]
     below = advice.reference
     for name, error, rise in (
@@ -38,19 +66,23 @@ def triage_summary(advice: Triage, show: Callable[[float], str] = figure) -> Ren
         if error is not None:
             rows.append((name, show(error), f"the rise is {rise}" if error > below else "no rise"))
             below = error
-    return _summary(advice, _headline(advice.verdict), _steps(advice.remedies), layout.figures("Error ladder", rows))
+    steps = [*_steps(advice.remedies), *_skipped(advice)]
+    return Outline(HEADLINES[advice.verdict], advice.verdict == Verdict.GOOD_FIT, steps, "Error ladder", rows)
 
 
-def size_summary(advice: SizeAdvice) -> RenderableType:
+def size_outline(advice: SizeAdvice) -> Outline:
     rows = [(f"{point.rows:,}", figure(point.dev), f"train {figure(point.train)}") for point in advice.curve]
     rows += [(f"{later.rows:,}", with_interval(later.dev), "forecast (90% interval)") for later in advice.forecasts]
     steps = list(_steps(tuple(remedy for remedy in advice.remedies if remedy.kind != advice.more_rows.kind)))
-    steps.append(("More rows", text(f"{advice.more_rows.detail} {advice.more_rows.caveat}".strip(), "bold")))
-    table = layout.figures(f"Dev {advice.metric} by training rows", rows)
-    return _summary(advice, _headline(advice.verdict), steps, table)
+    steps += [
+        Step("More rows", f"{advice.more_rows.detail} {advice.more_rows.caveat}".strip(), True),
+        *_skipped(advice),
+    ]
+    caption = f"Dev {advice.metric} by training rows"
+    return Outline(HEADLINES[advice.verdict], advice.verdict == Verdict.GOOD_FIT, steps, caption, rows)
 
 
-def epoch_summary(advice: EpochAdvice) -> RenderableType:
+def epoch_outline(advice: EpochAdvice) -> Outline:
     title = OUTCOME_HEADLINES[advice.course].format(when=f"{advice.unit} {advice.turning_point}")
     good = advice.course == TrainingOutcome.HEALTHY and advice.verdict in (None, Verdict.GOOD_FIT)
     if advice.course == TrainingOutcome.HEALTHY and advice.verdict:
@@ -58,38 +90,25 @@ def epoch_summary(advice: EpochAdvice) -> RenderableType:
     points = (("First", advice.first), ("Best", advice.best), ("Last", advice.last))
     rows = [(name, f"{advice.unit} {point.epoch}", _errors(point)) for name, point in points if point]
     metric = advice.metric[0].upper() + advice.metric[1:]
-    table = layout.figures(f"{metric}, by the log's own {advice.unit} numbers", rows)
-    return _summary(advice, layout.headline(title, good=good), _steps(advice.remedies), table)
+    steps = [*_steps(advice.remedies), *_skipped(advice)]
+    return Outline(title, good, steps, f"{metric}, by the log's own {advice.unit} numbers", rows)
 
 
-def _headline(verdict: Verdict) -> Text:
-    return layout.headline(HEADLINES[verdict], good=verdict == Verdict.GOOD_FIT)
-
-
-def _summary(advice: Advice, headline: Text, steps: Iterable[LabelledText], table: RenderableType) -> RenderableType:
-    steps = list(steps)
-    if advice.not_worth_it:
-        steps.append(("Skip", text(_titles(advice.not_worth_it))))
-    return layout.paragraphs(
-        Group(headline, text(advice.reason)),
-        labelled(steps) if steps else None,
-        table,
-        labelled(note_rows(advice.notes)) if advice.notes else None,
-        text("No model was refitted, so the remedies are untested.", "dim") if advice.remedies else None,
-    )
-
-
-def _steps(remedies: tuple[Remedy, ...]) -> Iterator[LabelledText]:
+def _steps(remedies: tuple[Remedy, ...]) -> Iterator[Step]:
     """A second fault's first cure is shown too, however many the first fault has."""
     leading = {remedy.cures: remedy for remedy in reversed(remedies)}.values()
     shown = sorted(remedies, key=lambda remedy: remedy not in leading)[:MOST_DETAILED_REMEDIES]
     before = None
     for remedy in (remedy for remedy in remedies if remedy in shown):
         label = "Do this" if before is None else "Or this" if remedy.cures == before.cures else "Then"
-        yield label, text(wording.action(remedy), "" if label == "Or this" else "bold")
+        yield Step(label, wording.action(remedy), bold=label != "Or this")
         before = remedy
     if rest := tuple(remedy for remedy in remedies if remedy not in shown):
-        yield "Also try", text(_titles(rest))
+        yield Step("Also try", _titles(rest))
+
+
+def _skipped(advice: Advice) -> list[Step]:
+    return [Step("Skip", _titles(advice.not_worth_it))] if advice.not_worth_it else []
 
 
 def _titles(remedies: tuple[Remedy, ...]) -> str:

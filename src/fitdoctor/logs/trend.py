@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from fitdoctor._core.margins import MATTERS
 from fitdoctor._core.types import FloatArray
-from fitdoctor.logs.series import EpochErrors
+from fitdoctor.logs.series import FEWEST_EPOCHS, EpochErrors
 
 MOST_TREND_POINTS = 1000  # a longer series is judged on the medians of its stretches
 WINDOW_SHARE = 8  # a window this many times shorter than the run smooths noise, and still shows a turn
@@ -97,9 +97,9 @@ class Trend(EpochErrors):
 
     @property
     def rises(self) -> bool:
-        """It ends above its low, by more than noise would lift it."""
+        """It ends above its low, by more than noise would lift it, where there are points enough to show noise."""
         real = self.end - self.low > self._threshold(REAL_RISE) * math.sqrt(2) * self.window_noise
-        return self.ends_higher and real
+        return self.ends_higher and (real or len(self) < FEWEST_EPOCHS)
 
     @property
     def climbs(self) -> bool:
@@ -122,6 +122,8 @@ class Trend(EpochErrors):
     @property
     def falls(self) -> bool:
         """The second half falls by more than noise would, and the last quarter by enough to matter."""
+        if len(self) < FEWEST_EPOCHS:
+            return bool(self.points[-2] - self.points[-1] > self.margin(NOTABLE_FALL) and not self.ends_higher)
         half = self.points[-max(3, len(self.points) // 2) :]
         unbroken = bool((np.diff(self.points) < 0).all())
         real = _fall(half) > self._threshold(REAL_FALL) * self.noise * math.sqrt(12 / len(half))
