@@ -1,26 +1,9 @@
 import json
-import shlex
-import sys
 
 import pytest
 
-from fitdoctor.__main__ import main
-
 DIVERGED = "epoch,loss,val_loss\n0,0.9,0.9\n1,0.7,0.8\n2,nan,nan\n"
 BY_SIZE = "size,train,dev\n100,0.01,0.3\n200,0.02,0.22\n400,0.03,0.17\n800,0.04,0.14\n"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    def command(line, log=""):
-        (tmp_path / "log.csv").write_text(log, encoding="utf-8")
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", ["fitdoctor", *shlex.split(line)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return command
 
 
 @pytest.mark.parametrize("typed", ["15%", "'15 %'", "0.15", ".15", "0,15", "15,0%", "1.5e-1"])
@@ -75,3 +58,28 @@ def test_column_names_stay_text(run):
     _, out, _ = run(f"curve log.csv --dev '{name}'", BY_SIZE.replace("dev", name))
     assert "[bold]" in out
     assert "\x1b" not in out
+
+
+@pytest.mark.parametrize(
+    ("line", "log", "headline", "drawn"),
+    [
+        ("curve log.csv", DIVERGED, "Diverged at epoch 2", "svg"),
+        ("curve log.csv", "epoch,loss\n0,nan\n1,nan\n", "Diverged at epoch 0", "svg"),
+        ("curve log.csv --reference 0.01", BY_SIZE, "High variance", "svg"),
+        ("triage --train 1% --dev 11% --reference 0", "", "High variance", ".bar"),
+    ],
+)
+def test_the_report_fits_a_phone(run, tmp_path, page, line, log, headline, drawn):
+    assert run(f"{line} --report out.html", log)[0] == 0
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto((tmp_path / "out.html").as_uri())
+    assert headline in page.inner_text("h1")
+    assert page.locator(drawn).count()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_names_stay_text_in_the_report(run, tmp_path):
+    run("curve log.csv --dev '<b>dev' --report out.html", BY_SIZE.replace("dev", "<b>dev"))
+    report = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;dev" in report
+    assert "<b>" not in report

@@ -39,11 +39,14 @@ def is_event_file(path: Path) -> bool:
 def event_runs(folders: dict[Path, list[Path]]) -> dict[Path, list[EventFolder]]:
     """Keras and add_scalars spread one run over subfolders, whose names say what the tags do not."""
     runs: dict[Path, list[EventFolder]] = {}
+    damage: list[str] = []
     for folder, files in folders.items():
-        first = next((scalar for file in files for event in _events(file, []) for scalar in _scalars(event)), None)
+        first = next((scalar for file in files for event in _events(file, damage) for scalar in _scalars(event)), None)
         if first and not (HPARAMS_FOLDER.fullmatch(folder.name) and folder.parent in folders):
             run, label = _run_and_label(folder, first[0], list(folders))
             runs.setdefault(run, []).append(EventFolder(files, label))
+    if damage and not runs:
+        raise InputError(f"{damage[0]} No scalars are left. Copy it again.")
     return runs
 
 
@@ -63,8 +66,9 @@ def event_scalars(folders: Sequence[EventFolder], name: str) -> Scalars:
 def _run_and_label(folder: Path, tag: str, others: Sequence[Path]) -> tuple[Path, str]:
     if folder.name.startswith(chart := f"{tag.replace('/', '_')}_") and folder.parent in others:  # PyTorch
         return folder.parent, folder.name.removeprefix(chart)
-    if folder.parent.as_posix().endswith(f"/{tag}") and (run := folder.parents[tag.count("/") + 1]) in others:
-        return run, folder.name  # tensorboardX
+    for run in set(folder.parent.parents) & set(others):  # tensorboardX, which also respells the tag
+        if columns.words_of(folder.parent.relative_to(run).as_posix()) == columns.words_of(tag):
+            return run, folder.name
     run, side = _without_side(folder)
     twins = (_without_side(other) for other in others if other.parent == folder.parent)
     if side and (run == folder.parent or any(its_run == run and its != side for its_run, its in twins)):

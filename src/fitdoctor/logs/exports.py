@@ -24,7 +24,11 @@ def exported_scalars(table: LogTable, run: str | None) -> Scalars | None:
         return Scalars(points_of(_trainer_history(table)), table.name, table.files, table.notes)
     if any(" - " in name and name.endswith(BANDS) for name in cells):
         return _chart(table, run)
-    if step and (value := _column(cells, "value", "metric value")):
+    if (
+        step
+        and (value := _column(cells, "value", "metric value"))
+        and not columns.find_pairs(list(cells), per_step=False, repeats=False)
+    ):
         is_long = _column(cells, *SERIES_NAMES) or _column(cells, "wall time")
         return _long(table, step, value, run) if is_long else None
     return None

@@ -113,10 +113,14 @@ def _by_epoch(table: LogTable, axis: CurveAxis, pair: MetricColumns, hints: LogH
         rows.align(named_by_epoch=any("epoch" in columns.words_of(name) for name in (*pair.train, *pair.dev)))
     if pair.summed:
         rows.dev = validated[validated != 0]  # Ultralytics writes 0 for an epoch without validation
-        if rising := [name for name in pair.dev if _rises(replace(rows, dev=numbers(cells[name]), notes=[]))]:
+        if rising := [
+            name for name in pair.dev if _rises(replace(rows, dev=numbers(cells[name])[rows.dev.index], notes=[]))
+        ]:
             notes.append(f"Taken alone, {listed(rising)} turned upward. --metric judges one term.")
     train, dev = rows.series()
-    scale = find_scale(pair.metric, train.errors, dev.errors, hints.higher_is_better, by_size=False)
+    # A folder's name often repeats its tag, as in val_loss/loss.
+    metric = " ".join(dict.fromkeys(pair.metric.split())) if table.axis else pair.metric
+    scale = find_scale(metric, train.errors, dev.errors, hints.higher_is_better, by_size=False)
     reference, reference_note = scale.reference(hints.reference, dev.errors)
     return EpochLog(
         metric=scale.metric,
@@ -136,7 +140,7 @@ def _total(cells: pd.DataFrame, names: tuple[str, ...]) -> pd.Series:
 
 
 def _rises(rows: EpochRows) -> bool:
-    dev = Trend.of(replace(rows, dev=rows.dev[rows.dev != 0]).series()[1])
+    dev = Trend.of(rows.series()[1])
     return len(dev) >= FEWEST_EPOCHS and dev.rises
 
 

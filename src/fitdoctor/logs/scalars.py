@@ -46,23 +46,28 @@ def choose_run(runs: Sequence[str], wanted: str | None, source: str) -> str:
 
 
 def joined(parts: Sequence[Scalars]) -> Scalars:
-    """Trackers export one chart to a file. A series that several files have is told apart by the file's name."""
+    """Trackers export one chart to a file, and a resumed run often gets a folder of its own."""
     if len({columns.unit_of(part.counter) for part in parts}) > 1:
         raise InputError(f"The logs run along {listed(part.counter for part in parts)}. Export all with one x axis.")
-    points = pd.concat(part.points.assign(file=Path(part.name).stem, part=k) for k, part in enumerate(parts))
-    counters = [name for name in points["name"].unique() if columns.is_counter(name)]
-    by_name, counting = points.groupby("name")["part"], points["name"].isin(counters)
-    shared = (by_name.transform("nunique") > 1) & ~counting
-    points["name"] = points["name"].mask(shared, points["file"] + "/" + points["name"])
-    if (points.groupby("name")["part"].nunique().drop(counters) > 1).any():
-        raise InputError("Two logs have the same name and the same series. Give the files of one run, each once.")
-    repeated = counting & points.duplicated(["name", "step"])
+    names = [part.name for part in parts]
     return replace(
         parts[0],
-        points=points[~repeated].reset_index(drop=True),
-        name=", ".join(part.name for part in parts),
+        points=pd.concat(map(_with_side_of_file, parts), ignore_index=True),
+        name=", ".join(names),
         files=tuple(file for part in parts for file in part.files),
-        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        notes=(f"Joined {listed(names)} as one run.", *dict.fromkeys(note for part in parts for note in part.notes)),
+    )
+
+
+def _with_side_of_file(part: Scalars) -> pd.DataFrame:
+    """The 'loss' of val.csv is not that of train.csv."""
+    names, side = part.points["name"], columns.side_of(Path(part.name).stem)
+    if side not in columns.SIDES or any(
+        columns.side_of(name) for name in names.unique() if not columns.is_counter(name)
+    ):
+        return part.points
+    return part.points.assign(
+        name=names.map({name: name if columns.is_counter(name) else f"{side}/{name}" for name in names.unique()})
     )
 
 
@@ -96,9 +101,10 @@ def _in_sequence(points: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         notes.append("The figures were logged without steps, so they were numbered in order, from 0.")
         return points.assign(step=points.groupby("name").cumcount())
     kept, went_back = [], []
-    for _, steps in points.groupby("name")["step"]:
+    for name, steps in points.groupby("name")["step"]:
         kept.append(not_superseded(steps, restarts := restarts_of(steps)).to_numpy())
-        went_back.extend(restarts.index[-1:])
+        if not columns.is_counter(str(name)):  # which each of several charts may hold
+            went_back.extend(restarts.index[-1:])
     if went_back:
         step = numbered(points["step"][min(went_back)])
         notes.append(f"The run was restarted: its count goes back to {step}. Later figures replaced earlier ones.")

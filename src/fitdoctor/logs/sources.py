@@ -16,7 +16,9 @@ from fitdoctor.logs.exports import column_scalars, exported_scalars, one_run
 from fitdoctor.logs.hints import LogHints
 from fitdoctor.logs.scalars import LogTable, Scalars, as_table, choose_run, joined
 
-LOG_FILES = ("trainer_state.json", "results.csv", "metrics.csv")  # of the Trainer, Ultralytics and Lightning
+TRAINER_STATE = "trainer_state.json"
+LOG_TABLES = ("results.csv", "metrics.csv")  # of Ultralytics and Lightning
+LONGEST_HEADER = 1_000_000  # bytes
 CHECKPOINT = re.compile(r"checkpoint-(\d+)")
 MOST_FOLDERS = 20_000  # a larger tree is no log folder, and would take long to search
 
@@ -48,7 +50,7 @@ def _open_folder(path: Path, options: FileOptions, hints: LogHints) -> LogTable 
     runs = {(run.relative_to(root) if root in run.parents else Path()).as_posix(): log for run, log in _runs(root)}
     if not runs:
         raise InputError(
-            f"Found no log in '{path}': no TensorBoard scalars, {', '.join(LOG_FILES[:-1])} or {LOG_FILES[-1]}. "
+            f"Found no log in '{path}': no TensorBoard scalars, {TRAINER_STATE}, {' or '.join(LOG_TABLES)}. "
             "Name the log's file."
         )
     run = choose_run(sorted(runs), hints.run and Path(hints.run).as_posix(), f"'{path}'")
@@ -68,15 +70,20 @@ def _runs(root: Path) -> list[tuple[Path, Path | list[EventFolder]]]:
             raise InputError(f"'{root}' has over {MOST_FOLDERS:,} folders. Name the one that holds the log.")
         folder = Path(place)
         saved = sorted((int(match[1]), name) for name in subfolders if (match := CHECKPOINT.fullmatch(name)))
-        candidates = [
-            *(folder / name / LOG_FILES[0] for name in ("", *(name for _, name in reversed(saved)))),
-            *(folder / name for name in LOG_FILES[1:]),
-        ]
-        if file := next(filter(os.path.isfile, candidates), None):
+        states = (folder / name / TRAINER_STATE for name in ("", *(name for _, name in reversed(saved))))
+        state = next(filter(os.path.isfile, states), None)
+        if file := state or next(filter(_is_log, (folder / name for name in LOG_TABLES)), None):
             files[folder] = file
         elif found := [folder / name for name in sorted(names) if is_event_file(folder / name)]:
             events[folder] = found
         # What lies under a Trainer's folder repeats its state.
-        inner = [] if file and file.name == LOG_FILES[0] else subfolders
-        subfolders[:] = sorted(name for name in inner if not name.startswith("."))
+        subfolders[:] = [] if state else sorted(name for name in subfolders if not name.startswith("."))
     return list((event_runs(events) | files).items())
+
+
+def _is_log(table: Path) -> bool:
+    """People also give these names to tables of final scores."""
+    if not (os.access(table, os.R_OK) and table.is_file()):
+        return False
+    with table.open("rb") as stream:
+        return bool(re.search(rb"(?i)epoch|step", stream.readline(LONGEST_HEADER)))
