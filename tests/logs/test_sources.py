@@ -294,3 +294,12 @@ def test_without_tensorboard(refusal, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorboard.backend.event_processing.event_file_loader", None)
     (tmp_path / "events.out.tfevents.1.host").write_bytes(b"0")
     assert "pip install 'fitdoctor[tensorboard]'" in refusal(".")
+
+
+def test_a_chart_that_went_through_a_spreadsheet(curve, refusal, tmp_path):
+    save_chart(file := tmp_path / "export.csv", {"a - loss": TRAIN, "a - val_loss": DEV})
+    chart = pd.read_csv(file).iloc[:, ::-1]
+    chart.to_csv(file, index=False)
+    assert_planted(curve("export.csv"), "step")
+    chart.assign(Step=[f"{300 * step:,}".replace(",", ".") for step in EPOCHS]).to_csv(file, index=False)
+    assert "group thousands" in refusal("export.csv")

@@ -39,3 +39,12 @@ def counts(column: pd.Series) -> pd.Series:
     if len(wrong := figures[~np.isfinite(figures)]):
         raise InputError(f"Column {column.name!r} in row {wrong.index[0]} is {wrong.iloc[0]}. It must be a count.")
     return figures
+
+
+def refuse_grouping_points(column: pd.Series, wanted: str) -> None:
+    filled = column.dropna()
+    if len(dotted := filled[filled.str.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+")]):
+        raise InputError(
+            f"Column {column.name!r} in row {dotted.index[0]} is {dotted.iloc[0]!r}, where the point could group "
+            f"thousands. Write {wanted}."
+        )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fitdoctor._core.exceptions import InputError
 from fitdoctor.logs import columns
-from fitdoctor.logs.cells import counts
+from fitdoctor.logs.cells import counts, numbers, refuse_grouping_points
 from fitdoctor.logs.scalars import CLOSING, LogTable, Scalar, Scalars, choose_run, points_of
 
 RUN_NAMES, RUN_IDS = ("run", "run name", "group"), ("run id", "run uuid")
@@ -38,7 +38,7 @@ def column_scalars(table: LogTable, step: str | None = None) -> Scalars:
     """Each column of an ordinary table as a series."""
     if not (step := step or _counter(table.cells)):
         raise InputError(f"{table.name} has no column of steps or epochs, so it cannot be joined to another log.")
-    figures = table.cells.drop(columns=step).assign(**{step: counts(table.cells[step])})
+    figures = table.cells.drop(columns=step).assign(**{step: _steps(table.cells[step])})
     points = pd.concat(
         pd.DataFrame({"name": name, "step": figures[step], "value": figures[name]}).dropna() for name in figures
     )
@@ -64,8 +64,8 @@ def _trainer_history(table: LogTable) -> Iterator[Scalar]:
     try:
         for record in json.loads(table.cells["log_history"].iloc[-1]):
             for name in sorted(record, key=lambda name: name != CLOSING):
-                if isinstance(record[name], int | float):
-                    yield name, float(record["step"] if "step" in record else record["epoch"]), repr(record[name])
+                if isinstance(record[name], int | float | str):
+                    yield name, float(record["step"] if "step" in record else record["epoch"]), str(record[name])
     except (ValueError, TypeError, LookupError, OverflowError):
         raise InputError(
             f"The log_history of {table.name} is no list of records that each have a step. "
@@ -75,11 +75,9 @@ def _trainer_history(table: LogTable) -> Iterator[Scalar]:
 
 def _chart(table: LogTable, run: str | None) -> Scalars:
     """The x axis, then a column named 'RUN - METRIC' for each line."""
-    step, *lines = (name for name in table.cells if not name.endswith(BANDS))
-    step = _counter(table.cells[[step, *(name for name in lines if " - " not in name)]]) or step
-    if not columns.is_counter(step):
-        raise InputError(f"The chart in {table.name} runs along {step!r}. Export it with steps or epochs as x axis.")
-    parts = {name: name.rpartition(" - ") for name in lines if " - " in name}
+    parts = {name: name.rpartition(" - ") for name in table.cells if " - " in name and not name.endswith(BANDS)}
+    if not (step := _counter(table.cells[[name for name in table.cells if " - " not in name]])):
+        raise InputError(f"The chart in {table.name} has no steps. Export it with steps or epochs as x axis.")
     run = choose_run(list(dict.fromkeys(owner for owner, _, _ in parts.values())) or [""], run, table.name)
     names = {name: metric for name, (owner, _, metric) in parts.items() if owner == run and metric != step}
     cells = table.cells[[step, *names]].rename(columns=names)
@@ -96,8 +94,15 @@ def _long(table: LogTable, step: str, value: str, run: str | None) -> Scalars:
     if split := _column(cells, *SPLIT_NAMES):
         names = (cells[split] + "/").fillna("") + names
     figures = cells[value].str.removeprefix("'")  # MLflow's guard against formulas, before a minus sign
-    points = pd.DataFrame({"name": names, "step": counts(cells[step]), "value": figures}, index=cells.index)
+    numbers(figures)  # so that a bad cell is named by its row in the file
+    points = pd.DataFrame({"name": names, "step": _steps(cells[step]), "value": figures}, index=cells.index)
     return Scalars(points.dropna(), table.name, table.files, table.notes, step)
+
+
+def _steps(column: pd.Series) -> pd.Series:
+    if columns.unit_of(str(column.name)) != "epoch":  # which may be a fraction
+        refuse_grouping_points(column, "steps as plain whole numbers")
+    return counts(column)
 
 
 def _counter(cells: pd.DataFrame) -> str | None:

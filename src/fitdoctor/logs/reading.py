@@ -8,7 +8,7 @@ import pandas as pd
 from fitdoctor._core.exceptions import InputError, listed
 from fitdoctor._io.reading.names import column_named
 from fitdoctor.logs import columns
-from fitdoctor.logs.cells import counts, numbers
+from fitdoctor.logs.cells import counts, numbers, refuse_grouping_points
 from fitdoctor.logs.columns import CurveAxis, MetricColumns
 from fitdoctor.logs.hints import LogHints
 from fitdoctor.logs.scalars import LogTable
@@ -159,13 +159,8 @@ def _by_size(cells: pd.DataFrame, size: str, pair: MetricColumns, hints: LogHint
             "Name one of each with --train COL and --dev COL."
         )
     _refuse_mixed_models(cells, size)
-    sizes = cells[size].dropna()
-    if len(dotted := sizes[sizes.str.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+")]):
-        raise InputError(
-            f"Column {size!r} in row {dotted.index[0]} is {dotted.iloc[0]!r}, where the point could group "
-            "thousands. Write sizes as plain whole numbers of rows."
-        )
-    sizes = counts(sizes)
+    refuse_grouping_points(cells[size], "sizes as plain whole numbers of rows")
+    sizes = counts(cells[size])
     repeats = (
         pd.DataFrame({"size": sizes, "train": numbers(cells[train]), "dev": numbers(cells[dev])})
         for train, dev in zip(pair.train, pair.dev, strict=True)

@@ -76,7 +76,7 @@ def as_table(scalars: Scalars) -> LogTable:
     points, counter, notes = scalars.points, scalars.counter, list(scalars.notes)
     points = points[points["name"] != counter].reset_index(drop=True)
     if points.empty:
-        raise InputError(f"{scalars.name} holds no figures yet. Train until the loss has been logged a few times.")
+        raise InputError(f"{scalars.name} holds no figures yet. Give a log in which the loss was recorded a few times.")
     points = _in_sequence(_during_training(points, notes), notes)
     points["repeat"] = points.groupby(["name", "step"]).cumcount()
     cells = points.pivot(index=["step", "repeat"], columns="name", values="value")[points["name"].unique()]
