@@ -7,6 +7,7 @@ from ._core.results import Finding as Finding
 from ._core.results import Remedy as Remedy
 from ._core.results import Verdict as Verdict
 from ._core.training import DivergedError as DivergedError
+from ._io.folders import read_images as read_images
 from ._io.reading import read_table as read_table
 from .diagnosis.api import diagnose as diagnose
 from .diagnosis.curves import learning_curve as learning_curve
