@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from msgspec.structs import replace
 
+from fitdoctor._cli import media
 from fitdoctor._cli.options import TrainingFlags
 from fitdoctor._cli.outputs import say
-from fitdoctor._core.exceptions import InputError
+from fitdoctor._core.exceptions import InputError, listed
 from fitdoctor._io.file_options import FileOptions
+from fitdoctor._io.folder_listing import sets_in, subfolders
 from fitdoctor._io.reading.table import FileTable, read_file, read_written
 from fitdoctor._io.typed_figures import read_figure
 
@@ -34,39 +36,90 @@ def say_of(table: FileTable, notes: Iterable[str]) -> None:
 
 
 class TrainingFile:
-    """The rows to learn from, with each role's column named as the file spells it."""
+    """The rows to learn from, in a table or a folder, with each role's column named as the file spells it."""
 
     def __init__(self, flags: TrainingFlags, options: FileOptions) -> None:
         self._flags, self._options, drop = flags, options, flags.drop or []
         # Groups are only compared, so a word among their numbers does no harm.
         self._unneeded = [*drop, *filter(None, [flags.group])]
-        table = with_notes_said(read_file(flags.data, options, unneeded=self._unneeded))
-        self._target, self._drop = table.column(flags.target), [table.column(name) for name in drop]
+        self._sets = _sets_of(flags)
+        table = with_notes_said(self._read(path := self._sets["train"]))
+        self._target, self._drop = table.column(flags.target or media.LABEL), [table.column(name) for name in drop]
         roles = {"groups": flags.group, "time": flags.time, "sample_weight": flags.weight}
         self._roles = {role: table.column(name) for role, name in roles.items() if name is not None}
         if self._target in (*self._roles.values(), *self._drop):
             raise InputError(f"Column {self._target!r} is the target, so it can have no other role.")
         if both := [name for name in self._roles.values() if name in self._drop]:
             raise InputError(f"Column {both[0]!r} is both dropped and given a role. Choose one.")
+        taken = (self._target, *self._drop, *self._roles.values())
+        self._features = [name for name in table.frame if name not in taken]
+        if not path.is_dir():
+            images, notes = media.image_columns(table, path, self._features)
+            if notes and len(self._features) == 1:
+                raise InputError(f"{notes[0]} Correct the paths.")
+            say_of(table, [f"{note} It is taken as text." for note in notes])
+            table = _with_images(table, path, images)
         self.conventions = replace(table.conventions, target=self._target)
         self._X, self._y = self._split(table)
+
+    @property
+    def preset(self) -> str | None:
+        """The model that these rows call for, where they call for one."""
+        return "image" if self.conventions.images else None
 
     def arguments(self) -> dict[str, Any]:
         """Those that `diagnose` and `tune` share."""
         flags = self._flags
         alike = {name: getattr(flags, name) for name in ("task", "metric", "reference", "budget", "seed", "cache")}
-        held_out = {"dev": self._read_alike(flags.dev), "test": self._read_alike(flags.test)}
+        held_out = {"dev": self._read_alike(self._sets.get("dev")), "test": self._read_alike(self._sets.get("test"))}
         return {"X": self._X, "y": self._y, "n_jobs": flags.jobs, **held_out, **self._roles, **alike}
+
+    def _read(self, path: Path) -> FileTable:
+        target = self._flags.target
+        if path.is_dir():
+            if target not in (None, media.LABEL):
+                raise InputError(
+                    f"'{path}' is a folder, whose subfolders name the classes. Leave out --target, or give a table."
+                )
+            return media.training_folder(path, self._options.encoding)
+        table = read_file(path, self._options, unneeded=self._unneeded)
+        if target is None:
+            raise InputError(f"Name the column to predict with --target. {table.name} has {listed(table.frame)}.")
+        return table
 
     def _read_alike(self, path: Path | None) -> tuple[pd.DataFrame, pd.Series] | None:
         if path is None:
             return None
-        table = read_file(path, self._options, like=self.conventions, unneeded=self._unneeded)
-        return self._split(with_notes_said(table))
+        if path.is_dir():
+            table = media.held_out_folder(path, self._options.encoding, self.conventions, self._features)
+            return self._split(with_notes_said(table))
+        table = with_notes_said(read_file(path, self._options, like=self.conventions, unneeded=self._unneeded))
+        return self._split(_with_images(table, path, [table.column(name) for name in self.conventions.images]))
 
     def _split(self, table: FileTable) -> tuple[pd.DataFrame, pd.Series]:
         y = table.frame[table.column(self._target)]
         return table.frame.drop(columns=[self._target, *self._drop], errors="ignore"), y
+
+
+def _sets_of(flags: TrainingFlags) -> dict[str, Path]:
+    """Where train, dev and test are. A flag comes before a subfolder."""
+    given = {role: path for role, path in (("dev", flags.dev), ("test", flags.test)) if path}
+    if not (flags.data.is_dir() and (inside := sets_in(flags.data))):
+        return {"train": flags.data, **given}
+    # A competition's test set comes without classes.
+    used = {role: path for role, path in inside.items() if role == "train" or (role not in given and subfolders(path))}
+    say(f"{flags.data}: Took {', '.join(f'{path.name!r} as the {role} set' for role, path in used.items())}.")
+    for name in subfolders(flags.data):
+        if (path := flags.data / name) not in (*used.values(), *given.values()):
+            unlabelled = path in inside.values() and not subfolders(path)
+            say(f"{flags.data}: Left out {name!r}{', which has no class folders' * unlabelled}.")
+    return used | given
+
+
+def _with_images(table: FileTable, path: Path, columns: Sequence[str]) -> FileTable:
+    found, notes = media.with_images_found(table, path, columns, "Left out")
+    say_of(table, notes)
+    return found
 
 
 def named_model(name: str, settings: Sequence[str]) -> "NamedModel":

@@ -12,12 +12,22 @@ from typer import Argument, Option
 from fitdoctor._io.file_options import ENCODING, FileOptions
 
 Data = Annotated[
-    Path, Argument(metavar="DATA", help="CSV, a workbook, Parquet, JSON Lines or ARFF; - is standard input.")
+    Path,
+    Argument(
+        metavar="DATA",
+        help="CSV, a workbook, Parquet, JSON Lines, ARFF, or a folder of images or text files; - is standard input.",
+    ),
 ]
 Report = Annotated[Path | None, Option(metavar="OUT.html", help="Write the HTML report.")]
 Json = Annotated[Path | None, Option("--json", metavar="OUT.json|-", help="Write the result as JSON; - is stdout.")]
 Model = Annotated[
-    str, Option(metavar="PRESET|module:name", help="linear, network, forest, boosting, knn, or your own estimator.")
+    str,
+    Option(
+        metavar="PRESET|module:name",
+        show_default=False,
+        help="linear, network, forest, boosting, knn, text, image, or your own estimator. "
+        "By default image for images, and otherwise linear.",
+    ),
 ]
 Task = Annotated[
     str | None, Option(metavar="T", help="regression or classification, where the target could be either.")
@@ -38,13 +48,13 @@ class TrainingFlags:
     """Of the commands that fit models."""
 
     data: Data
-    target: Annotated[str, Option(metavar="COL", help="The column to predict.")]
+    target: Annotated[str | None, Option(metavar="COL", help="The column to predict; a table needs it.")] = None
     metric: Annotated[
         str | None, Option(metavar="M", help="A metric such as mae or log_loss, or a scikit-learn scorer's name.")
     ] = None
     task: Task = None
-    dev: Annotated[Path | None, Option(metavar="FILE", help="Your own dev (validation) set.")] = None
-    test: Annotated[Path | None, Option(metavar="FILE", help="Your own test set.")] = None
+    dev: Annotated[Path | None, Option(metavar="DATA", help="Your own dev (validation) set.")] = None
+    test: Annotated[Path | None, Option(metavar="DATA", help="Your own test set.")] = None
     group: Annotated[
         str | None, Option(metavar="COL", help="Rows with the same value stay on one side of a split.")
     ] = None

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import fitdoctor
 from fitdoctor._cli import options
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 @options.grouped
 def diagnose(
+    context: Context,
     training: options.TrainingFlags,
     model: options.Model = "linear",
     *,
@@ -27,7 +28,7 @@ def diagnose(
     fail_on: options.FailOn = None,
     reading: FileOptions,
 ) -> None:
-    """Diagnose a model on a table, and test each remedy.
+    """Diagnose a model on a table or a folder, and test each remedy.
 
     \b
     Examples:
@@ -35,6 +36,7 @@ def diagnose(
       fitdoctor diagnose churn.csv --target left --model forest --set max_depth=4
       fitdoctor diagnose churn.csv --target left --model my_models:pipeline
       fitdoctor diagnose churn.csv --target left --fail-on target_leak,high_variance
+      fitdoctor diagnose web_photos --dev phone_photos
     """
     from fitdoctor._cli.inputs import TrainingFile, named_model
     from fitdoctor._cli.outputs import Outputs
@@ -43,6 +45,9 @@ def diagnose(
     outputs = Outputs(output.report, output.json, fail_on or ())
     outputs.check(*training.files)
     file = TrainingFile(training, reading)
+    source = context.get_parameter_source("model")
+    if file.preset and source and source.name == "DEFAULT":
+        model = file.preset
     run = partial(fitdoctor.diagnose, model=named_model(model, training.settings or ()), **file.arguments())
     with on_cluster(training.scheduler):
         _run_and_write(run, outputs, output.verbose)

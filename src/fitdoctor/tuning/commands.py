@@ -19,7 +19,10 @@ from fitdoctor._io.file_options import FileOptions
 class TuningFlags:
     model: Annotated[
         str | None,
-        Option(metavar="PRESET|module:name", help="Keep to this model's family; by default any family, and blends."),
+        Option(
+            metavar="PRESET|module:name",
+            help="Keep to this model's family; by default image for images, and otherwise any family.",
+        ),
     ] = None
     out: Annotated[Path, Option(metavar="MODEL.skops", help="Where to save the model.")]
     positive: options.Positive = None
@@ -43,6 +46,7 @@ def tune(
       fitdoctor tune houses.csv --target price --budget 60 --out model.skops
       fitdoctor tune churn.csv --target left --model linear --out model.skops
       fitdoctor tune churn.csv --target left --min-recall 0.8 --out model.skops
+      fitdoctor tune photos --out model.skops
     """
     from msgspec.structs import replace
 
@@ -56,10 +60,11 @@ def tune(
     out, outputs = flags.out, Outputs(output.report, output.json, flags.fail_on or (), [*Code])
     check_destination(out, *training.files)
     outputs.check(out, *training.files)
-    if training.settings and flags.model is None:
-        raise InputError("--set changes a model's settings, so name the model with --model.")
     file = TrainingFile(training, reading)
-    model = None if flags.model is None else named_model(flags.model, training.settings or ())
+    name = file.preset if flags.model is None else flags.model
+    if training.settings and name is None:
+        raise InputError("--set changes a model's settings, so name the model with --model.")
+    model = None if name is None else named_model(name, training.settings or ())
     goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs)
     arguments = file.arguments()
     with on_cluster(training.scheduler):
@@ -73,7 +78,8 @@ def tune(
     finally:
         foreign = tuned._save_model(out, file.conventions)
         trust = [word for name in foreign for word in ("--trust", name)]
-        command = shlex.join(["fitdoctor", "predict", str(out), "NEW.csv", "--out", "predictions.csv", *trust])
+        new = "NEW_FOLDER" if training.data.is_dir() else "NEW.csv"
+        command = shlex.join(["fitdoctor", "predict", str(out), new, "--out", "predictions.csv", *trust])
         say(f"Wrote {out}. Use it with: {command}")
 
 
@@ -95,6 +101,7 @@ def predict(
     Examples:
       fitdoctor predict model.skops next_month.csv --out predictions.csv
       fitdoctor predict model.skops next_month.csv --out predictions.csv --proba
+      fitdoctor predict model.skops new_photos --out predictions.csv
     """
     from fitdoctor._cli.inputs import say_of, with_notes_said
     from fitdoctor._cli.outputs import check_destination, say
@@ -113,4 +120,6 @@ def predict(
     if saved.caveat:
         say(f"fitdoctor: {saved.caveat}")
     write_whole(out, csv_of(predicted))
-    say(f"Wrote {counted(len(predicted), 'prediction')} to {out}")
+    blank = len(predicted) - len(table.frame)
+    rest = f", and {counted(blank, 'row')} without one" if blank else ""
+    say(f"Wrote {counted(len(table.frame), 'prediction')} to {out}{rest}")

@@ -1,12 +1,16 @@
-"""A saved model's predictions for a table from a file."""
+"""A saved model's predictions for a table or a folder."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace as changed
+from pathlib import Path
 from typing import cast
 
 import pandas as pd
 from msgspec.structs import replace
 
+from fitdoctor._cli import media
 from fitdoctor._core.exceptions import InputError, cause_of, listed, suggestion
+from fitdoctor._core.image_files import is_image_name
 from fitdoctor._core.spellings import TRUTH
 from fitdoctor._core.types import Classifier, Estimator, StrPath, TableLike
 from fitdoctor._data.columns import ISO_DATE
@@ -32,7 +36,18 @@ class SavedModel:
         self.caveat = self._header.caveat
 
     def read(self, path: StrPath, options: FileOptions) -> FileTable:
-        return read_file(path, options, like=self._conventions, needed=self._names or None, keep_written=True)
+        """`written` has every row, and `frame` lacks those whose image or text file cannot be read."""
+        path, like = Path(path), self._conventions
+        if path.is_dir() or (is_image_name(path) and path.is_file()):
+            return media.folder_to_predict(path, options.encoding, like, self._names)
+        table = read_file(path, options, like=like, needed=self._names or None, keep_written=True)
+        if self._header.conventions:
+            images, doubts = [name for name in like.images if name in table.frame], list[str]()
+        else:
+            used = [name for name in table.frame if name in self._names or not self._names]
+            images, doubts = media.image_columns(table, path, used)
+        table, notes = media.with_images_found(table, path, images, "No prediction for")
+        return changed(table, notes=[*table.notes, *doubts, *notes])
 
     def predict(self, table: FileTable, proba: bool = False) -> tuple[pd.DataFrame, list[str]]:
         """The file's columns as they are written, the predictions, and if asked each class's probability.
@@ -50,7 +65,8 @@ class SavedModel:
         features, notes = self._features(table)
         try:
             added = dict(zip(probability_columns, classifier.predict_proba(features).T, strict=True)) if proba else {}
-            return written.assign(**{PREDICTION: self._model.predict(features)} | added), notes
+            predicted = pd.DataFrame({PREDICTION: self._model.predict(features)} | added, table.frame.index)
+            return pd.concat([written, predicted.reindex(written.index)], axis=1), notes
         except InputError:
             raise
         except Exception as error:
@@ -59,7 +75,10 @@ class SavedModel:
 
     def _features(self, table: FileTable) -> tuple[TableLike, list[str]]:
         if not self._names:
-            return table.frame.to_numpy(), []
+            # A model that was tuned on a list of paths or texts takes a list.
+            frame = table.frame[list(table.conventions.images or table.frame)]
+            is_list = frame.shape[1] == 1 and frame.dtypes.iloc[0].kind == "O"
+            return frame.iloc[:, 0].tolist() if is_list else table.frame.to_numpy(), []
         if absent := [name for name in self._names if name not in table.frame.columns]:
             hint = suggestion(absent[0], [name for name in table.frame.columns if name not in self._names])
             fix = hint if hint.startswith("Did you mean") else "Add what is missing; the order does not matter."
@@ -73,7 +92,8 @@ class SavedModel:
                 notes += filter(None, [note])
             else:
                 columns[name] = column = self._with_truth_values(table.frame[name])
-            notes += self._surprises(name, table.frame[name], column)
+            if name not in table.conventions.images:
+                notes += self._surprises(name, table.frame[name], column)
         frame = pd.DataFrame(columns)
         if self._header.schema and (row_shape := self._header.schema.row_shape) is not None:
             return frame.to_numpy().reshape(len(frame), *row_shape), notes
@@ -95,7 +115,7 @@ class SavedModel:
         column = column.dt.tz_localize("UTC") if has_offsets and schema.zone else column
         if schema.content == "date_text":  # the model parses these itself, so they keep their form where they can
             assert table.written is not None
-            written = table.written[name].astype("string")
+            written = table.written[name].loc[column.index].astype("string")
             texts = written.where(written.str.fullmatch(ISO_DATE, na=False), column.astype("string"))
             return texts.astype(object).mask(column.isna()), note
         return column, note

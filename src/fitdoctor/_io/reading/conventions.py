@@ -17,4 +17,5 @@ class Conventions(Struct, frozen=True, kw_only=True):
     day_first: bool | None = None
     units: dict[str, str] = {}  # "%", a currency or a word, for the numbers that were written with one
     in_utc: tuple[str, ...] = ()  # the columns whose times named their zone, and were moved to UTC
+    images: tuple[str, ...] = ()  # the columns whose paths led to image files
     by_position: bool = False  # the model takes an array, so the names in a file do not count

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fitdoctor._core.exceptions import listed
+from fitdoctor._core.image_files import is_image_name
 from fitdoctor._core.spellings import TRUTH
 from fitdoctor._io.file_options import FileOptions
 from fitdoctor._io.formula_guard import unguarded
@@ -151,8 +152,7 @@ class ColumnConverter:
     def as_labels(self, examined: ExaminedColumn) -> TextColumn:
         texts = as_text_column(examined.column)
         if not all(map(str.isascii, texts.values)):
-            composed = (unicodedata.normalize("NFC", value) for value in texts.values)
-            texts = texts.with_values([value.replace("\xa0", " ") for value in composed])
+            texts = texts.with_values([_composed(value) for value in texts.values])
         known = self.training.labels.get(examined.name)
         quoted = [value for value in texts.values if "'" in value]
         if guarded := {value for value in quoted if unguarded(value) != value}.difference(known or ()):
@@ -164,7 +164,7 @@ class ColumnConverter:
             changes = labels.known_labels(texts.values, known)
         else:
             changes = labels.spelling_corrections(texts) if labels.holds_labels(texts) else {}
-        if changes:
+        if changes := {old: new for old, new in changes.items() if not is_image_name(old)}:
             old, new = map(_quoted, next(iter(changes.items())))
             more = f", and merged {len(changes) - 1:,} more spellings" if len(changes) > 1 else ""
             self._note(f"Read {old} as {new} in {{}}{more}. --text COL keeps spellings apart.", examined)
@@ -260,3 +260,9 @@ def _only(values: set[T]) -> T | None:
 
 def _first_known(*values: bool | None) -> bool | None:
     return next((value for value in values if value is not None), None)
+
+
+def _composed(text: str) -> str:
+    """The path of an image stays as it is, since another spelling may be another file."""
+    composed = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    return text if composed != text and is_image_name(text) else composed
