@@ -1,5 +1,6 @@
 import json
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -154,7 +155,7 @@ def test_predict_keeps_a_row_for_each_file(run, source):
         run(f"tune {'p' if source == 'folder' else 't.csv --target kind --drop price'} {OWN} --out m.skops")
     else:
         X = rows[["photo"]] if source == "frame" else rows.photo.to_numpy()
-        fitdoctor.tune(X, rows.kind, "shades:Brightness", n_jobs=1).save("m.skops")
+        fitdoctor.tune(X, rows.kind, import_module("shades").Brightness(), n_jobs=1).save("m.skops")
     Path(new.photo[1]).write_bytes(b"cut")
     expected = ["dark", "", "light", "light"]
 
@@ -171,7 +172,7 @@ def test_predict_keeps_a_row_for_each_file(run, source):
         }
 
     name, written = {"folder": "image", "array": "0"}.get(source, "photo"), new.photo.str[4:].str.replace("/", "\\")
-    pd.DataFrame({name: written, "n": range(4)}).to_csv("new/t.csv", index=False)
+    written.to_frame(name).to_csv("new/t.csv", index=False)
     assert "1 row without one" in run(f"predict m.skops new/t.csv {TRUST} --header")
     out = pd.read_csv("out.csv")
     assert (out[name].tolist(), out.prediction.fillna("").tolist()) == (written.tolist(), expected)
