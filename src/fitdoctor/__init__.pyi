@@ -26,6 +26,8 @@ from .models.network import NeuralClassifier as NeuralClassifier
 from .models.network import NeuralRegressor as NeuralRegressor
 from .models.presets import preset as preset
 from .models.saving import load_model as load_model
+from .network_check.api import check_network as check_network
+from .network_check.result import NetworkCheck as NetworkCheck
 from .tuning.api import tune as tune
 from .tuning.result import Tuning as Tuning
 
