@@ -1,0 +1,1 @@
+"""`check_network`. Its modules are internal: import their names from `fitdoctor`."""

@@ -1,0 +1,113 @@
+"""Finds the parameters that no gradient reaches, and tells a fault from a layer that is unused on purpose."""
+
+import math
+import re
+import site
+import sys
+from itertools import accumulate, pairwise
+from statistics import median_high
+
+import torch
+from torch import Tensor, nn
+
+from fitdoctor._core.exceptions import listed
+from fitdoctor._core.formatting import counted, figure
+from fitdoctor._core.results import Code
+from fitdoctor.network_check.network import Stepper, main_tensor
+from fitdoctor.network_check.probe import Probe, norms_of, on_device
+from fitdoctor.network_check.result import NotChecked
+from fitdoctor.network_check.tracing import graph_of, size_of, tensors_in
+
+GATE = 1e-2  # a weight that starts as a constant below this closes a branch on purpose, as in LayerScale and LoRA
+RETRIES = 4  # batches in which a gradient may yet arrive: behind weights that start at zero, or in a skipped layer
+SPARE_HEAD = re.compile(r"head|pooler|aux|classifier", re.IGNORECASE)
+
+
+def no_gradient(probe: Probe) -> str | None:
+    """This takes steps, so the checks after it see weights that no longer start at zero."""
+    network, layers = probe.network, probe.parameters_by_layer()
+    if not layers:
+        return "No parameter is trainable. Call requires_grad_(True) on the layers that should learn."
+    if probe.backward_error:
+        return f"{probe.backward_error} Replace in-place operations, such as += and inplace=True, on that tensor."
+    owned = {*network.module.parameters(), *(network.loss.parameters() if isinstance(network.loss, nn.Module) else ())}
+    for call in probe.trace.calls:
+        if call.layer is not None and (set(call.parameters) - owned) & set(probe.leaves):
+            return (
+                f"`{call.name}` in {network.describe(call.layer)} uses weights that are not among module.parameters(), "
+                "so no optimiser will update them. Create layers in __init__, and keep lists of them in nn.ModuleList."
+            )
+    if not probe.norms:
+        where = "the loss" if probe.prediction.requires_grad else f"or after {probe.last_layer}"
+        return f"No parameter gets a gradient. Remove any detach(), no_grad(), argmax or torch.tensor(...) in {where}."
+    _retry_gradients(probe, layers)
+    silent = [name for name, owned in layers.items() if not any(probe.reached.get(each) for each in owned)]
+    cut = [name for name in silent if not any(each in probe.reached for each in layers[name])]
+    if cut and _affect_output(probe, [each for name in cut for each in layers[name]]):
+        used = {each for call in probe.trace.calls for each in call.parameters}
+        last = next((name for name in reversed(cut) if used.intersection(layers[name])), cut[-1])
+        return (
+            f"No gradient reaches {_layers(cut)}, although the output depends on them. Remove the detach(), no_grad() "
+            f"or torch.tensor(...) after {network.describe(last)}, or freeze them with requires_grad_(False)."
+        )
+    if spare := [name for name in cut if _is_spare(probe, name, layers[name])]:
+        probe.notes.append(f"The loss does not use {_layers(spare)}, which will not be trained.")
+    if forgotten := [name for name in cut if name not in spare]:
+        return (
+            f"No gradient reaches {_layers(forgotten)}, which the output does not depend on. Use each in forward, or "
+            "else delete it or freeze it with requires_grad_(False)."
+        )
+    if zero := [name for name in silent if name not in cut and not _is_spare(probe, name, layers[name])]:
+        if Code.DEAD_UNITS in probe.found:
+            raise NotChecked("dead units stop the gradient")
+        return (
+            f"The gradient is zero in {_layers(zero)}, on {RETRIES + 1} batches. Look in and after "
+            f"{network.describe(zero[-1])} for round, sign, a product with zero, a dropout of 1, dead units, or "
+            "weights that all start at zero."
+        )
+    return None
+
+
+def _retry_gradients(probe: Probe, layers: dict[str, list[Tensor]]) -> None:
+    network, rows = probe.network, len(probe.batch)
+    weights = [each.detach() for name, each in network.module.named_parameters() if "bias" not in name]
+    probe.gated = any(each.numel() and each.min() == each.max() and each.max().abs() < GATE for each in weights)
+    probe.reached = dict(probe.norms)
+    for draw in range(1, RETRIES + 1):
+        silent = {name: owned for name, owned in layers.items() if not any(map(probe.reached.get, owned))}
+        unused = all(p not in probe.reached for owned in silent.values() for p in owned)
+        if unused and all(_is_spare(probe, name, owned) for name, owned in silent.items()):
+            return
+        batch = on_device(network, probe.sample[(torch.arange(rows) + draw * rows) % len(probe.sample)])
+        gradients = network.gradients(network.loss_of(network.forward(batch, draw=draw), batch.target))
+        probe.reached |= {each: norm for each, norm in norms_of(gradients).items() if not probe.reached.get(each)}
+        zeros = {each: gradient for each, gradient in gradients.items() if not each.any()}
+        Stepper(network, torch.optim.Adam).step(zeros)
+
+
+@torch.no_grad()
+def _affect_output(probe: Probe, parameters: list[Tensor]) -> bool:
+    before, saved = main_tensor(probe.network.forward(probe.batch)), [each.clone() for each in parameters]
+    for each in parameters:
+        each.data.add_(torch.randn_like(each))
+    after = main_tensor(probe.network.forward(probe.batch))
+    for each, values in zip(parameters, saved, strict=True):
+        each.data.copy_(values)
+    return not torch.allclose(before, after)
+
+
+def _is_spare(probe: Probe, name: str, parameters: list[Tensor]) -> bool:
+    """Whether a layer may well go unused: it is a head, feeds another output, or is part of a library's model."""
+    modules = dict(probe.network.module.named_modules())
+    parents = [modules[".".join(name.split(".")[:depth])] for depth in range(name.count(".") + 1)]
+    packages = [type(each).__module__ for each in parents if not type(each).__module__.startswith("torch.")]
+    path = getattr(sys.modules.get(packages[-1]), "__file__", None) if packages else None
+    installed = (path or "").startswith((*site.getsitepackages(), site.getusersitepackages()))
+    others = [each for each in tensors_in(probe.output) if each is not probe.prediction]
+    returned = {getattr(node, "variable", None) for each in others for node in graph_of(each)}
+    unused = not any(each in probe.reached for each in parameters)
+    return installed or (unused and bool(SPARE_HEAD.search(name) or returned.intersection(parameters)))
+
+
+def _layers(names: list[str]) -> str:
+    return f"layer {names[0]!r}" if len(names) == 1 else f"{counted(len(names), 'layer')} ({listed(names)})"
