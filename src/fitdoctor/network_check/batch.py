@@ -1,6 +1,6 @@
 """A sample of the user's rows as tensors, whatever held them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sized
+from collections.abc import Callable, Container, Iterable, Mapping, Sized
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self
@@ -40,12 +40,13 @@ class Batch:
         return replace(self, inputs=self.inputs | changed)
 
 
-def sample_rows(X: Any, y: Any, rng: np.random.Generator) -> Batch:
+def sample_rows(X: Any, y: Any, arguments: Container[str], rng: np.random.Generator) -> Batch:
     """Rows in random order, since the first of a file are often all of one class."""
-    if isinstance(X, DataLoader | Dataset) or (hasattr(X, "features") and hasattr(X, "with_format")):
+    pairs = y is None and isinstance(X, list) and all(isinstance(item, tuple | Mapping) for item in X[:1])
+    if pairs or isinstance(X, DataLoader | Dataset) or (hasattr(X, "features") and hasattr(X, "with_format")):
         X, y = _load(X, y, rng)
     if y is None:
-        X, y = _split_target(X)
+        X, y = _split_target(X, arguments)
     if not isinstance(y, Sized) or isinstance(y, Mapping | str) or getattr(y, "ndim", 1) == 0:
         raise InputError(f"y must be an array or a tensor with a target for each row, but it is a {type(y).__name__}.")
     if (count := len(y)) < 2:
@@ -58,8 +59,11 @@ def sample_rows(X: Any, y: Any, rng: np.random.Generator) -> Batch:
     width = sum(_tensor(value, np.arange(1), "X").numel() for value in columns.values())
     size = min(count, max(LOADED_ROWS, SAMPLED_VALUES // (width + _target(y, np.arange(1)).numel())))
     rows = rng.choice(count, size, replace=False)
-    whole = {key: torch.as_tensor(value) for key, value in inputs.items() if isinstance(value, np.ndarray)
-             and key not in columns}
+    whole = {
+        key: torch.as_tensor(value)
+        for key, value in inputs.items()
+        if isinstance(value, np.ndarray) and key not in columns
+    }
     taken = {key: _tensor(value, rows, "X") for key, value in columns.items()}
     return Batch(inputs | whole | taken, _target(y, rows))
 
@@ -102,11 +106,12 @@ def _with_arrays(item: object) -> object:
     return item
 
 
-def _split_target(X: Any) -> tuple[Any, Any]:
+def _split_target(X: Any, arguments: Container[str]) -> tuple[Any, Any]:
+    """The targets also stay among the inputs if `forward` has an argument for them."""
     if isinstance(X, Mapping) and (key := next((key for key in TARGET_KEYS if key in X), None)):
-        return {name: value for name, value in X.items() if name != key}, X[key]
-    if isinstance(X, tuple) and len(X) > 1:
-        return X[0] if len(X) == 2 else X[:-1], X[-1]
+        return {name: value for name, value in X.items() if name != key or name in arguments}, X[key]
+    if isinstance(X, tuple | list) and len(X) > 1 and all(hasattr(each, "shape") or isinstance(each, Mapping) for each in X):
+        return X[0] if len(X) == 2 else tuple(X[:-1]), X[-1]
     raise InputError("y is None, and X holds no targets. Pass y, or a dataset of (input, target) pairs.")
 
 

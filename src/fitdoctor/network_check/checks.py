@@ -29,7 +29,7 @@ CHECKS: dict[str, tuple[Callable[[Probe], str | None], set[str]]] = {
     NetworkCode.NO_GRADIENT: (reach.no_gradient, {_NAN}),
     NetworkCode.ROWS_MIXED: (mixing.rows_mixed, {_NAN}),
     Code.VANISHING_GRADIENTS: (layer_checks.vanishing_gradients, {_NAN}),
-    NetworkCode.INITIAL_LOSS: (loss_checks.initial_loss, {_SHAPE, _NAN, _SOFTMAX}),
+    NetworkCode.INITIAL_LOSS: (loss_checks.initial_loss, {_SHAPE, _NAN, _SOFTMAX, Code.UNSCALED_FEATURES}),
     NetworkCode.CANNOT_OVERFIT: (overfit.cannot_overfit, {_SHAPE, _NAN, _SOFTMAX}),
 }
 
@@ -56,7 +56,7 @@ def run_checks(module: nn.Module, X: object, y: object, loss: Callable[..., Tens
         state.seed_globally(network.seed, network.devices)
         if not module.training:  # otherwise, layers in eval mode are so on purpose
             module.train()
-        sample = sample_rows(X, y, np.random.default_rng(seed))
+        sample = sample_rows(X, y, network.arguments, np.random.default_rng(seed))
         # Compiling would take minutes, and again for each size of batch.
         with torch.compiler.set_stance("force_eager"):
             return _report(first_pass(network, sample))
@@ -71,7 +71,8 @@ def _report(probe: Probe) -> NetworkCheck:
                 raise NotChecked(f"fix {min(causes)} first")
             message = check(probe)
         except (NotChecked, ModuleFailed) as reason:
-            skipped.setdefault(cause_of(reason), []).append(code)
+            words = cause_of(reason)
+            skipped.setdefault(words[0].lower() + words[1:], []).append(code)
             continue
         if message:
             findings.append(Finding(str(code), message))

@@ -1,22 +1,17 @@
 """Checks of each layer's inputs, activations and gradients. Each returns a message, or None if it finds nothing."""
 
 import math
-import re
-import site
-import sys
 from itertools import accumulate, pairwise
 from statistics import median_high
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from fitdoctor._core.exceptions import listed
-from fitdoctor._core.formatting import counted, figure
+from fitdoctor._core.formatting import figure
 from fitdoctor._core.results import Code
-from fitdoctor.network_check.network import Stepper, main_tensor
-from fitdoctor.network_check.probe import Probe, norms_of, on_device
+from fitdoctor.network_check.probe import Probe
 from fitdoctor.network_check.result import NotChecked
-from fitdoctor.network_check.tracing import graph_of, size_of, tensors_in
+from fitdoctor.network_check.tracing import size_of
 
 LARGE_INPUT = 30  # initialisation assumes inputs of size 1; pixels up to 16 train well, and those up to 255 do not
 SMALL_INPUT = 1e-3  # the biases then drown the inputs
@@ -38,7 +33,9 @@ def unscaled_features(probe: Probe) -> str | None:
         if SMALL_INPUT <= size <= LARGE_INPUT or size == 0:
             continue
         if not weighted:
-            raise NotChecked(f"X has values of size {figure(size)}, but the layer that takes them cannot be seen")
+            raise NotChecked(
+                f"the values of X are of size {figure(size)}, but the layer that takes them cannot be seen"
+            )
         for call in weighted:
             if overall / SAME_SIZE <= (call.input_size or 0) <= size * SAME_SIZE:
                 what = "X has"
@@ -71,6 +68,19 @@ def dead_units(probe: Probe) -> str | None:
                 f"{int(dead.sum()):,} of the {count:,} units after {probe.network.describe(source or '')} are dead: "
                 f"`{activation}` is flat there on all {len(probe.batch)} rows, so they pass no gradient. Initialise "
                 "that layer with zero biases and He or Xavier weights, normalise its inputs, or use leaky ReLU."
+            )
+    return _identical_units(probe)
+
+
+def _identical_units(probe: Probe) -> str | None:
+    """Units with equal weights going in and going out get equal gradients, so they never come to differ."""
+    calls = [call for call in probe.trace.calls if call.input_size is not None and call.parameters]
+    for call, following in pairwise(calls):
+        weights = call.parameters[0], following.parameters[0]
+        if len(weights[0]) >= FEWEST_UNITS and all(w.requires_grad and w.min() == w.max() != 0 for w in weights):
+            return (
+                f"The {len(weights[0]):,} units of {probe.network.describe(call.layer)} start with the same weights and "
+                "get the same gradient, so they do the work of one. Initialise the weights at random."
             )
     return None
 
@@ -108,5 +118,3 @@ def vanishing_gradients(probe: Probe) -> str | None:
         f"{figure(norms[first])} in {probe.network.describe(first)}, which barely learns. Use ReLU or GELU with He "
         "initialisation, add residual connections or normalisation, or use fewer layers."
     )
-
-

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 
 import torch
 from torch import Tensor
@@ -27,7 +26,8 @@ LINKS: dict[str, Callable[[Tensor, int], Tensor]] = {
     "LogSoftmax": torch.log_softmax,
     "Sigmoid": lambda scores, _: scores.sigmoid(),
 }
-OVERCONFIDENT = 3  # times the loss of an even guess; He initialisation starts at up to about twice
+OVERCONFIDENT = 2  # times the loss of an even guess, which He initialisation can reach
+BAD_LUCK = 4  # over the root of the number of rows: how much higher a batch's loss may be by chance
 OVERSHOOT = 30  # times the size of the targets; an ordinary start is of size 0.1 to 3
 LARGE_TARGET = 30  # from here on, the last layer spends many steps just to grow
 HUGE_TARGET = 1000  # Adam moves a weight by about 0.001 a step, so a usual run never gets there
@@ -56,7 +56,9 @@ def shape_mismatch(probe: Probe) -> str | None:
             continue
         first, second = call.operands[:2]
         if call.name in ELEMENTWISE_LOSSES:
-            broadcast = math.prod(torch.broadcast_shapes(first.shape, second.shape)) > min(first.numel(), second.numel())
+            broadcast = math.prod(torch.broadcast_shapes(first.shape, second.shape)) > min(
+                first.numel(), second.numel()
+            )
         else:  # a loss written by hand may broadcast on purpose, but not each row's output against every target
             pairs = call.shape.count(rows) > max(first.shape.count(rows), second.shape.count(rows))
             broadcast = call.name in ARITHMETIC and first.requires_grad != second.requires_grad and pairs
@@ -125,13 +127,10 @@ def initial_loss(probe: Probe) -> str | None:
             )
     if not names & (TAKE_LOGITS | {"nll_loss", "binary_cross_entropy"}):
         return _target_scale(probe, start)
-    even = math.nan
-    with suppress(Exception):  # the user's loss may refuse any output but the module's
-        guess = link_of(probe)(torch.zeros_like(prediction))
-        even = probe.network.loss_of(probe.output, probe.batch.target, guess).item()
-    if not 0 < even < math.inf or even == probe.loss and prediction.std() > 0:
+    even = probe.network.loss_of(probe.output, probe.batch.target, link_of(probe)(torch.zeros_like(prediction))).item()
+    if not (0 < even < math.inf and probe.loss_reads_prediction):
         raise NotChecked("it is not known what this loss should be for an even guess")
-    if probe.loss <= OVERCONFIDENT * even:
+    if probe.loss <= OVERCONFIDENT * even * (1 + BAD_LUCK / math.sqrt(len(probe.batch))):
         return None
     return (
         f"{start}, where an even guess has {figure(even)}: {probe.last_layer} starts confidently wrong, with outputs "
@@ -152,7 +151,7 @@ def link_of(probe: Probe) -> Callable[[Tensor], Tensor]:
     """Turns any scores into outputs of the kind that the loss expects, such as probabilities."""
     prediction, target = probe.prediction, probe.batch.target
     name = source_of(prediction)[0]
-    amounts = target.is_floating_point() and bool(((target < 0) | (target > 1)).any())
+    amounts = target.numel() == prediction.numel() and bool(((target < 0) | (target > 1)).any())
     if name not in LINKS or amounts:
         return lambda scores: scores
     axis = _class_axis(prediction.exp() if name == "LogSoftmax" else prediction)

@@ -37,7 +37,7 @@ class FixedBatchStatistics(TorchFunctionMode):
             self._statistics.append(torch.var_mean(args[0].transpose(0, 1).flatten(1), 1, correction=0))
         variance, mean = self._statistics[self._count]
         self._count += 1
-        return functional.batch_norm(args[0], mean, variance, **(kwargs or {}) | {"training": False})
+        return func(args[0], mean, variance, **{**(kwargs or {}), "training": False})
 
 
 def rows_mixed(probe: Probe) -> str | None:
@@ -79,7 +79,7 @@ def _first_mixing(probe: Probe, *traces: Trace) -> str:
     for call, *others in zip(*(trace.calls for trace in traces), strict=False):
         if call.values is None or any((each.name, each.shape) != (call.name, call.shape) for each in others):
             continue
-        odd, even = ((each.values - call.values).abs() > _rounding(call.values) for each in others)  # type: ignore[operator]
+        odd, even = ((each.values - call.values).abs() > _rounding(call.values) for each in others)
         if not (odd & even).any():
             continue
         start = f"They first meet in `{call.name}`, in {probe.network.describe(call.layer)}."

@@ -19,7 +19,7 @@ Gradients = dict[Tensor, Tensor]  # by parameter, without those that the backwar
 
 
 class ModuleFailed(InputError):
-    """The user's module raised."""
+    """The user's module or loss raised."""
 
 
 @dataclass
@@ -33,6 +33,13 @@ class Network:
     @property
     def trainable(self) -> list[nn.Parameter]:
         return [each for each in self.module.parameters() if each.requires_grad and not nn.parameter.is_lazy(each)]
+
+    @property
+    def arguments(self) -> Mapping[str, inspect.Parameter]:
+        try:
+            return inspect.signature(self.module.forward).parameters
+        except ValueError:  # traced modules have no signature
+            return {}
 
     def forward(self, batch: Batch, trace: Trace | None = None, draw: int = 0) -> object:
         """Passes with the same `draw` have the same dropout masks and noise, so that they can be compared."""
@@ -54,9 +61,12 @@ class Network:
         """With `prediction` in place of the output's main tensor, if it is given."""
         if prediction is not None:
             output = _replaced(output, main_tensor(output), prediction)
-        value = self.loss(output if self.whole_output else main_tensor(output), target.clone())
+        try:
+            value = self.loss(output if self.whole_output else main_tensor(output), target.clone())
+        except Exception as error:
+            raise ModuleFailed(f"The loss fails: {cause_of(error)}.") from error
         if not isinstance(value, Tensor):
-            raise TypeError(f"it returns a {type(value).__name__}, where the backward pass needs a tensor")
+            raise ModuleFailed(f"The loss returns a {type(value).__name__}, where the backward pass needs a tensor.")
         return value.mean() if value.ndim else value
 
     def gradients(self, loss: Tensor) -> Gradients:
@@ -72,7 +82,9 @@ class Network:
             else:  # this fires no hook that steps an optimiser, and writes no .grad outside the module
                 found = torch.autograd.grad(loss, parameters, allow_unused=True)
         except RuntimeError as error:
-            raise ModuleFailed(f"The backward pass fails: {cause_of(error).partition(' Hint:')[0].rstrip('.')}.") from error
+            raise ModuleFailed(
+                f"The backward pass fails: {cause_of(error).partition(' Hint:')[0].rstrip('.')}."
+            ) from error
         return {each: grad.to_dense() for each, grad in zip(parameters, found, strict=True) if grad is not None}
 
     def describe(self, name: str | None) -> str:
@@ -85,11 +97,7 @@ class Network:
 
     def _takes_one_container(self, args: tuple[object, ...], kwargs: dict[str, object]) -> bool:
         """As in `forward(self, batch)`, which unpacks the tuple or the dict itself."""
-        try:
-            names = inspect.signature(self.module.forward).parameters.values()
-        except ValueError:  # traced modules have no signature
-            return False
-        only, *others = [*names] or [None]
+        only, *others = self.arguments.values() or [None]
         if only is None or others or only.kind in (only.VAR_POSITIONAL, only.VAR_KEYWORD):
             return False
         return len(args) > 1 or (bool(kwargs) and set(kwargs) != {only.name})
@@ -104,11 +112,17 @@ class Stepper:
 
     def step(self, gradients: Gradients) -> None:
         for parameter, values in self._copies.items():
-            values.grad = gradients[parameter].to(values.dtype) if parameter in gradients else None
+            values.grad = gradients[parameter].to(values.dtype).contiguous() if parameter in gradients else None
         self._optimizer.step()
         for parameter, values in self._copies.items():
             if values.dtype != parameter.dtype:  # otherwise they share their memory
                 parameter.data.copy_(values)
+
+
+def adam(values: list[Tensor], lr: float = 1e-3) -> torch.optim.Adam:
+    """Fused where it can be: otherwise a step of a large module takes longer than its gradient."""
+    fused = all(each.is_contiguous() and each.is_floating_point() and (each.is_cpu or each.is_cuda) for each in values)
+    return torch.optim.Adam(values, lr, fused=fused)
 
 
 def main_tensor(output: object) -> Tensor:

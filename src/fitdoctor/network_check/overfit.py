@@ -8,19 +8,19 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.optim import Adam, Optimizer, Rprop
+from torch.optim import Optimizer, Rprop
 
 from fitdoctor._core.formatting import counted, figure
 from fitdoctor.network_check.batch import Batch
 from fitdoctor.network_check.loss_checks import link_of, source_of
-from fitdoctor.network_check.network import Network, Stepper, main_tensor
+from fitdoctor.network_check.network import ModuleFailed, Stepper, adam, main_tensor
 from fitdoctor.network_check.probe import Probe, on_device
 from fitdoctor.network_check.result import NotChecked
 
 MOST_ROWS = 7
 SEARCHED_ROWS = 1000  # for rows whose targets differ, where a class is rare
 STEPS = 150  # for each optimiser
-SECONDS = 8.0
+SECONDS = 10.0
 LARGE_MODULE = 5_000_000  # parameters; such modules are often pretrained, and need a lower learning rate
 LARGE_OUTPUT = 200_000  # values; finding their lowest loss would take seconds
 # Shares of the way from the lowest loss up to that of an output that is the same for all rows.
@@ -33,6 +33,8 @@ SCALE_FREE = partial(Rprop, lr=1e-3, step_sizes=(1e-9, 1e9))
 
 
 def cannot_overfit(probe: Probe) -> str | None:
+    if not probe.norms:
+        raise NotChecked("no gradient reaches the layers")
     network, deadline = probe.network, time.monotonic() + SECONDS
     batch = on_device(network, _distinct_rows(probe))
     for layer in network.module.modules():
@@ -41,13 +43,14 @@ def cannot_overfit(probe: Probe) -> str | None:
     lowest = _lowest_loss(probe, batch)
     initial = [each.detach().to("cpu", copy=True) for each in network.trainable]
     rate = 1e-4 if sum(each.numel() for each in initial) > LARGE_MODULE else 3e-3
-    optimizers = [partial(Adam, lr=rate), SCALE_FREE, partial(Adam, lr=rate / 10), partial(Adam, lr=rate * 10)]
+    optimizers: list[Callable[[list[Tensor]], Optimizer]] = [partial(adam, lr=rate * each) for each in (1, 0.1, 10)]
+    optimizers.insert(1, SCALE_FREE)
     runs: list[list[tuple[float, float]]] = []
     for optimizer in optimizers:
         for parameter, values in zip(network.trainable, initial, strict=True):
             parameter.data.copy_(values)
         runs.append(run := [])
-        for left, loss in _train(network, batch, optimizer, lowest):
+        for left, loss in _train(probe, batch, optimizer, lowest):
             if left <= FITTED:
                 return None
             run.append((left, loss))
@@ -71,11 +74,11 @@ def cannot_overfit(probe: Probe) -> str | None:
 
 
 def _train(
-    network: Network, batch: Batch, optimizer: Callable[[list[Tensor]], Optimizer], lowest: float
+    probe: Probe, batch: Batch, optimizer: Callable[[list[Tensor]], Optimizer], lowest: float
 ) -> Iterator[tuple[float, float]]:
     """The share of the loss that is left, and the loss, before each step. Learning only the mean leaves all of it."""
-    stepper, ceiling = Stepper(network, optimizer), math.inf
-    for _ in range(STEPS):
+    network, stepper = probe.network, Stepper(probe.network, optimizer)
+    for step in range(STEPS):
         output = network.forward(batch)
         prediction = main_tensor(output).detach()
         if not prediction.nan_to_num(math.inf, math.inf, 0).lt(math.inf).all():
@@ -83,9 +86,11 @@ def _train(
         loss = network.loss_of(output, batch.target)
         if not math.isfinite(value := loss.item()):
             return
-        constant = network.loss_of(output, batch.target, prediction.mean(0, keepdim=True).expand_as(prediction).clone())
-        ceiling = value if ceiling == math.inf else ceiling
-        gap = (ceiling if constant.item() == value and prediction.std(0).any() else constant.item()) - lowest
+        if probe.loss_reads_prediction:
+            constant = prediction.mean(0, keepdim=True).expand_as(prediction).clone()
+            gap = network.loss_of(output, batch.target, constant).item() - lowest
+        elif step == 0:
+            gap = value - lowest
         yield ((value - lowest) / gap if gap > 0 else 1.0), value
         stepper.step(network.gradients(loss))
 
@@ -117,10 +122,10 @@ def _lowest_loss(probe: Probe, batch: Batch) -> float:
     with torch.no_grad():
         output = probe.network.forward(batch)
     prediction, link, losses = main_tensor(output), link_of(probe), []
-    if prediction.numel() <= LARGE_OUTPUT:
+    if prediction.numel() <= LARGE_OUTPUT and probe.loss_reads_prediction:
         scores = torch.zeros_like(prediction, dtype=torch.float32).normal_(std=0.1).requires_grad_()
         optimizer = SCALE_FREE([scores], lr=1.0)
-        with suppress(Exception):  # the loss may refuse such outputs, or be computed inside the module
+        with suppress(ModuleFailed):  # the loss may refuse such outputs
             for _ in range(STEPS):
                 loss = probe.network.loss_of(output, batch.target, link(scores).to(prediction.dtype))
                 (scores.grad,) = torch.autograd.grad(loss, scores)

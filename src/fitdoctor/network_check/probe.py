@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
 
 import torch
@@ -47,6 +48,13 @@ class Probe:
         names = [call.layer for call in self.trace.calls if call.layer is not None and call.parameters]
         return self.network.describe(names[-1] if names else "")
 
+    @cached_property
+    def loss_reads_prediction(self) -> bool:
+        """If not, as when the module computes the loss itself, the loss of other outputs is not known."""
+        stand_in = self.prediction.detach().float().requires_grad_()
+        loss = self.network.loss_of(self.output, self.batch.target, stand_in.to(self.prediction.dtype))
+        return any(getattr(node, "variable", None) is stand_in for node in graph_of(loss))
+
     def parameters_by_layer(self) -> dict[str, list[Tensor]]:
         """The trainable ones, in the order in which they are first used."""
         used = [each for call in self.trace.calls if call.values is not None for each in call.parameters]
@@ -74,10 +82,7 @@ def first_pass(network: Network, sample: Batch) -> Probe:
     notes: list[str] = []
     sample, work = _usable_inputs(network, sample, notes)
     size = next((size for size in BATCH_SIZES if size * work <= PASS_WORK), BATCH_SIZES[-1])
-    # A row with NaN joins the batch, to see whether the module copes with it.
-    finite = torch.stack([_finite_rows(each) for each in [*sample.columns.values(), sample.target]]).all(0)
-    if not finite[:size].logical_not().any() and not finite.all():
-        sample = sample[torch.arange(len(sample)).roll(-int(finite.logical_not().nonzero()[0]))]
+    sample = sample[_awkward_rows_first(sample)]
     batch, trace = on_device(network, sample[:size]), Trace()
     probe = Probe(network, sample, batch, trace, network.forward(batch, trace), notes)
     if (loss := _first_loss(probe)) is None:
@@ -108,8 +113,16 @@ def norms_of(gradients: Gradients) -> dict[Tensor, float]:
     return {parameter: norm_of(gradient) for parameter, gradient in gradients.items()}
 
 
-def _finite_rows(values: Tensor) -> Tensor:
-    return values.isfinite().reshape(len(values), -1).all(1)
+def _awkward_rows_first(sample: Batch) -> Tensor:
+    """The batch gets a row with NaN, and those with the highest label and id, to see whether the module copes."""
+    first = []
+    for values in (*sample.columns.values(), sample.target):
+        cells = values.reshape(len(sample), -1)
+        if values.is_floating_point():
+            first += cells.isfinite().all(1).logical_not().nonzero()[:1, 0].tolist()
+        elif cells.numel():
+            first.append(int(cells.amax(1).long().argmax()))
+    return torch.tensor(list(dict.fromkeys([*first, *range(len(sample))])))
 
 
 def _usable_inputs(network: Network, sample: Batch, notes: list[str]) -> tuple[Batch, float]:
@@ -134,7 +147,9 @@ def _usable_inputs(network: Network, sample: Batch, notes: list[str]) -> tuple[B
             weights = [each for each in call.parameters if each.ndim > 1 and call.name.startswith(WEIGHTED)]
             work += math.prod(call.shape) * (VALUE_WORK + sum(each[0].numel() for each in weights))
         return cast, work / len(batch)
-    raise InputError(f"{errors[0]} Give X the shape and type that the module expects.") from errors[0].__cause__
+    raise InputError(
+        f"{errors[0]} Give X the shape and type that the module expects, and let it take any number of rows."
+    ) from errors[0].__cause__
 
 
 def _first_loss(probe: Probe) -> Tensor | None:
@@ -150,7 +165,7 @@ def _first_loss(probe: Probe) -> Tensor | None:
         try:
             with probe.trace:
                 loss = network.loss_of(probe.output, target.to(prediction.device, dtype))
-        except Exception as error:
+        except ModuleFailed as error:
             errors.append(error)
             del probe.trace.calls[calls:]
             continue
@@ -159,9 +174,13 @@ def _first_loss(probe: Probe) -> Tensor | None:
         probe.batch = replace(probe.batch, target=target.to(prediction.device, dtype))
         probe.sample = replace(probe.sample, target=probe.sample.target.to(dtype))
         return loss
-    cause = cause_of(first := errors[-len(dtypes)])
-    if not any(word in cause.lower() for word in SHAPE_WORDS):
-        fix = "For logits, use BCEWithLogitsLoss." if "between 0 and 1" in cause else "It is called as loss(output, y)."
-        raise InputError(f"The loss fails on the output of {probe.last_layer}: {cause}. {fix}") from first
-    probe.loss_error = cause
-    return None
+    failure = min(errors[-len(dtypes) :], key=lambda each: "type" in str(each))  # the type was ours to choose
+    if failure.__cause__ and any(word in str(failure).lower() for word in SHAPE_WORDS):
+        probe.loss_error = cause_of(failure.__cause__)
+        return None
+    fix = (
+        "For logits, use BCEWithLogitsLoss."
+        if "between 0 and 1" in str(failure)
+        else "It is called as loss(output, y)."
+    )
+    raise InputError(f"{failure} {fix}") from failure.__cause__

@@ -1,22 +1,19 @@
 """Finds the parameters that no gradient reaches, and tells a fault from a layer that is unused on purpose."""
 
-import math
 import re
 import site
 import sys
-from itertools import accumulate, pairwise
-from statistics import median_high
 
 import torch
 from torch import Tensor, nn
 
 from fitdoctor._core.exceptions import listed
-from fitdoctor._core.formatting import counted, figure
+from fitdoctor._core.formatting import counted
 from fitdoctor._core.results import Code
-from fitdoctor.network_check.network import Stepper, main_tensor
+from fitdoctor.network_check.network import Stepper, adam, main_tensor
 from fitdoctor.network_check.probe import Probe, norms_of, on_device
 from fitdoctor.network_check.result import NotChecked
-from fitdoctor.network_check.tracing import graph_of, size_of, tensors_in
+from fitdoctor.network_check.tracing import graph_of, tensors_in
 
 GATE = 1e-2  # a weight that starts as a constant below this closes a branch on purpose, as in LayerScale and LoRA
 RETRIES = 4  # batches in which a gradient may yet arrive: behind weights that start at zero, or in a skipped layer
@@ -47,8 +44,8 @@ def no_gradient(probe: Probe) -> str | None:
         used = {each for call in probe.trace.calls for each in call.parameters}
         last = next((name for name in reversed(cut) if used.intersection(layers[name])), cut[-1])
         return (
-            f"No gradient reaches {_layers(cut)}, although the output depends on them. Remove the detach(), no_grad() "
-            f"or torch.tensor(...) after {network.describe(last)}, or freeze them with requires_grad_(False)."
+            f"No gradient reaches {_layers(cut)}, which the output depends on. Remove the detach(), no_grad() or "
+            f"torch.tensor(...) after {network.describe(last)}. To freeze a layer, use requires_grad_(False)."
         )
     if spare := [name for name in cut if _is_spare(probe, name, layers[name])]:
         probe.notes.append(f"The loss does not use {_layers(spare)}, which will not be trained.")
@@ -57,7 +54,7 @@ def no_gradient(probe: Probe) -> str | None:
             f"No gradient reaches {_layers(forgotten)}, which the output does not depend on. Use each in forward, or "
             "else delete it or freeze it with requires_grad_(False)."
         )
-    if zero := [name for name in silent if name not in cut and not _is_spare(probe, name, layers[name])]:
+    if zero := [name for name in silent if name not in cut]:
         if Code.DEAD_UNITS in probe.found:
             raise NotChecked("dead units stop the gradient")
         return (
@@ -75,14 +72,13 @@ def _retry_gradients(probe: Probe, layers: dict[str, list[Tensor]]) -> None:
     probe.reached = dict(probe.norms)
     for draw in range(1, RETRIES + 1):
         silent = {name: owned for name, owned in layers.items() if not any(map(probe.reached.get, owned))}
-        unused = all(p not in probe.reached for owned in silent.values() for p in owned)
-        if unused and all(_is_spare(probe, name, owned) for name, owned in silent.items()):
+        if all(SPARE_HEAD.search(name) and probe.reached.keys().isdisjoint(owned) for name, owned in silent.items()):
             return
         batch = on_device(network, probe.sample[(torch.arange(rows) + draw * rows) % len(probe.sample)])
         gradients = network.gradients(network.loss_of(network.forward(batch, draw=draw), batch.target))
         probe.reached |= {each: norm for each, norm in norms_of(gradients).items() if not probe.reached.get(each)}
         zeros = {each: gradient for each, gradient in gradients.items() if not each.any()}
-        Stepper(network, torch.optim.Adam).step(zeros)
+        Stepper(network, adam).step(zeros)
 
 
 @torch.no_grad()
@@ -105,8 +101,7 @@ def _is_spare(probe: Probe, name: str, parameters: list[Tensor]) -> bool:
     installed = (path or "").startswith((*site.getsitepackages(), site.getusersitepackages()))
     others = [each for each in tensors_in(probe.output) if each is not probe.prediction]
     returned = {getattr(node, "variable", None) for each in others for node in graph_of(each)}
-    unused = not any(each in probe.reached for each in parameters)
-    return installed or (unused and bool(SPARE_HEAD.search(name) or returned.intersection(parameters)))
+    return installed or bool(SPARE_HEAD.search(name) or returned.intersection(parameters))
 
 
 def _layers(names: list[str]) -> str:

@@ -61,7 +61,7 @@ def replace_lazy_tensors(module: nn.Module) -> None:
     for layer in module.modules():
         for name, tensor in [*layer.named_parameters(recurse=False), *layer.named_buffers(recurse=False)]:
             if is_lazy(tensor):
-                setattr(layer, name, type(tensor)(tensor.requires_grad, tensor.device, tensor.dtype))  # type: ignore[call-overload]
+                setattr(layer, name, type(tensor)(tensor.requires_grad, tensor.device, tensor.dtype))  # type: ignore[call-arg, arg-type]
 
 
 def _remember(item: object, undo: ExitStack) -> Iterable[object]:

@@ -3,10 +3,13 @@
 from functools import cache, partial
 from types import SimpleNamespace
 
-import torch
+import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_iris
-from torch import nn
-from torch.nn import functional as F
+
+import fitdoctor
+
+torch = pytest.importorskip("torch")
+nn, F = torch.nn, torch.nn.functional
 
 CE, MSE, BCE = nn.CrossEntropyLoss(), nn.MSELoss(), nn.BCEWithLogitsLoss()
 
@@ -114,7 +117,7 @@ def with_nan():
 
 
 def checkpointed(reentrant):
-    run = partial(torch.utils.checkpoint.checkpoint, use_reentrant=reentrant)
+    run = partial(pytest.importorskip("torch.utils.checkpoint").checkpoint, use_reentrant=reentrant)
     return two_layers(lambda m, x: m.b(run(m.c, m.a(x))), c=mlp(1, outputs=64))
 
 
@@ -152,12 +155,18 @@ HEALTHY = {
     "layer scale, frozen stem": on_digits(lambda: changed(residual(4, 1e-6), lambda n: n[0].requires_grad_(False))),
     "zero last layer": on_digits(lambda: changed(residual(2, 0.0), lambda n: nn.init.zeros_(n[-1].weight))),
     "lstm": on_digits(partial(recurrent, batch_first=True, num_layers=2, dropout=0.2), shape=SEQUENCES),
-    "gru, time first": on_digits(partial(recurrent, nn.GRU, lambda x: x.transpose(0, 1), lambda h: h[-1]), CE, SEQUENCES),
+    "gru, time first": on_digits(
+        partial(recurrent, nn.GRU, lambda x: x.transpose(0, 1), lambda h: h[-1]), CE, SEQUENCES
+    ),
     "tuple output": lambda: (nn.LSTM(8, 8, batch_first=True), digits(8, 8)[0], digits(8, 8)[0].tanh() / 2, MSE),
     "transformer": lambda: (transformer(), *tokens(), F.cross_entropy),
     "pre-norm transformer": lambda: (transformer(norm_first=True, activation="gelu"), *tokens(), CE),
     "tied language model": tied,
-    "sparse embedding": lambda: (nn.Sequential(nn.EmbeddingBag(9999, 16, sparse=True), nn.Linear(16, 3)), *tokens(), CE),
+    "sparse embedding": lambda: (
+        nn.Sequential(nn.EmbeddingBag(9999, 16, sparse=True), nn.Linear(16, 3)),
+        *tokens(),
+        CE,
+    ),
     "log_softmax, nll": on_digits(partial(mlp, last=[nn.LogSoftmax(1)]), nn.NLLLoss()),
     "log_softmax, cross-entropy": on_digits(partial(mlp, last=[nn.LogSoftmax(1)])),
     "softmax, log, nll": on_digits(partial(mlp, last=[nn.Softmax(1)]), lambda p, y: F.nll_loss((p + 1e-9).log(), y)),
@@ -181,6 +190,35 @@ HEALTHY = {
     "checkpoint": on_digits(partial(checkpointed, False)),
     "reentrant checkpoint": on_digits(partial(checkpointed, True)),
     "spectral norm": on_digits(lambda: changed(mlp(), lambda n: nn.utils.parametrizations.spectral_norm(n[0]))),
+    "lazy": on_digits(lambda: nn.Sequential(nn.LazyLinear(32), nn.LazyBatchNorm1d(), nn.ReLU(), nn.LazyLinear(10))),
+    "segmentation": lambda: (
+        nn.Sequential(*cnn()[:-3], nn.Conv2d(16, 2, 1)),
+        digits(*IMAGES)[0],
+        (digits(8, 8)[0] > 0).long(),
+        CE,
+    ),
+    "deep batch norm": on_digits(partial(mlp, 20, lambda: nn.Sequential(nn.BatchNorm1d(64), nn.ReLU()))),
+    "one input": lambda: (mlp(inputs=1, outputs=1), amounts()[0][:, 2:3], amounts()[1], MSE),
+    "gaussian": lambda: (
+        regressor(outputs=2),
+        *amounts(),
+        lambda out, y: F.gaussian_nll_loss(out[:, :1], y, out[:, 1:].exp()),
+    ),
+    "cosine": lambda: (mlp(outputs=64), digits()[0], digits()[0], lambda out, y: -F.cosine_similarity(out, y)),
+    "distillation": lambda: (
+        mlp(last=[nn.LogSoftmax(1)]),
+        digits()[0],
+        torch.randn(1797, 10).softmax(1),
+        nn.KLDivLoss(reduction="batchmean"),
+    ),
+    "counts": lambda: (regressor(), amounts()[0], torch.poisson(torch.full((442, 1), 5.0)), nn.PoissonNLLLoss()),
+    "multi-label": lambda: (mlp(), digits()[0], torch.rand(1797, 10) < 0.2, BCE),
+    "dice": lambda: (
+        mlp(outputs=64),
+        digits()[0],
+        digits()[0] > 0,
+        lambda o, y: 1 - 2 * (o.sigmoid() * y).sum() / (o.sigmoid() + y).sum(),
+    ),
     "bfloat16": on_digits(lambda: mlp().bfloat16()),
     "float16": on_digits(lambda: mlp().half()),
     "float64": on_digits(lambda: mlp().double()),
@@ -189,42 +227,153 @@ HEALTHY = {
 # The code that must be found, words that its message must hold, and the case.
 FAULTY = {
     "deep sigmoids": ("vanishing_gradients", "'0'", on_digits(partial(mlp, 8, nn.Sigmoid))),
-    "tiny weights": ("vanishing_gradients", "'0'", on_digits(lambda: initialised(mlp(6), partial(nn.init.normal_, std=0.01)))),
+    "tiny weights": (
+        "vanishing_gradients",
+        "'0'",
+        on_digits(lambda: initialised(mlp(6), partial(nn.init.normal_, std=0.01))),
+    ),
     "large weights": ("exploding_gradients", "Linear", on_digits(lambda: initialised(mlp(6), nn.init.normal_))),
-    "negative biases": ("dead_units", "'0'", on_digits(lambda: initialised(mlp(), bias=lambda b: nn.init.constant_(b, -10)))),
-    "dead channels": ("dead_units", "'3'", on_digits(lambda: changed(cnn(), lambda n: nn.init.constant_(n[4].bias, -20)), CE, IMAGES)),
+    "negative biases": (
+        "dead_units",
+        "'0'",
+        on_digits(lambda: initialised(mlp(), bias=lambda b: nn.init.constant_(b, -10))),
+    ),
+    "dead channels": (
+        "dead_units",
+        "'3'",
+        on_digits(lambda: changed(cnn(), lambda n: nn.init.constant_(n[4].bias, -20)), CE, IMAGES),
+    ),
     "functional relu": ("dead_units", "'a'", on_digits(lambda: two_layers(lambda m, x: m.b(F.relu(m.a(x) - 9))))),
     "zero weights": ("dead_units", "'0'", on_digits(lambda: initialised(mlp(), nn.init.zeros_, nn.init.zeros_))),
     "softmax": ("double_softmax", "'5' (Softmax)", on_digits(partial(mlp, last=[nn.Softmax(1)]))),
-    "functional softmax": ("double_softmax", "Custom.forward", on_digits(lambda: two_layers(lambda m, x: m.b(m.a(x)).softmax(-1)), lambda out, y: F.cross_entropy(out, y))),
+    "functional softmax": (
+        "double_softmax",
+        "Custom.forward",
+        on_digits(lambda: two_layers(lambda m, x: m.b(m.a(x)).softmax(-1)), lambda out, y: F.cross_entropy(out, y)),
+    ),
     "softmax, nll": ("double_softmax", "log_softmax", on_digits(partial(mlp, last=[nn.Softmax(1)]), F.nll_loss)),
-    "sigmoid, bce with logits": ("double_softmax", "sigmoid", lambda: (mlp(outputs=1, last=[nn.Sigmoid()]), *binary(), BCE)),
+    "sigmoid, bce with logits": (
+        "double_softmax",
+        "sigmoid",
+        lambda: (mlp(outputs=1, last=[nn.Sigmoid()]), *binary(), BCE),
+    ),
     "logits, nll": ("initial_loss", "log_softmax", on_digits(mlp, nn.NLLLoss())),
-    "overconfident": ("initial_loss", "'4'", on_digits(lambda: changed(mlp(), lambda n: nn.init.normal_(n[4].weight, std=10)))),
+    "overconfident": (
+        "initial_loss",
+        "'4'",
+        on_digits(lambda: changed(mlp(), lambda n: nn.init.normal_(n[4].weight, std=10))),
+    ),
     "huge targets": ("initial_loss", "Standardise y", lambda: (regressor(), *amounts(1e5, 3e5), MSE)),
     "detach": ("no_gradient", "'a'", on_digits(lambda: two_layers(lambda m, x: m.b(m.a(x).detach())))),
     "round": ("no_gradient", "'a'", on_digits(lambda: two_layers(lambda m, x: m.b(m.a(x).round())))),
     "forgotten layer": ("no_gradient", "'a'", on_digits(lambda: two_layers(lambda m, x: m.b(x)))),
-    "plain list": ("no_gradient", "ModuleList", on_digits(lambda: two_layers(lambda m, x: m.b(m.c[0](m.a(x))), c=[nn.Linear(64, 64)]))),
+    "plain list": (
+        "no_gradient",
+        "ModuleList",
+        on_digits(lambda: two_layers(lambda m, x: m.b(m.c[0](m.a(x))), c=[nn.Linear(64, 64)])),
+    ),
     "all frozen": ("no_gradient", "requires_grad_", on_digits(lambda: mlp().requires_grad_(False))),
     "detached loss": ("no_gradient", "the loss", on_digits(mlp, lambda out, y: CE(out.detach(), y))),
     "in place": ("no_gradient", "in-place", on_digits(lambda: two_layers(lambda m, x: m.b(m.a(x).sigmoid().mul_(2))))),
     "softmax over rows": ("rows_mixed", "'1' (Softmax)", on_digits(partial(mlp, act=partial(nn.Softmax, 0)))),
     "lstm over rows": ("rows_mixed", "batch_first=True", on_digits(recurrent, shape=SEQUENCES)),
     "attention over rows": ("rows_mixed", "batch_first=True", lambda: (transformer(batch_first=False), *tokens(), CE)),
-    "view for transpose": ("rows_mixed", "reshape", on_digits(partial(recurrent, nn.GRU, lambda x: x.view(8, -1, 8), lambda h: h[-1]), CE, SEQUENCES)),
+    "view for transpose": (
+        "rows_mixed",
+        "reshape",
+        on_digits(partial(recurrent, nn.GRU, lambda x: x.view(8, -1, 8), lambda h: h[-1]), CE, SEQUENCES),
+    ),
     "mean over rows": ("rows_mixed", "`mean`", on_digits(lambda: nn.Sequential(apply(lambda x: x - x.mean(0)), mlp()))),
-    "reshape with batch norm": ("rows_mixed", "reshape", on_digits(lambda: nn.Sequential(apply(lambda x: x.transpose(0, 2).reshape(x.shape)), cnn()), CE, IMAGES)),
+    "reshape with batch norm": (
+        "rows_mixed",
+        "reshape",
+        on_digits(lambda: nn.Sequential(apply(lambda x: x.transpose(0, 2).reshape(x.shape)), cnn()), CE, IMAGES),
+    ),
     "broadcast": ("shape_mismatch", "(61, 61)", lambda: (regressor(), amounts()[0], amounts()[1][:, 0], MSE)),
-    "broadcast by hand": ("shape_mismatch", "(61, 61)", lambda: (regressor(), amounts()[0], amounts()[1][:, 0], lambda out, y: ((out - y) ** 2).mean())),
+    "broadcast by hand": (
+        "shape_mismatch",
+        "(61, 61)",
+        lambda: (regressor(), amounts()[0], amounts()[1][:, 0], lambda out, y: ((out - y) ** 2).mean()),
+    ),
     "refused shape": ("shape_mismatch", "reshape", lambda: (mlp(outputs=1), digits()[0], digits()[1] % 2.0, BCE)),
     "too few outputs": ("shape_mismatch", "0 to 9", on_digits(partial(mlp, outputs=9))),
-    "raw pixels": ("unscaled_features", "'0' (Conv2d)", lambda: (cnn(), torch.randint(256, (99, 1, 8, 8), dtype=torch.uint8), digits()[1][:99], CE)),
-    "raw columns": ("unscaled_features", "Column 23", lambda: (mlp(inputs=30, outputs=2), *table(load_breast_cancer, scaled=False), CE)),
+    "raw pixels": (
+        "unscaled_features",
+        "'0' (Conv2d)",
+        lambda: (cnn(), torch.randint(256, (99, 1, 8, 8), dtype=torch.uint8), digits()[1][:99], CE),
+    ),
+    "raw columns": (
+        "unscaled_features",
+        "Column 23",
+        lambda: (mlp(inputs=30, outputs=2), *table(load_breast_cancer, scaled=False), CE),
+    ),
     "nan input": ("diverged", "column 5", with_nan),
     "log of negatives": ("diverged", "`log` in layer '1'", on_digits(partial(mlp, act=lambda: apply(torch.log)))),
-    "root of zero": ("diverged", "gradient", on_digits(partial(mlp, act=lambda: apply(lambda x: (x * (x > 0)).sqrt())))),
+    "root of zero": (
+        "diverged",
+        "gradient",
+        on_digits(partial(mlp, act=lambda: apply(lambda x: (x * (x > 0)).sqrt()))),
+    ),
     "bounded output": ("cannot_overfit", "sigmoid", lambda: (regressor(last=[nn.Sigmoid()]), *amounts(3, 5), MSE)),
     "ignores its input": ("cannot_overfit", "", on_digits(lambda: nn.Sequential(apply(torch.ones_like), mlp()))),
+    "equal weights": (
+        "dead_units",
+        "same weights",
+        on_digits(lambda: initialised(mlp(act=nn.Tanh), partial(nn.init.constant_, val=0.01), nn.init.zeros_)),
+    ),
+    "relu on the output": ("cannot_overfit", "relu", lambda: (regressor(last=[nn.ReLU()]), *amounts(1, -1), MSE)),
+    "only a bias learns": (
+        "cannot_overfit",
+        "",
+        on_digits(lambda: changed(mlp().requires_grad_(False), lambda n: n[4].bias.requires_grad_())),
+    ),
     "clamped logits": ("cannot_overfit", "'5'", on_digits(partial(mlp, last=[nn.Tanh()]))),
 }
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_healthy_network_raises_no_alarm(name):
+    torch.manual_seed(0)
+    check = fitdoctor.check_network(*HEALTHY[name]())
+    assert not check.findings
+    assert {"no_gradient", "rows_mixed", "dead_units", "vanishing_gradients"} <= set(check.passed)
+
+
+@pytest.mark.parametrize("name", FAULTY)
+def test_a_planted_fault_is_found_and_located(name, monkeypatch):
+    torch.manual_seed(0)
+    code, words, case = FAULTY[name]
+    if code != "cannot_overfit":  # a broken network would take all of its steps
+        monkeypatch.setattr("fitdoctor.network_check.overfit.STEPS", 5)
+    check = fitdoctor.check_network(*case())
+    assert words in {finding.code: finding.message for finding in check.findings}[code]
+    assert code not in check.passed
+
+
+def test_the_figures_are_those_of_a_plain_backward_pass():
+    net, (X, y) = mlp(), (each[:61] for each in digits())
+    check, loss = fitdoctor.check_network(net, X, y, CE), CE(net(X), y)
+    loss.backward()
+    assert check.initial_loss == pytest.approx(loss.item(), rel=1e-5)
+    assert [layer.name for layer in check.layers] == ["0", "2", "4"]
+    norm = torch.cat([each.grad.flatten() for each in net[0].parameters()]).norm()
+    assert check.layers[0].gradient_norm == pytest.approx(norm.item(), rel=1e-4)
+    assert check.layers[0].activation_std == pytest.approx(net[0](X).std().item(), rel=1e-4)
+
+
+def test_a_check_that_was_not_made_is_noted_and_does_not_pass(monkeypatch):
+    monkeypatch.setattr("fitdoctor.network_check.overfit.SECONDS", -1)
+    check = fitdoctor.check_network(mlp(), *digits(), CE)
+    assert not check.findings
+    assert "cannot_overfit" not in check.passed
+    assert "Not checked for cannot_overfit" in str(check)
+
+
+def test_a_pooler_that_the_loss_does_not_use_is_only_noted():
+    transformers = pytest.importorskip("transformers")
+    config = transformers.BertConfig(vocab_size=500, hidden_size=24, intermediate_size=24, num_hidden_layers=1)
+    layers = {"bert": transformers.BertModel(config), "out": nn.Linear(24, 3)}
+    net = Custom(lambda m, ids: m.out(m.bert(ids).last_hidden_state[:, 0]), **layers)
+    check = fitdoctor.check_network(net, *tokens(), CE)
+    assert not check.findings
+    assert any("bert.pooler.dense" in note for note in check.notes)
