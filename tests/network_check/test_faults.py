@@ -121,6 +121,17 @@ def checkpointed(reentrant):
     return two_layers(lambda m, x: m.b(run(m.c, m.a(x))), c=mlp(1, outputs=64))
 
 
+def experts():
+    def forward(m, x):
+        weight, chosen = m.gate(x).softmax(1).max(1)
+        out = torch.zeros(len(x), 10)
+        for k in chosen.unique():
+            out[chosen == k] = m.parts[k](x[chosen == k]) * weight[chosen == k, None]
+        return out
+
+    return Custom(forward, gate=nn.Linear(64, 20), parts=nn.ModuleList(mlp(1) for _ in range(20)))
+
+
 def focal(out, y):
     each = F.cross_entropy(out, y, reduction="none")
     return ((1 - torch.exp(-each)) ** 2 * each).mean()
@@ -186,6 +197,7 @@ HEALTHY = {
     "fills in NaN": lambda: (nn.Sequential(apply(torch.nan_to_num), mlp()), *with_nan()[1:]),
     "spare head": on_digits(lambda: two_layers(lambda m, x: m.b(m.a(x)), aux_head=nn.Linear(64, 2))),
     "object with logits": on_digits(lambda: two_layers(lambda m, x: SimpleNamespace(logits=m.b(m.a(x))))),
+    "experts": on_digits(experts),
     "shared layer": on_digits(lambda: two_layers(lambda m, x: m.b(m.a(m.a(x).relu()).relu()))),
     "checkpoint": on_digits(partial(checkpointed, False)),
     "reentrant checkpoint": on_digits(partial(checkpointed, True)),
@@ -327,6 +339,7 @@ FAULTY = {
         "",
         on_digits(lambda: changed(mlp().requires_grad_(False), lambda n: n[4].bias.requires_grad_())),
     ),
+    "bottleneck": ("cannot_overfit", "narrow", on_digits(partial(mlp, 1, nn.Tanh, width=1))),
     "clamped logits": ("cannot_overfit", "'5'", on_digits(partial(mlp, last=[nn.Tanh()]))),
 }
 

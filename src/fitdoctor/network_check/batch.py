@@ -110,7 +110,11 @@ def _split_target(X: Any, arguments: Container[str]) -> tuple[Any, Any]:
     """The targets also stay among the inputs if `forward` has an argument for them."""
     if isinstance(X, Mapping) and (key := next((key for key in TARGET_KEYS if key in X), None)):
         return {name: value for name, value in X.items() if name != key or name in arguments}, X[key]
-    if isinstance(X, tuple | list) and len(X) > 1 and all(hasattr(each, "shape") or isinstance(each, Mapping) for each in X):
+    if (
+        isinstance(X, tuple | list)
+        and len(X) > 1
+        and all(hasattr(each, "shape") or isinstance(each, Mapping) for each in X)
+    ):
         return X[0] if len(X) == 2 else tuple(X[:-1]), X[-1]
     raise InputError("y is None, and X holds no targets. Pass y, or a dataset of (input, target) pairs.")
 

@@ -13,7 +13,7 @@ from fitdoctor.network_check.probe import Probe
 from fitdoctor.network_check.result import NotChecked
 from fitdoctor.network_check.tracing import size_of
 
-LARGE_INPUT = 30  # initialisation assumes inputs of size 1; pixels up to 16 train well, and those up to 255 do not
+LARGE_INPUT = 20  # initialisation assumes inputs of size 1; pixels up to 16 train well, and those up to 255 do not
 SMALL_INPUT = 1e-3  # the biases then drown the inputs
 SAME_SIZE = 3  # a layer's input within this factor of X's size has not been normalised on the way
 MOSTLY_DEAD = 0.75  # about half of the units of a deep, healthy layer can be off on every row of a batch

@@ -77,8 +77,8 @@ def _train(
     probe: Probe, batch: Batch, optimizer: Callable[[list[Tensor]], Optimizer], lowest: float
 ) -> Iterator[tuple[float, float]]:
     """The share of the loss that is left, and the loss, before each step. Learning only the mean leaves all of it."""
-    network, stepper = probe.network, Stepper(probe.network, optimizer)
-    for step in range(STEPS):
+    network, stepper, gap = probe.network, Stepper(probe.network, optimizer), math.inf
+    for _ in range(STEPS):
         output = network.forward(batch)
         prediction = main_tensor(output).detach()
         if not prediction.nan_to_num(math.inf, math.inf, 0).lt(math.inf).all():
@@ -86,11 +86,9 @@ def _train(
         loss = network.loss_of(output, batch.target)
         if not math.isfinite(value := loss.item()):
             return
-        if probe.loss_reads_prediction:
-            constant = prediction.mean(0, keepdim=True).expand_as(prediction).clone()
-            gap = network.loss_of(output, batch.target, constant).item() - lowest
-        elif step == 0:
-            gap = value - lowest
+        constant = prediction.mean(0, keepdim=True).expand_as(prediction).clone()
+        if probe.loss_reads_prediction or gap == math.inf:
+            gap = min(gap, network.loss_of(output, batch.target, constant).item() - lowest)
         yield ((value - lowest) / gap if gap > 0 else 1.0), value
         stepper.step(network.gradients(loss))
 

@@ -17,6 +17,7 @@ from fitdoctor.network_check.tracing import graph_of, tensors_in
 
 GATE = 1e-2  # a weight that starts as a constant below this closes a branch on purpose, as in LayerScale and LoRA
 RETRIES = 4  # batches in which a gradient may yet arrive: behind weights that start at zero, or in a skipped layer
+ROUTING = {"topk", "argmax", "max", "multinomial", "nonzero"}  # with these, the rows may choose the layers that run
 SPARE_HEAD = re.compile(r"head|pooler|aux|classifier", re.IGNORECASE)
 
 
@@ -93,7 +94,7 @@ def _affect_output(probe: Probe, parameters: list[Tensor]) -> bool:
 
 
 def _is_spare(probe: Probe, name: str, parameters: list[Tensor]) -> bool:
-    """Whether a layer may well go unused: it is a head, feeds another output, or is part of a library's model."""
+    """Whether a layer may well go unused: it is a head or an expert, feeds another output, or is in a library's model."""
     modules = dict(probe.network.module.named_modules())
     parents = [modules[".".join(name.split(".")[:depth])] for depth in range(name.count(".") + 1)]
     packages = [type(each).__module__ for each in parents if not type(each).__module__.startswith("torch.")]
@@ -101,7 +102,9 @@ def _is_spare(probe: Probe, name: str, parameters: list[Tensor]) -> bool:
     installed = (path or "").startswith((*site.getsitepackages(), site.getusersitepackages()))
     others = [each for each in tensors_in(probe.output) if each is not probe.prediction]
     returned = {getattr(node, "variable", None) for each in others for node in graph_of(each)}
-    return installed or bool(SPARE_HEAD.search(name) or returned.intersection(parameters))
+    chooses = any(call.name in ROUTING for call in probe.trace.calls if call.layer is not None)
+    routed = any(isinstance(each, nn.ModuleDict) or (chooses and isinstance(each, nn.ModuleList)) for each in parents)
+    return installed or routed or bool(SPARE_HEAD.search(name) or returned.intersection(parameters))
 
 
 def _layers(names: list[str]) -> str:
