@@ -339,7 +339,6 @@ FAULTY = {
         "",
         on_digits(lambda: changed(mlp().requires_grad_(False), lambda n: n[4].bias.requires_grad_())),
     ),
-    "bottleneck": ("cannot_overfit", "narrow", on_digits(partial(mlp, 1, nn.Tanh, width=1))),
     "clamped logits": ("cannot_overfit", "'5'", on_digits(partial(mlp, last=[nn.Tanh()]))),
 }
 
@@ -380,6 +379,13 @@ def test_a_check_that_was_not_made_is_noted_and_does_not_pass(monkeypatch):
     assert not check.findings
     assert "cannot_overfit" not in check.passed
     assert "Not checked for cannot_overfit" in str(check)
+
+
+def test_a_partial_fit_does_not_pass():
+    torch.manual_seed(0)
+    check = fitdoctor.check_network(mlp(1, nn.Tanh, width=1), *digits(), CE)
+    assert "cannot_overfit" not in check.passed
+    assert "neither a full fit nor stuck" in check.notes[0]
 
 
 def test_a_pooler_that_the_loss_does_not_use_is_only_noted():

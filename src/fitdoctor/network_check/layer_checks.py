@@ -79,8 +79,8 @@ def _identical_units(probe: Probe) -> str | None:
         weights = call.parameters[0], following.parameters[0]
         if len(weights[0]) >= FEWEST_UNITS and all(w.requires_grad and w.min() == w.max() != 0 for w in weights):
             return (
-                f"The {len(weights[0]):,} units of {probe.network.describe(call.layer)} start with the same weights and "
-                "get the same gradient, so they do the work of one. Initialise the weights at random."
+                f"The {len(weights[0]):,} units of {probe.network.describe(call.layer)} start with the same weights "
+                "and get the same gradient, so they do the work of one. Initialise the weights at random."
             )
     return None
 

@@ -70,8 +70,8 @@ def rows_mixed(probe: Probe) -> str | None:
                         return None
         if (run(positions)[0] - output).abs().max() > noise:
             raise NotChecked("the module keeps a state, so the same batch gives different outputs")
-    if isinstance(network.module, torch.jit.TracedModule) and any(True for _ in network.module.buffers()):
-        raise NotChecked("rows affect each other, but in a traced module that may be batch normalisation")
+    if isinstance(network.module, torch.jit.ScriptModule) and any(True for _ in network.module.buffers()):
+        raise NotChecked("rows affect each other, but in a scripted module that may be batch normalisation")
     where = _first_mixing(probe, trace, *(each for _, each in others))
     return f"A row's output changes when only the other rows of its batch do. {where}"
 

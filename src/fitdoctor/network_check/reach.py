@@ -94,7 +94,7 @@ def _affect_output(probe: Probe, parameters: list[Tensor]) -> bool:
 
 
 def _is_spare(probe: Probe, name: str, parameters: list[Tensor]) -> bool:
-    """Whether a layer may well go unused: it is a head or an expert, feeds another output, or is in a library's model."""
+    """Whether a layer may well go unused: a head, an expert, a part of another output or of a library's model."""
     modules = dict(probe.network.module.named_modules())
     parents = [modules[".".join(name.split(".")[:depth])] for depth in range(name.count(".") + 1)]
     packages = [type(each).__module__ for each in parents if not type(each).__module__.startswith("torch.")]
