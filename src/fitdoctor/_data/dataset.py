@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from fitdoctor._core.types import TableLike, Task
 from fitdoctor._data.alignment import index_order_notes
+from fitdoctor._data.descriptions import Contents
 from fitdoctor._data.extremes import extreme_cells
 from fitdoctor._data.splits import Split
 from fitdoctor._data.table import Roles, Table
@@ -46,11 +48,15 @@ class Dataset:
     dev_index: pd.Index  # the user's names for the rows of `split.dev_table`
     seed: int
 
+    @cached_property
+    def contents(self) -> Contents:
+        return Contents.of(self.split.table.X)
+
     def extreme_cells(self) -> dict[str, str]:
         """By column, a sentence on a value that is far out of scale. The targets of test rows are not read."""
         split = self.split
         tables = [split.table, *[split.dev_table] * split.has_user_dev, *filter(None, [self.test])]
-        parts = [table.X for table in tables if not sparse.issparse(table.X)]
+        parts = [self.contents.own(table.X) for table in tables if self.contents.plain and not sparse.issparse(table.X)]
         if self.task == "regression":
             y = [np.delete(split.table.y, split.test), *[split.dev_table.y] * split.has_user_dev]
             parts.append(pd.DataFrame({self.target: np.concatenate(y)}))

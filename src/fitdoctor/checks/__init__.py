@@ -3,14 +3,16 @@
 from fitdoctor.checks.counts import missing_target
 from fitdoctor.checks.data import check_data
 from fitdoctor.checks.fits import check_failures, check_training, failed_fits, training_health
-from fitdoctor.checks.shift import find_shifts
+from fitdoctor.checks.shift import Shift, find_shifts, shift_examples
 
 __all__ = [
+    "Shift",
     "check_data",
     "check_failures",
     "check_training",
     "failed_fits",
     "find_shifts",
     "missing_target",
+    "shift_examples",
     "training_health",
 ]

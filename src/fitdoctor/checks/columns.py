@@ -10,7 +10,6 @@ from fitdoctor._core.exceptions import listed
 from fitdoctor._core.formatting import counted
 from fitdoctor._core.results import Code, Finding
 from fitdoctor._data.extremes import in_words
-from fitdoctor._data.frames import as_frame
 from fitdoctor.checks.context import CheckContext, CodedColumn, RowSample
 
 ID_WORDS = {"id", "uid", "uuid", "guid", "key", "index", "idx", "serial", "no", "nr", "number", "row", "unnamed"}
@@ -30,7 +29,7 @@ def constant_columns(context: CheckContext) -> Iterator[Finding]:
     candidates = [(place, column.name) for place, column in enumerate(context.sample.columns) if _is_constant(column)]
     if not candidates:
         return
-    whole = as_frame(context.data.split.table.X)
+    whole = context.data.contents.own(context.data.split.table.X)
     if names := tuple(name for place, name in candidates if _is_constant(CodedColumn.of(name, whole.iloc[:, place]))):
         verb, them = ("has", "it") if len(names) == 1 else ("have", "them")
         message = f"{listed(names)} {verb} the same value in every row. Drop {them}, or check the export."
@@ -51,7 +50,7 @@ def extreme_values(context: CheckContext) -> Iterator[Finding]:
 def id_columns(context: CheckContext) -> Iterator[Finding]:
     sample, time = context.sample, context.time_column
     names = tuple(column.name for column in sample.columns if column.name != time and _is_id(column, sample))
-    if names and len(sample.columns) > 1:
+    if names and len(sample.columns) + context.unread_columns > 1:
         verb, them = ("names", "it") if len(names) == 1 else ("name", "them")
         message = f"{listed(names)} only {verb} each row. A model can memorise {them}, or learn the file's order."
         yield Finding(Code.ID_COLUMN.value, f"{message} Drop {them} (--drop).", names)

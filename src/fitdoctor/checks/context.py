@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -15,7 +15,6 @@ from fitdoctor._core.results import Code, Finding
 from fitdoctor._core.types import Array, BoolArray, FloatArray, IntArray, Task
 from fitdoctor._data.columns import ColumnKind, as_dates, as_numbers, as_words, kind_of
 from fitdoctor._data.dataset import Dataset
-from fitdoctor._data.frames import as_frame
 from fitdoctor.models.relevance import most_relevant
 
 # The sample's size, so that the checks cost under a second.
@@ -92,6 +91,12 @@ class CheckContext:
         """None where the user gave no time, or gave it as an array."""
         return str(time) if isinstance(time := self.data.given.roles.time, str | int) else None
 
+    @property
+    def unread_columns(self) -> int:
+        """Those of images and of opaque rows, which the sample lacks."""
+        contents = self.data.contents
+        return len(contents.opaque) + sum(medium.kind == "image" for medium in contents.media)
+
     @cached_property
     def y_by_side(self) -> tuple[Array, Array]:
         """The whole train and dev targets of the first fold."""
@@ -106,16 +111,20 @@ class CheckContext:
             return np.sort(rows if len(rows) <= count else rng.choice(rows, count, replace=False))
 
         is_sparse = sparse.issparse(split.table.X)
-        width = SAMPLED_SPARSE_COLUMNS if is_sparse else split.table.width
+        width = SAMPLED_SPARSE_COLUMNS if is_sparse else max(len(self.data.contents.columns), 1)
         size = np.clip(MOST_SAMPLED_CELLS // width, LEAST_SAMPLED_ROWS, MOST_SAMPLED_ROWS)
-        dev = split.dev_table.take(draw(split.folds[0].dev, size // 4))
-        train = split.table.take(draw(split.folds[0].train, size - len(dev)))
+        train, dev = (
+            table if is_sparse else replace(table, X=self.data.contents.own(table.X))
+            for table in (split.table, split.dev_table)
+        )
+        dev = dev.take(draw(split.folds[0].dev, size // 4))
+        train = train.take(draw(split.folds[0].train, size - len(dev)))
+        frames: list[pd.DataFrame] = [train.X, dev.X]
         if is_sparse:
             kept = most_relevant(train.X, train.y, task, width)
-            frames = [pd.DataFrame(sparse.csr_array(part.X)[:, kept].toarray(), columns=kept) for part in (train, dev)]
-        else:
-            frames = [as_frame(train.X), as_frame(dev.X)]
+            frames = [pd.DataFrame(sparse.csr_array(X)[:, kept].toarray(), columns=kept) for X in frames]
         frame = pd.concat([frames[0], frames[1].set_axis(frames[0].columns, axis=1)], ignore_index=True)
         columns = [CodedColumn.of(name, values) for name, values in frame.items()]
         rows = len(split.table) + len(split.dev_table) * (split.dev_table is not split.table)
-        return RowSample(columns, np.concatenate([train.y, dev.y]), task, np.arange(len(frame)) >= len(train), rows)
+        y = np.concatenate([train.y, dev.y])
+        return RowSample(columns, y, task, np.arange(len(y)) >= len(train), rows)

@@ -18,6 +18,7 @@ class DataCheck(NamedTuple):
     code: Code
     run: Callable[[CheckContext], Iterable[Finding]]
     applies: Callable[[Dataset], bool] = lambda data: True
+    of_columns: bool = False  # where there are only images, texts or opaque rows, it may fail but cannot pass
 
 
 def is_dense(data: Dataset) -> bool:
@@ -29,17 +30,21 @@ def has_classes(data: Dataset) -> bool:
     return data.task == "classification"
 
 
+def has_dense_classes(data: Dataset) -> bool:
+    return is_dense(data) and has_classes(data)
+
+
 # They run in this order, and each sees the findings of those above it.
 DATA_CHECKS = (
-    DataCheck(Code.CONSTANT_COLUMN, columns.constant_columns, is_dense),
-    DataCheck(Code.ID_COLUMN, columns.id_columns, is_dense),
-    DataCheck(Code.SENTINEL_VALUE, columns.sentinel_values, is_dense),
-    DataCheck(Code.EXTREME_VALUE, columns.extreme_values, is_dense),
-    DataCheck(Code.GROUP_LEAK, split_leaks.group_leaks, is_dense),
-    DataCheck(Code.TIME_LEAK, split_leaks.time_leaks, is_dense),
-    DataCheck(Code.TARGET_LEAK, target_leak.target_leaks),
-    DataCheck(Code.DUPLICATE_ROWS, duplicates.duplicate_rows),
-    DataCheck(Code.OVERSAMPLED_ROWS, oversampling.oversampled_rows, lambda data: is_dense(data) and has_classes(data)),
+    DataCheck(Code.CONSTANT_COLUMN, columns.constant_columns, is_dense, of_columns=True),
+    DataCheck(Code.ID_COLUMN, columns.id_columns, is_dense, of_columns=True),
+    DataCheck(Code.SENTINEL_VALUE, columns.sentinel_values, is_dense, of_columns=True),
+    DataCheck(Code.EXTREME_VALUE, columns.extreme_values, is_dense, of_columns=True),
+    DataCheck(Code.GROUP_LEAK, split_leaks.group_leaks, is_dense, of_columns=True),
+    DataCheck(Code.TIME_LEAK, split_leaks.time_leaks, is_dense, of_columns=True),
+    DataCheck(Code.TARGET_LEAK, target_leak.target_leaks, of_columns=True),
+    DataCheck(Code.DUPLICATE_ROWS, duplicates.duplicate_rows, duplicates.can_compare),
+    DataCheck(Code.OVERSAMPLED_ROWS, oversampling.oversampled_rows, has_dense_classes, of_columns=True),
     DataCheck(Code.IMBALANCE, counts.imbalance, has_classes),
     DataCheck(Code.RARE_CLASS, counts.rare_classes, has_classes),
     DataCheck(Code.SMALL_DEV_SET, counts.small_dev_set),
@@ -53,4 +58,5 @@ def check_data(data: Dataset, metric: str, dev_rows: IntArray, error: Estimate) 
     checks = [check for check in DATA_CHECKS if check.applies(data)]
     for check in checks:
         context.findings.extend(check.run(context))
-    return Checked(context.findings, {check.code for check in checks})
+    has_columns = bool(data.contents.plain) or not is_dense(data)
+    return Checked(context.findings, {check.code for check in checks if has_columns or not check.of_columns})

@@ -8,7 +8,6 @@ import pandas as pd
 from fitdoctor._core.exceptions import listed
 from fitdoctor._core.results import Code, Finding
 from fitdoctor._core.types import FloatArray
-from fitdoctor._data.frames import as_frame, take_rows
 from fitdoctor.checks.context import CheckContext
 
 MOST_COLUMNS, MOST_CLASSES, MOST_ROWS = 20, 20, 60_000  # so that the check costs under a second
@@ -29,7 +28,7 @@ def oversampled_rows(context: CheckContext) -> Iterator[Finding]:
     split = context.data.split
     rows = np.delete(np.arange(len(split.table)), split.test)
     rows = rows[:: 1 + len(rows) // MOST_ROWS]
-    values = as_frame(take_rows(split.table.X, rows)).iloc[:, fractional].to_numpy(dtype=float, na_value=np.nan)
+    values = context.data.contents.own(split.table.X).iloc[rows, fractional].to_numpy(dtype=float, na_value=np.nan)
     complete = np.isfinite(values).all(axis=1)
     values, y = values[complete], split.table.y[rows[complete]]
     counts = pd.Series(y).value_counts()

@@ -1,24 +1,29 @@
-"""Which columns differ between two sets of rows. Reads features only, never the target."""
+"""Which columns, images and texts differ between two sets of rows. Reads features only, never the target."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from fitdoctor._core.exceptions import listed
 from fitdoctor._core.formatting import figure
 from fitdoctor._core.results import Code, Finding
-from fitdoctor._core.types import ColumnName, TableLike
+from fitdoctor._core.types import ColumnName, IntArray, TableLike
 from fitdoctor._data.columns import as_dates, as_numbers, as_words, kind_of
 from fitdoctor._data.dataset import Dataset
-from fitdoctor._data.frames import as_frame, take_rows
+from fitdoctor._data.descriptions import Contents, Example, Medium, as_rows, some_rows
+from fitdoctor._data.frames import take_rows
 from fitdoctor._data.table import Table
+from fitdoctor._data.text_measures import words_of
 from fitdoctor.checks.checked import Checked
+from fitdoctor.checks.media_shift import COMPARISONS, FOLLOWS, commoner_words
 
 FALSE_SHIFT_RATE = 0.005  # the probability that one distribution yields any shifted column
 LEAST_DISTANCE = 0.1  # with rows enough, every column differs a little; this much is a tenth of the rows moved
 MOST_COMPARED_ROWS = 20_000
+MOST_COMPARED_ITEMS = {"image": 2000, "text": 5000}  # enough to confirm a distance of a tenth
 COMPARED_SPARSE_COLUMNS = 300
 LEAST_EXPECTED = 5  # rows of a level on the smaller side, for the chi-squared test to hold
 MOST_LISTED_SHIFTS = 5
@@ -32,67 +37,161 @@ class Shift:
     before: str  # each side, in a few words
     after: str
     aim: float | dict[str, float] | None  # the second set's mean, or its shares of the levels
+    medium: Medium | None = None  # where `column` is no column of X, but describes its images or texts
+    measure: str = ""  # that description, such as "sharpness" or "words"
+    direction: int = 0  # 1 where it is higher in the second set, -1 where it is lower, and 0 for another spread
+    words: tuple[str, ...] = ()  # that are much commoner in the second set
+
+    def in_words(self, second: str = "dev") -> str:
+        """For a description, such as "Dev images are blurrier"."""
+        return f"{second.capitalize()} {self.subject} {self.comparison}"
+
+    @property
+    def subject(self) -> str:
+        medium = self.medium
+        return "rows" if medium is None else f"{medium.kind}s" + f" in {medium.name!r}" * (medium.name != medium.kind)
+
+    @property
+    def comparison(self) -> str:
+        if self.words:
+            return f"more often have words such as {listed(self.words)}"
+        return COMPARISONS[self.measure][self.direction > 0] if self.direction else f"differ in {self.measure}"
 
 
 @dataclass(frozen=True)
 class Shifts:
-    train_dev: list[Shift]
-    dev_test: list[Shift]
+    """Each list has the largest first."""
+
+    train_dev: list[Shift]  # of real columns, which a remedy can drop or weight by
+    described: list[Shift]  # from train to dev too, of the descriptions of images and texts
+    dev_test: list[Shift]  # of both kinds
+    compared: frozenset[Code]  # the checks that had anything to compare
 
     def checked(self, data: Dataset) -> Checked:
         findings = []
-        if self.train_dev:
-            fix = "Add training rows like the dev set's, or drop the cause."
-            findings.append(_finding(Code.SHIFTED_COLUMN, "Train and dev", self.train_dev, fix))
+        if shifts := [*self.train_dev, *self.described]:
+            fix = f"Add training rows like the dev set's{', or drop the cause' * bool(self.train_dev)}."
+            findings.append(_finding(Code.SHIFTED_COLUMN, "train", "dev", shifts, fix))
         if self.dev_test:
             fix = "What wins on dev may lose on test: draw both from the rows that the model will meet in use."
-            findings.append(_finding(Code.DEV_TEST_MISMATCH, "Dev and test", self.dev_test, fix))
-        applies = {Code.SHIFTED_COLUMN: data.split.has_user_dev, Code.DEV_TEST_MISMATCH: data.test is not None}
-        return Checked(findings, {code for code, applied in applies.items() if applied})
+            findings.append(_finding(Code.DEV_TEST_MISMATCH, "dev", "test", self.dev_test, fix))
+        return Checked(findings, self.compared)
 
 
 def find_shifts(data: Dataset) -> Shifts:
     """Between train and dev, and between dev and test, where the user brought those sets."""
     split, time = data.split, data.given.roles.time
     ignore = [time] if isinstance(time, str | int) else []  # it is meant to differ
-    train_dev = shifted_columns(split.table, split.dev_table, ignore) if split.has_user_dev else []
-    if data.test is None:
-        return Shifts(train_dev, [])
-    dev = split.dev_table.take(np.concatenate([fold.dev for fold in split.folds]))
-    return Shifts(train_dev, shifted_columns(dev, data.test, ignore))
+    tests: dict[Code, list[Shift]] = {Code.SHIFTED_COLUMN: [], Code.DEV_TEST_MISMATCH: []}
+    if split.has_user_dev:
+        tests[Code.SHIFTED_COLUMN] = _tests(split.table, split.dev_table, ignore, data.contents)
+    if data.test is not None:
+        dev = split.dev_table
+        dev = dev if sparse.issparse(dev.X) else replace(dev, X=as_rows(dev.X))
+        dev = dev.take(np.concatenate([fold.dev for fold in split.folds]))
+        tests[Code.DEV_TEST_MISMATCH] = _tests(dev, data.test, ignore, data.contents)
+    train_dev, dev_test = map(_confirmed, tests.values())
+    real, described = [s for s in train_dev if not s.medium], [s for s in train_dev if s.medium]
+    return Shifts(real, described, dev_test, frozenset(code for code, made in tests.items() if made))
 
 
 def shifted_columns(first: Table, second: Table, ignore: Collection[ColumnName] = ()) -> list[Shift]:
     """Largest first."""
-    frames = _frames(_sample(first.X), _sample(second.X))
+    return _confirmed(_tests(first, second, ignore, Contents.of(first.X)))
+
+
+def shift_examples(data: Dataset, shift: Shift, count: int = 4) -> tuple[list[Example], list[Example]]:
+    """Typical train and dev items for one of `Shifts.described`: those near their set's median, or with its words."""
+    if (medium := shift.medium) is None:
+        return [], []
+    sides = []
+    for is_dev, table in enumerate((data.split.table, data.split.dev_table)):
+        frame, rows = as_rows(table.X), _compared_items(table, medium)
+        values = medium.describe(frame, rows)["length" if shift.words else shift.measure]
+        if shift.words:
+            has_words = np.array([not words_of(text).isdisjoint(shift.words) for text in medium.items(frame, rows)])
+            values = values[has_words == is_dev]
+        sides.append(medium.examples(frame, rows[(values.dropna() - values.median()).abs().nsmallest(count).index]))
+    return sides[0], sides[1]
+
+
+def _tests(first: Table, second: Table, ignore: Collection[ColumnName], contents: Contents) -> list[Shift]:
+    """One for each column and description, however little it differs."""
     # Rows of one group are near copies, so the effective sample size counts groups.
     # Where only the first set's groups are known, the second's are taken to be as large.
     group_size = 1.0 if first.groups is None else len(first) / len(np.unique(first.groups))
-    one, two = (
-        np.clip(len(t) / group_size if t.groups is None else len(np.unique(t.groups)), 1, MOST_COMPARED_ROWS)
-        for t in (first, second)
-    )
-    pairs = zip(frames[0].items(), frames[1].items(), strict=True)
-    shifts = [_shift(name, a, b, one * two / (one + two)) for (name, a), (_, b) in pairs if name not in ignore]
-    real = [s for s in shifts if s.distance >= LEAST_DISTANCE and s.p_value * len(shifts) < FALSE_SHIFT_RATE]
-    return sorted(real, key=lambda shift: -shift.distance)
+    units = [len(t) / group_size if t.groups is None else len(np.unique(t.groups)) for t in (first, second)]
+    if sparse.issparse(first.X) or sparse.issparse(second.X):
+        frames = _sparse_frames(*(take_rows(t.X, some_rows(len(t), MOST_COMPARED_ROWS)) for t in (first, second)))
+    else:
+        frames = [as_rows(t.X).iloc[some_rows(len(t), MOST_COMPARED_ROWS), contents.plain] for t in (first, second)]
+    pairs, n_effective = zip(frames[0].items(), frames[1].items(), strict=True), _effective(units, frames)
+    tests = [_shift(name, a, b, n_effective) for (name, a), (_, b) in pairs if name not in ignore]
+    return tests + [test for medium in contents.media for test in _described(medium, first, second, units)]
 
 
-def _finding(code: Code, sets: str, shifts: Sequence[Shift], fix: str) -> Finding:
-    columns = ", ".join(f"{str(s.column)!r} ({s.before} against {s.after})" for s in shifts[:MOST_LISTED_SHIFTS])
-    more = f" and {len(shifts) - MOST_LISTED_SHIFTS} more columns" if shifts[MOST_LISTED_SHIFTS:] else ""
-    return Finding(code.value, f"{sets} differ in {columns}{more}. {fix}", tuple(str(s.column) for s in shifts))
+def _effective(units: Sequence[float], samples: Sequence[Collection[object]]) -> float:
+    one, two = (max(min(count, len(sample)), 1) for count, sample in zip(units, samples, strict=True))
+    return one * two / (one + two)
 
 
-def _sample(X: TableLike) -> TableLike:
-    if (rows := X.shape[0]) <= MOST_COMPARED_ROWS:
-        return X
-    return take_rows(X, np.random.default_rng(0).choice(rows, MOST_COMPARED_ROWS, replace=False))
+def _compared_items(table: Table, medium: Medium) -> IntArray:
+    return some_rows(len(table), MOST_COMPARED_ITEMS[medium.kind])
 
 
-def _frames(first: TableLike, second: TableLike) -> list[pd.DataFrame]:
-    if not (sparse.issparse(first) or sparse.issparse(second)):
-        return [as_frame(first), as_frame(second)]
+def _described(medium: Medium, first: Table, second: Table, units: Sequence[float]) -> Iterator[Shift]:
+    sides = [(as_rows(table.X), _compared_items(table, medium)) for table in (first, second)]
+    before, after = (medium.describe(*side) for side in sides)
+    if medium.kind == "text":  # a missing text is an empty one
+        before, after = (table.fillna({"length": 0}) for table in (before, after))
+    for measure in before:
+        a, b = before[measure].dropna(), after[measure].dropna()
+        if len(a) and len(b):
+            move = b.median() - a.median() or b.mean() - a.mean()
+            direction = int(np.sign(move)) if abs(move) > LEAST_DISTANCE * a.std() else 0
+            test = _ks_test(a, b, _effective(units, (a, b)))
+            summaries = _summaries(a, b, "median ")
+            yield Shift(medium.label(measure), *test, *summaries, float(b.mean()), medium, measure, direction)
+    if medium.kind == "text":
+        texts = [medium.items(*side) for side in sides]
+        share = _effective(units, texts) / _effective([np.inf] * 2, texts)
+        if found := commoner_words(texts[0], texts[1], share, FALSE_SHIFT_RATE):
+            (a, b), words = found.shares, tuple(found.words)
+            figures = b - a, found.p_value, f"{a:.0%}", f"{b:.0%}"
+            yield Shift(medium.label("words"), *figures, None, medium, "words", 1, words)
+
+
+def _confirmed(tests: list[Shift]) -> list[Shift]:
+    real = [s for s in tests if s.distance >= LEAST_DISTANCE and s.p_value * len(tests) < FALSE_SHIFT_RATE]
+
+    def follows(shift: Shift, cause: Shift) -> bool:
+        sign = FOLLOWS.get(shift.measure, {}).get(cause.measure)
+        return shift.medium == cause.medium and shift.direction * cause.direction == sign and shift.direction < 0
+
+    return sorted((s for s in real if not any(follows(s, cause) for cause in real)), key=lambda s: -s.distance)
+
+
+def _finding(code: Code, first: str, second: str, shifts: Sequence[Shift], fix: str) -> Finding:
+    sentences, real = [], [s for s in shifts if not s.medium]
+    for medium in dict.fromkeys(s.medium for s in shifts if s.medium):
+        some = [s for s in shifts if s.medium == medium][:MOST_LISTED_SHIFTS]
+        clauses = [f"{s.comparison} ({_figures(s, first)})" for s in some]
+        sentences.append(f"{second.capitalize()} {some[0].subject} {', and '.join(clauses)}.")
+    if real:
+        columns = ", ".join(f"{str(s.column)!r} ({s.before} against {s.after})" for s in real[:MOST_LISTED_SHIFTS])
+        more = f" and {len(real) - MOST_LISTED_SHIFTS} more columns" if real[MOST_LISTED_SHIFTS:] else ""
+        sentences.append(f"{first.capitalize()} and {second} differ in {columns}{more}.")
+    texts = [s.medium.name for s in shifts if s.medium and s.medium.kind == "text"]
+    names = dict.fromkeys([*(str(s.column) for s in shifts), *texts])
+    return Finding(code.value, " ".join([*sentences, fix]), tuple(names))
+
+
+def _figures(shift: Shift, first: str) -> str:
+    statistic, _, before = shift.before.rpartition(" ")
+    return f"{f'{statistic} {shift.measure} ' * bool(statistic)}{shift.after}, against {before} in {first}"
+
+
+def _sparse_frames(first: TableLike, second: TableLike) -> list[pd.DataFrame]:
     both = [sparse.csr_array(X) for X in (first, second)]
     used = sum(np.bincount(X.indices, minlength=X.shape[1]) for X in both)
     fullest = np.argsort(-used, kind="stable")[:COMPARED_SPARSE_COLUMNS]

@@ -24,7 +24,8 @@ def target_leaks(context: CheckContext) -> Iterator[Finding]:
     sample = context.sample
     ignore = {context.time_column or "", *context.flagged_columns(Code.GROUP_LEAK)}  # they have checks of their own
     columns = [column for column in sample.columns if column.name not in ignore]
-    if len(columns) < 2 or len(sample) < LEAST_LEAK_ROWS:  # a lone column is all that the user has
+    is_lone = len(columns) + context.unread_columns < 2  # then it is all that the user has
+    if not columns or is_lone or len(sample) < LEAST_LEAK_ROWS:
         return
     shares = sorted(((_explains(column, sample), column.name) for column in columns), key=lambda pair: -pair[0])
     count = sum(share >= CERTAIN_LEAK for share, _ in shares)

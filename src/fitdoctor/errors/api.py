@@ -1,5 +1,6 @@
 """Error analysis of any model's predictions, and of the out-of-fold predictions of our own runs."""
 
+from dataclasses import replace
 from hashlib import sha256
 from numbers import Integral
 from pathlib import Path
@@ -9,15 +10,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fitdoctor._core.exceptions import InputError
-from fitdoctor._core.types import ColumnName, IntArray, Label, StrPath, TableLike, Task
+from fitdoctor._core.types import Array, ColumnName, IntArray, Label, StrPath, TableLike, Task
 from fitdoctor._data.dataset import Dataset
+from fitdoctor._data.descriptions import as_rows
 from fitdoctor._evaluation.evaluator import DevPredictions
 from fitdoctor.errors.classification import class_metrics, class_notes, class_qualities, confusion_cells
 from fitdoctor.errors.costs import probability_sample
+from fitdoctor.errors.gallery import gallery_of
 from fitdoctor.errors.inputs import EncodedPredictions, encoded, usable_rows
 from fitdoctor.errors.regression import regression_metrics, summarize_residuals
 from fitdoctor.errors.result import ErrorAnalysis, updated
 from fitdoctor.errors.rows import RankedRows
+from fitdoctor.errors.slice_variables import checked_embeddings
 from fitdoctor.errors.slices import find_slices
 from fitdoctor.errors.thresholds import Goal, Threshold, score_table, threshold_from
 
@@ -40,6 +44,7 @@ def analyze_errors(
     groups: ColumnName | ArrayLike | None = None,
     images: str | None = None,
     image_folder: StrPath = ".",
+    embeddings: ArrayLike | None = None,
     keep: int | None = None,
     seed: int = 0,
 ) -> ErrorAnalysis:
@@ -51,8 +56,8 @@ def analyze_errors(
         The true and predicted classes or amounts. Without `predicted`, each row gets its likeliest class.
     proba : array-like, optional
         One column for the positive class, or one for each class.
-    X : pandas or polars data frame, array or sparse matrix, optional
-        Slices are rules over its columns.
+    X : pandas or polars data frame, array, sparse matrix or list, optional
+        Slices are rules over its columns, and over descriptions of its texts and of its images (arrays or paths).
     positive : label, optional
         The class that precision, recall and thresholds are about. The result states it.
     classes : array-like, optional
@@ -62,7 +67,9 @@ def analyze_errors(
     sample_weight, groups : array-like or the name of a column of X, optional
         The rows of a group count as one piece of evidence.
     images, image_folder : str, optional
-        A column of X with paths of image files for the report to show, and the folder that they start from.
+        A column of X with paths of images, if their suffixes do not tell, and the folder that paths start from.
+    embeddings : array-like, optional
+        A vector for each row, as from a pretrained encoder. Slices may then be clusters of similar rows.
     keep : int, optional
         How many of the worst rows the report and the JSON hold; 100 by default.
     seed : int
@@ -83,16 +90,19 @@ def analyze_errors(
             raise InputError(f"{name} must be a whole number from 0 upward, not {count!r}.")
     rows = usable_rows(y, predicted, proba, X, sample_weight, groups)
     predictions, features, design = encoded(rows, task, classes, positive), rows.features, rows.design
+    vectors = None if embeddings is None else checked_embeddings(embeddings, rows.given)[rows.positions]
     if images is not None and (features is None or features.is_sparse):
         raise InputError(f"images={images!r} names a column of X. Give X as a data frame.")
     roles = {"sample_weight": sample_weight, "groups": groups, "images": images}
     role_columns = {
         role: features.index_of(name, role) for role, name in roles.items() if features and isinstance(name, str | int)
     }
-    rng = np.random.default_rng(seed)
-    slices, slice_search = find_slices(features, predictions, design, {*role_columns.values()}, rng)
-    slice_columns = [name for each in slices for name in each.columns]
-    ranked = RankedRows(rows, predictions, slice_columns, role_columns.get("images"), Path(image_folder).absolute())
+    image_column = role_columns.pop("images", None)
+    rng, hidden = np.random.default_rng(seed), {*role_columns.values()} - {image_column}
+    if features:
+        rows = replace(rows, features=features.described(image_column, Path(image_folder).absolute(), hidden))
+    found = find_slices(rows, predictions, vectors, hidden, rng)
+    ranked = RankedRows(rows, predictions, [name for each in found.slices for name in each.columns])
     worst_rows, storage_notes = ranked.worst_to_keep(keep)
     qualities = class_qualities(predictions, design) if predictions.classes else ()
     metrics = class_metrics(predictions, design, qualities) if qualities else regression_metrics(predictions, design)
@@ -113,10 +123,11 @@ def analyze_errors(
         chosen=threshold_from(scores, Goal()) if scores else None,
         probabilities=probability_sample(predictions, design, rng),
         residuals=None if qualities else summarize_residuals(predictions, rng),
-        slices=slices,
-        slice_search=slice_search,
+        slices=tuple(found.slices),
+        slice_search=found.how,
         worst_rows=worst_rows,
         suspect_rows=ranked.stored_suspects(),
+        gallery=gallery_of(rows, predictions, ranked.order, ranked.suspects, found.rows),
         notes=(*rows.notes, *predictions.notes, *(class_notes(predictions) if qualities else ()), *storage_notes),
     )
     vars(analysis)["all_rows"] = ranked
@@ -124,11 +135,21 @@ def analyze_errors(
 
 
 def dev_errors(
-    data: Dataset, predictions: DevPredictions, positive: Label | None = None, chosen: Threshold | None = None
+    data: Dataset,
+    predictions: DevPredictions,
+    positive: Label | None = None,
+    chosen: Threshold | None = None,
+    embeddings: Array | None = None,
 ) -> ErrorAnalysis:
-    """Analyse out-of-fold predictions. `chosen` is the threshold that made them, where the model has one."""
+    """Analyse out-of-fold predictions. `chosen` is the threshold that made them, where the model has one.
+
+    `embeddings` has a vector for each row of `data.split.dev_table`. Only those of the predicted rows are read.
+    """
     order, proba = np.argsort(predictions.rows), predictions.proba
-    dev, index = data.split.dev_table.take(predictions.rows[order]), data.dev_index[predictions.rows[order]]
+    dev, rows = data.split.dev_table, predictions.rows[order]
+    if len(dev.X.shape) > 2:  # so that taking rows copies no pixels
+        dev = replace(dev, X=as_rows(dev.X)[0].rename(None))
+    dev, index = dev.take(rows), data.dev_index[rows]
     analysis = analyze_errors(
         pd.Series(dev.y, index, name=data.target),
         predictions.y_pred[order],
@@ -139,6 +160,7 @@ def dev_errors(
         task=data.task,
         sample_weight=dev.weights,
         groups=dev.groups,
+        embeddings=None if embeddings is None else embeddings[rows],
         seed=data.seed,
     )
     if chosen:

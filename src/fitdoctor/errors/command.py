@@ -38,7 +38,7 @@ class ErrorFlags:
         Option(metavar="FP,FN|FILE", help="Of a false positive and a false negative, or a table by true class."),
     ] = None
     tags: Annotated[Path | None, Option(metavar="FILE", help="Tags that a report exported.")] = None
-    images: Annotated[str | None, Option(metavar="COL", help="Paths of images, for the report to show.")] = None
+    images: Annotated[str | None, Option(metavar="COL", help="Paths of images, if their suffixes do not tell.")] = None
     name: Annotated[str | None, Option("--id", metavar="COL", help="Names the rows; else they count from 0.")] = None
     task: options.Task = None
     group: Annotated[str | None, Option(metavar="COL", help="Rows with the same value depend on each other.")] = None
@@ -88,6 +88,7 @@ def errors(
 
 def _analyze_file(flags: ErrorFlags, target: str, reading: FileOptions) -> "fitdoctor.ErrorAnalysis":
     from fitdoctor._cli.inputs import say_of, with_notes_said
+    from fitdoctor._data.images import is_image_column
     from fitdoctor._data.target import checked_task
     from fitdoctor._io.reading.labels import respelled
     from fitdoctor._io.reading.table import read_file
@@ -106,11 +107,14 @@ def _analyze_file(flags: ErrorFlags, target: str, reading: FileOptions) -> "fitd
     excluded = [target, *filter(None, [prediction]), *proba, *map(table.column, flags.drop or ())]
     if twice := [name for name in excluded if excluded.count(name) > 1 or name in roles]:
         raise InputError(f"Column {twice[0]!r} is given more than one role. Choose one.")
+    if images is None:
+        unused = [name for name in frame if name not in (*excluded, group, weight)]
+        images = next((name for name in unused if is_image_column(frame[name])), None)
     # Image paths start from the table's folder, unless more of them lead to files from the current one.
-    paths = [] if images is None else frame[images].dropna()[:IMAGES_TRIED]
+    paths = [] if images is None else frame[images].dropna().astype(str)[:IMAGES_TRIED]
     folder = max((flags.data.parent, Path()), key=lambda start: sum(isfile(start / path) for path in paths))  # noqa: PTH113
     if row_id is not None:
-        frame = frame.set_index(row_id, drop=roles.count(row_id) == 1)
+        frame = frame.set_index(row_id, drop=row_id not in (images, group, weight))
     y = frame[target]
     # The columns that `fitdoctor predict` adds are the model's output, so they are not features.
     outputs = {"prediction", *(name for name in frame if name.startswith("p_") and (y.astype(str) == name[2:]).any())}
@@ -123,7 +127,7 @@ def _analyze_file(flags: ErrorFlags, target: str, reading: FileOptions) -> "fitd
         task=checked_task(flags.task),
         sample_weight=weight,
         groups=group,
-        images=images,
+        images=roles[0],
         image_folder=folder,
         keep=flags.keep,
         seed=flags.seed,

@@ -1,17 +1,20 @@
 """Single columns and a few rows of any kind of table, without making a sparse one dense."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 from scipy import sparse
 
 from fitdoctor._core.exceptions import InputError, suggestion
 from fitdoctor._core.types import ColumnName, IntArray, TableLike
-from fitdoctor._data.frames import as_frame, column_names, take_rows
+from fitdoctor._data.descriptions import Contents, Medium, as_rows
+from fitdoctor._data.frames import column_names, take_rows
 
 MOST_ENTRIES = 20  # of a sparse row, as text
 NamedColumns = list[tuple[str, pd.Series]]
@@ -21,13 +24,19 @@ NamedColumns = list[tuple[str, pd.Series]]
 class FeatureTable:
     values: pd.DataFrame | sparse.csr_array
     given_names: list[ColumnName]
+    contents: Contents = field(default_factory=Contents)
 
     @classmethod
     def of(cls, X: TableLike, count: int) -> Self:
         if isinstance(X, pd.Series):
             X = X.to_frame(X.name or "x0")
+        if isinstance(X, list | tuple) and any(
+            isinstance(row, Image.Image) or getattr(row, "ndim", 0) > 1 for row in X
+        ):
+            X = np.fromiter(X, object, len(X))  # images may differ in size
         if not hasattr(X, "shape"):
             X = np.asarray(X, dtype=object)
+            X = np.array(X.tolist()) if X.ndim > 2 else X
         if not X.shape:
             raise InputError("X must be a data frame, an array or a sparse matrix.")
         if X.shape[0] != count:
@@ -35,7 +44,21 @@ class FeatureTable:
         names = column_names(X)
         if names and isinstance(X, pd.DataFrame) and all(isinstance(kind, pd.SparseDtype) for kind in X.dtypes):
             X = X.sparse.to_coo()
-        return cls(sparse.csr_array(X) if sparse.issparse(X) else as_frame(X).copy(deep=False), names)
+        return cls(sparse.csr_array(X) if sparse.issparse(X) else as_rows(X).copy(deep=False), names)
+
+    def described(self, images: int | None, folder: Path, hidden: Collection[int]) -> Self:
+        """With its `contents`. `images` is a column that the user named, and image paths start from `folder`."""
+        if self.is_sparse:
+            return self
+        names = [self.name(index) for index in range(self.width)]
+        is_bare = names == ["x0"]  # then its images or texts are called just that
+        rows = self.values.iloc[:, 0].rename(None) if is_bare else self.values.set_axis(names, axis=1)
+        return replace(self, contents=Contents.of(rows, images, folder, hidden))
+
+    @property
+    def shown(self) -> Medium | None:
+        """What stands for a row in a report: its first image, or else its first text."""
+        return min(self.contents.media, key=lambda medium: medium.kind, default=None)
 
     @property
     def is_sparse(self) -> bool:
@@ -46,6 +69,8 @@ class FeatureTable:
         return self.values.shape[1]
 
     def name(self, index: int) -> str:
+        if self.width == 1 and self.contents.media:
+            return self.contents.media[0].name
         return str(self.given_names[index]) if self.given_names else f"x{index}"
 
     def index_of(self, name: ColumnName, role: str) -> int:
@@ -55,7 +80,7 @@ class FeatureTable:
         return self.given_names.index(name)
 
     def take(self, rows: IntArray) -> Self:
-        return type(self)(take_rows(self.values, rows), self.given_names)
+        return replace(self, values=take_rows(self.values, rows))
 
     def column(self, index: int) -> pd.Series:
         if not self.is_sparse:

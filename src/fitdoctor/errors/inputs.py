@@ -37,6 +37,7 @@ class InputRows:
     design: SampleDesign
     positions: IntArray  # in the input, of which some rows may have been left out
     index: pd.Index
+    given: int  # rows in the input
     notes: tuple[str, ...]
 
 
@@ -91,7 +92,8 @@ def usable_rows(
             None if each is None else each.take(kept) for each in (y_true, y_pred, table, features)
         )
     y_true, y_pred = y_true.infer_objects(), None if y_pred is None else y_pred.infer_objects()
-    return InputRows(y_true, y_pred, table, features, design.take(kept), kept, index[kept], (*gap_notes, *index_notes))
+    notes = (*gap_notes, *index_notes)
+    return InputRows(y_true, y_pred, table, features, design.take(kept), kept, index[kept], count, notes)
 
 
 def _column(values: pd.Series | ArrayLike, name: str, count: int | None) -> pd.Series:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import chain
+from os.path import isfile
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from fitdoctor._data.thumbnails import PREFIX, thumbnail
 from fitdoctor._report import html
 from fitdoctor.errors import wording
 from fitdoctor.errors.tags import TAGS_FORMAT_VERSION
@@ -41,9 +43,16 @@ def error_section(analysis: ErrorAnalysis) -> ErrorSection:
     return ErrorSection(analysis, error_plots(analysis), matrix_classes, _tagging(analysis))
 
 
-def _tagging(analysis: ErrorAnalysis) -> dict[str, object]:
-    from fitdoctor.errors.thumbnails import thumbnail
+def _picture(image: str) -> dict[str, str]:
+    """The image as a data URL under `source`, or else the reason why there is none under `fault`."""
+    if source := image if image.startswith(PREFIX) else thumbnail(image):
+        return {"source": source}
+    if isfile(image):  # noqa: PTH113 (it never raises)
+        return {"fault": "No image: the file cannot be read as one."}
+    return {"fault": "No image: there is no such file on this machine." if image else "No image is named."}
 
+
+def _tagging(analysis: ErrorAnalysis) -> dict[str, object]:
     worst, words = analysis.worst_rows, wording
     rows = [
         {
@@ -52,7 +61,7 @@ def _tagging(analysis: ErrorAnalysis) -> dict[str, object]:
             "ceiling": worst.ceilings[k],
             "outcome": [words.cell(column.values[k]) for column in worst.outcome],
             "values": [None if column.values[k] is None else words.cell(column.values[k]) for column in worst.features],
-            "image": thumbnail(worst.images[k]) if worst.images else None,
+            "image": _picture(worst.images[k]) if worst.images else None,
         }
         for k, name in enumerate(words.row_names(worst.index))
         if worst.ceilings[k]

@@ -22,6 +22,7 @@ from fitdoctor._io import json_results
 from fitdoctor._report import html, layout
 from fitdoctor.errors.classification import CLASS_METRICS, ClassQuality, ConfusionCells
 from fitdoctor.errors.costs import Decision, ProbabilitySample, as_pair, checked_costs, least_cost, least_cost_on_sample
+from fitdoctor.errors.gallery import Gallery
 from fitdoctor.errors.page import errors_page
 from fitdoctor.errors.regression import Residuals
 from fitdoctor.errors.rows import RankedRows, Suspects, WorstRows, side_by_side
@@ -44,7 +45,7 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
     metrics : dict of Estimate
         Accuracy, precision, recall and F1, whose values are also attributes; or MSE, RMSE, MAE and the mean residual.
     slices, tags : tuple
-        Confirmed rules over the columns where error is high, and the tags from `with_tags`. Each has its `ceiling`.
+        Confirmed rules under which error is high, and the tags from `with_tags`. Each has its `ceiling`.
     chosen : Threshold or None
         The threshold that the summary and the report show.
 
@@ -76,6 +77,7 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
     slice_search: str  # how they were sought, or why they were not
     worst_rows: WorstRows
     suspect_rows: Suspects | None  # None where there are no probabilities to tell by
+    gallery: Gallery | None = None  # where the rows have images or texts
     read: tuple[int, ...] = ()  # the positions of the rows that a person has read
     tags: tuple[Tag, ...] = ()
     notes: tuple[str, ...]

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from fitdoctor._core.formatting import counted
 from fitdoctor._core.types import FloatArray, IntArray
+from fitdoctor._data.thumbnails import PREFIX, thumbnail
 from fitdoctor.errors.features import NamedColumns
 from fitdoctor.errors.inputs import EncodedPredictions, InputRows
 from fitdoctor.errors.regression import prediction_bands
@@ -36,7 +37,7 @@ class WorstRows(Struct, frozen=True, kw_only=True):
     index: StoredIndex
     outcome: tuple[StoredColumn, ...]  # true, predicted, and probabilities or the residual
     features: tuple[StoredColumn, ...]
-    images: tuple[str, ...] = ()  # a path for each row; empty where it has none
+    images: tuple[str, ...] = ()  # for each row a path, or a data URL for an array; empty where it has none
 
 
 class Suspects(Struct, frozen=True, kw_only=True):
@@ -48,30 +49,28 @@ class Suspects(Struct, frozen=True, kw_only=True):
 
 
 class RankedRows:
-    """All rows of an analysis. `images` is the index of the column of image paths, which start from `folder`."""
+    """All rows of an analysis."""
 
-    def __init__(
-        self, rows: InputRows, predictions: EncodedPredictions, in_slices: list[str], images: int | None, folder: Path
-    ) -> None:
+    def __init__(self, rows: InputRows, predictions: EncodedPredictions, in_slices: list[str]) -> None:
         self.predictions, self.design = predictions, rows.design
         self._features, self._positions, self._index = rows.features, rows.positions, rows.index
-        self._images, self._folder = images, folder
-        self._order, self._suspects = _worst_first(predictions), _suspects(predictions)
+        self.order, self.suspects = _worst_first(predictions), _suspects(predictions)
         table = rows.features
         self._names = [table.name(index) for index in range(table.width)] if table and not table.is_sparse else []
-        # Of a wide table, the images and the slices' columns are stored, and then the leftmost others.
-        optional = [index != images and name not in in_slices for index, name in enumerate(self._names)]
+        shown = table.shown.place if table and table.shown else None
+        # Of a wide table, the images or texts and the slices' columns are stored, then the leftmost others.
+        optional = [index != shown and name not in in_slices for index, name in enumerate(self._names)]
         self._kept_columns = sorted(np.argsort(optional, kind="stable")[:KEPT_COLUMNS].tolist())
 
     def worst_frame(self, count: int) -> pd.DataFrame:
-        rows = self._order[:count]
+        rows = self.order[:count]
         return side_by_side(self._outcome(rows), self._columns(rows, range(len(self._names))), self._index[rows])
 
     def worst_to_keep(self, requested: int | None) -> tuple[WorstRows, list[str]]:
         """The rows to store, and notes on what they leave out."""
-        rows, notes = self._order[: KEPT_ROWS if requested is None else requested], []
-        texts = [column for _, column in self._columns(rows, self._kept_columns) if column.dtype.kind == "O"]
-        lengths = np.sum([[len(str(value)) for value in column] for column in texts], axis=0)
+        rows, notes = self.order[: KEPT_ROWS if requested is None else requested], []
+        texts = stored_columns(each for each in self._columns(rows, self._kept_columns) if each[1].dtype.kind == "O")
+        lengths = np.sum([[len(str(value)) for value in column.values] for column in texts], axis=0)
         if requested is None and texts and lengths.sum() > KEPT_TEXT:
             count = max(LEAST_KEPT, int((lengths.cumsum() <= KEPT_TEXT).sum()))
             notes.append(f"The texts are long, so the report holds only the worst {counted(count, 'row')}.")
@@ -79,32 +78,36 @@ class RankedRows:
         if len(self._names) > KEPT_COLUMNS:
             notes.append(f"The report's worst rows show {KEPT_COLUMNS} of the {len(self._names):,} columns.")
         worst = self._stored(rows)
-        if lost := [path for path in worst.images if path and not isfile(path)]:  # noqa: PTH113 (it never raises)
+        paths = [image for image in worst.images if image and not image.startswith(PREFIX)]
+        if lost := [path for path in paths if not isfile(path)]:  # noqa: PTH113 (it never raises)
             notes.append(f"No file was found for {counted(len(lost), 'image')} of the worst rows, such as {lost[0]}.")
         return worst, notes
 
     def worst_at(self, positions: IntArray) -> WorstRows:
-        return self._stored(self._order[np.isin(self._positions[self._order], positions)])
+        return self._stored(self.order[np.isin(self._positions[self.order], positions)])
 
     def suspect_labels(self) -> list[Hashable]:
-        return [] if self._suspects is None else self._index[self._suspects].tolist()
+        return [] if self.suspects is None else self._index[self.suspects].tolist()
 
     def stored_suspects(self) -> Suspects | None:
-        if (rows := self._suspects) is None:
+        if (rows := self.suspects) is None:
             return None
         index, outcome = self._index[rows[:STORED_SUSPECTS]], self._outcome(rows[:SHOWN_SUSPECTS])
         return Suspects(count=len(rows), index=stored_index(index), outcome=stored_columns(outcome))
 
     def _stored(self, rows: IntArray) -> WorstRows:
         weights = self.design.weights
-        paths = [] if self._images is None else self._columns(rows, [self._images])[0][1]
+        medium = self._features.shown if self._features else None
+        images = (
+            medium.items(self._features.values, rows) if self._features and medium and medium.kind == "image" else []
+        )
         return WorstRows(
             positions=tuple(self._positions[rows].tolist()),
             ceilings=tuple((self.predictions.losses[rows] * weights[rows] / weights.sum()).tolist()),
             index=stored_index(self._index[rows]),
             outcome=stored_columns(self._outcome(rows)),
             features=stored_columns(self._columns(rows, self._kept_columns)),
-            images=tuple("" if pd.isna(path) is True else str(self._folder / str(path)) for path in paths),
+            images=tuple(str(each) if isinstance(each, Path) else thumbnail(each) for each in images),
         )
 
     def _columns(self, rows: IntArray, indices: Sequence[int]) -> NamedColumns:

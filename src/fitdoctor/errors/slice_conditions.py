@@ -1,8 +1,8 @@
 """The conditions that a slice's rule may set on a column, such as age > 60 or city = 'C'."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,12 @@ class Binning:
     subject: str = "{}"
     show: Callable[[Any], str] = repr  # of a cut, or of a level
     exact: bool = False  # each bin was seen to hold one value
+    missing: tuple[str, str] | None = None  # other words for "is missing" and "is not missing"
+    phrased: bool = False  # a condition takes one level, and `show` gives all of its words
+
+    @classmethod
+    def of_phrases(cls, name: str, levels: Collection[object], phrase: Callable[[Any], str]) -> Self:
+        return cls(name, pd.Series.copy, levels=pd.Index(levels), show=phrase, phrased=True)
 
     @property
     def size(self) -> int:
@@ -45,6 +51,8 @@ class Binning:
         """Each takes the bins from a start up to a stop, except for one bin (-1 for none)."""
         size, inner = self.size, range(1, self.size - 1)
         equal = [(k, k + 1, -1) for k in inner]
+        if self.phrased:
+            return equal
         if self.cuts is None:
             by_value = equal + [(1, size, k) for k in inner]
         else:
@@ -54,8 +62,10 @@ class Binning:
 
     def describe(self, taken: BoolArray, column: pd.Series) -> str:
         """The condition in words, from the bins that a rule takes."""
+        if self.phrased:
+            return self.show(pd.Index(self.levels)[taken[1:-1]][0])
         if taken[0] or taken[1:].all():
-            return f"{self.name} is {'missing' if taken[0] else 'not missing'}"
+            return (self.missing or (f"{self.name} is missing", f"{self.name} is not missing"))[not taken[0]]
         subject, indices = self.subject.format(self.name), np.flatnonzero(taken[1:])
         if self.cuts is None:
             levels = pd.Index(self.levels)
@@ -71,7 +81,9 @@ class Binning:
         return f"{self.show(self.cuts[low - 1])} < {upper}" if low else upper
 
 
-def binning_of(name: str, column: pd.Series, least_rows: int) -> Binning:
+def binning_of(
+    name: str, column: pd.Series, least_rows: int, subject: str = "{}", missing: tuple[str, str] | None = None
+) -> Binning:
     """Text is binned by its length. A level with fewer than `least_rows` has no bin, so IDs yield no conditions."""
     inferred = pd.api.types.infer_dtype(column)
     kind = "category" if inferred in ("boolean", "bytes") else kind_of(column)
@@ -83,9 +95,9 @@ def binning_of(name: str, column: pd.Series, least_rows: int) -> Binning:
         days = _cuts(_days(column))[0]
         step = 1 if len(days) and np.ptp(days) > len(days) / 2 else 1 / SECONDS_PER_DAY
         return Binning(name, _days, np.unique((days / step).round()) * step, show=_date)
-    read, subject = (_lengths, "len({})") if kind == "text" else (as_numbers, "{}")
+    read, subject = (_lengths, "len({})") if kind == "text" else (as_numbers, subject)
     cuts, exact = _cuts(read(column))
-    return Binning(name, read, cuts, subject=subject, show="{:.15g}".format, exact=exact)
+    return Binning(name, read, cuts, subject=subject, show="{:.15g}".format, exact=exact, missing=missing)
 
 
 def _cuts(values: FloatArray) -> tuple[FloatArray, bool]:

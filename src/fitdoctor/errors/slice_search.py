@@ -1,6 +1,6 @@
 """Proposes rules under which error is high. slices.py confirms them on other rows."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -27,14 +27,17 @@ LEAST_GAIN = 0.05  # of a rule's evidence; on many rows, any further condition w
 class RuleSearch:
     """A beam search on histograms. `severity` is 0 or 1 for each row, or else exponentially distributed."""
 
-    def __init__(self, binnings: list[Binning], bins: list[IntArray], severity: FloatArray, binary: bool) -> None:
+    def __init__(
+        self, binnings: list[Binning], bins: list[IntArray], severity: FloatArray, binary: bool, screened: int
+    ) -> None:
+        """`screened` counts the conditions that were tried in picking these."""
         self._sizes = [binning.size for binning in binnings]
         self._offsets = np.r_[0, np.cumsum(self._sizes)]
         conditions = [(column, *each) for column, binning in enumerate(binnings) for each in binning.conditions()]
         self._column, self._start, self._stop, self._excluded = np.array(conditions).T
         self._cells = np.column_stack(bins) + self._offsets[:-1]
         self._severity, self._binary = severity, binary
-        self._chance = float(np.log(TRIES_PER_COLUMN * len(binnings)))  # the best condition's evidence on noise
+        self._chance = float(np.log(TRIES_PER_COLUMN * len(binnings) + screened))  # the best evidence on noise
 
     def rules(self) -> Iterator[SliceRule]:
         """Each is sought among the rows that the earlier ones leave."""
@@ -111,29 +114,29 @@ class RuleSearch:
         return inside
 
 
-def screen_columns(features: FeatureTable, severity: FloatArray, hidden: Collection[int]) -> list[int]:
+def screen_columns(features: FeatureTable, severity: FloatArray, places: list[int]) -> list[int]:
     """Of a wide table, the columns whose high, extreme or missing values go most with error."""
-    columns = np.setdiff1d(np.arange(features.width), list(hidden))
+    columns = np.array(places, np.intp)
     if len(columns) <= MOST_COLUMNS:
         return columns.tolist()
     excess = severity - severity.mean()
     if features.is_sparse:
-        association = _association((features.values != 0).astype(float), excess)[columns]
+        strength = association((features.values != 0).astype(float), excess)[columns]
     else:
-        association = np.array([_best_association(features.column(index), excess) for index in columns])
-    return np.sort(columns[np.argsort(-association, kind="stable")[:MOST_COLUMNS]]).tolist()
+        strength = np.array([_best_association(features.column(index), excess) for index in columns])
+    return np.sort(columns[np.argsort(-strength, kind="stable")[:MOST_COLUMNS]]).tolist()
 
 
 def _best_association(column: pd.Series, excess: FloatArray) -> float:
     if column.dtype.kind not in "biuf":
         bins = binning_of("", column, LEAST_ROWS).bins(column)
-        return float(_association(bins[:, None] == np.unique(bins), excess).max())
+        return float(association(bins[:, None] == np.unique(bins), excess).max())
     values = as_numbers(column)
     cuts = np.sort(values)[[len(values) // 10, len(values) // 2, -len(values) // 10]]
-    return float(_association(np.column_stack([values[:, None] > cuts, np.isnan(values)]), excess).max())
+    return float(association(np.column_stack([values[:, None] > cuts, np.isnan(values)]), excess).max())
 
 
-def _association(marks: Matrix, excess: FloatArray) -> FloatArray:
+def association(marks: Matrix, excess: FloatArray) -> FloatArray:
     """For each column of marks, in proportion to the z score of the marked rows' error."""
     count = marks.sum(axis=0)
     spread = count * (len(excess) - count)

@@ -1,21 +1,21 @@
 """Slices: rules that are proposed on one half of the rows, and confirmed on the other."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from msgspec import Struct
+from msgspec.structs import replace
 from scipy.special import gammaincc, gammaln, logsumexp, ndtr
 
 from fitdoctor._core.estimate import Estimate
-from fitdoctor._core.formatting import counted
-from fitdoctor._core.types import BoolArray, FloatArray, IntArray
-from fitdoctor.errors.features import FeatureTable
-from fitdoctor.errors.inputs import EncodedPredictions
+from fitdoctor._core.types import Array, BoolArray, FloatArray, IntArray
+from fitdoctor._data.descriptions import some_rows
+from fitdoctor.errors.inputs import EncodedPredictions, InputRows
 from fitdoctor.errors.sampling import SampleDesign
-from fitdoctor.errors.slice_conditions import binning_of
-from fitdoctor.errors.slice_search import LARGEST_SHARE, LEAST_ROWS, RuleSearch, screen_columns
+from fitdoctor.errors.slice_search import LARGEST_SHARE, RuleSearch
+from fitdoctor.errors.slice_variables import Variables, of_clusters, of_table
 
 LEVEL = 0.05  # of significance, over all rules
 LEAST_LIFT = 1.25  # times the error elsewhere; on many rows, smaller differences are real but not worth a look
@@ -27,7 +27,7 @@ NEARLY_ALL = 0.9
 
 
 class Slice(Struct, frozen=True, kw_only=True):
-    """A short rule over columns under which error is high."""
+    """A short rule over columns, images or texts under which error is high."""
 
     rule: str
     columns: tuple[str, ...]
@@ -40,49 +40,81 @@ class Slice(Struct, frozen=True, kw_only=True):
 
 
 class _ConfirmedRule(NamedTuple):
-    conditions: dict[str, str]  # in words, by column
+    conditions: list[tuple[str, str]]  # each one's column, and its words
     inside: BoolArray
     p_value: float
+    typical: FloatArray | None  # how well each row stands for the rule's cluster, where it has one
+
+
+class FoundSlices(NamedTuple):
+    how: str  # a sentence on how they were sought, or why they were not
+    slices: Sequence[Slice] = ()  # strongest first
+    rows: Sequence[IntArray] = ()  # of each slice, those that show it best first
 
 
 def find_slices(
-    features: FeatureTable | None,
+    rows: InputRows,
     predictions: EncodedPredictions,
-    design: SampleDesign,
+    embeddings: Array | None,
     hidden: Collection[int],
     rng: np.random.Generator,
-) -> tuple[tuple[Slice, ...], str]:
-    """The slices, strongest first, and a sentence on how they were sought. No rule uses a `hidden` column."""
-    losses, binary = predictions.losses, bool(predictions.classes)
-    if features is None or features.width == len(hidden):
-        return (), "Slices need the rows' columns, and none were given."
+) -> FoundSlices:
+    """No rule uses a `hidden` column."""
+    features, design, losses, binary = rows.features, rows.design, predictions.losses, bool(predictions.classes)
+    if embeddings is None and (features is None or features.width == len(hidden)):
+        return FoundSlices("Slices need the rows' columns, and none were given.")
     if len(losses) < LEAST_TABLE:
-        return (), f"Slices need at least {LEAST_TABLE} rows."
+        return FoundSlices(f"Slices need at least {LEAST_TABLE} rows.")
     if design.groups is not None and design.groups.max() + 1 < LEAST_GROUPS:
-        return (), f"Slices are confirmed on other groups, which needs at least {LEAST_GROUPS} of them."
+        return FoundSlices(f"Slices are confirmed on other groups, which needs at least {LEAST_GROUPS} of them.")
     if not np.ptp(losses):
-        return (), "Every row has the same error, so there are no slices."
+        return FoundSlices("Every row has the same error, so there are no slices.")
+    images = [each for each in features.contents.media if each.kind == "image"] if features else []
+    used, count = some_rows(len(losses), min((each.most for each in images), default=len(losses))), len(losses)
+    if features and len(used) < count:
+        features, design, losses = features.take(used), design.take(used), losses[used]
+        embeddings = None if embeddings is None else embeddings[used]
+    if features and images and embeddings is None:
+        embeddings = images[0].fingerprints(features.values, np.arange(len(used)))
+
     searched, held_out = _halves(losses, design, binary, rng)
-    severity, sample = _severity(losses[searched], binary), features.take(searched)
-    columns = screen_columns(sample, severity, hidden)
-    binnings = [binning_of(features.name(index), sample.column(index), LEAST_ROWS) for index in columns]
-    bins = [binning.bins(sample.column(index)) for binning, index in zip(binnings, columns, strict=True)]
-    rules = list(RuleSearch(binnings, bins, severity, binary).rules())
+    severity = _severity(losses[searched], binary)
+    variables = of_table(features, searched, severity, hidden) if features else Variables([], [])
+    if embeddings is not None:
+        variables += of_clusters(embeddings, features, rows.index[used], searched, rng)
+    if not variables.found:
+        return FoundSlices("Slices need columns, texts, readable images or embeddings, and these rows have none.")
+    binnings = [each.binning for each in variables.found]
+    bins = [each.binning.bins(each.searched) for each in variables.found]
+    rules = list(RuleSearch(binnings, bins, severity, binary, variables.screened).rules())
     confirmed, unexplained = [], held_out
     for rule in rules:
-        meets = {k: taken[binnings[k].bins(features.column(columns[k]))] for k, taken in rule.items()}
+        values = {k: variables.found[k].values() for k in rule}
+        meets = {k: taken[binnings[k].bins(values[k])] for k, taken in rule.items()}
         test = _RuleTest(losses[unexplained], design.take(unexplained), binary, len(rules))
         needed, p_value = test.confirm({k: marks[unexplained] for k, marks in meets.items()})
         if needed and (inside := np.all([meets[k] for k in needed], axis=0))[searched].mean() <= LARGEST_SHARE:
             unexplained = unexplained[~inside[unexplained]]
-            words = {binnings[k].name: binnings[k].describe(rule[k], features.column(columns[k])) for k in needed}
-            confirmed.append(_ConfirmedRule(words, inside, p_value))
-    scope = counted(features.width - len(hidden), "column")
-    if len(columns) < features.width - len(hidden):
-        scope = f"the most promising {len(columns)} of {scope}"
-    apart = "" if design.groups is None else " from other groups"
+            words = [(binnings[k].name, binnings[k].describe(rule[k], values[k])) for k in needed]
+            typical = next((each for k in needed if (each := variables.found[k].typical) is not None), None)
+            confirmed.append(_ConfirmedRule(words, inside, p_value, typical))
+
+    measured = list(_measured(confirmed, losses, design, binary))
+    *others, last = dict.fromkeys(variables.scope)
+    scope, apart = (
+        f"{', '.join(others)} and {last}" if others else last,
+        " from other groups" * (design.groups is not None),
+    )
     how = f"Rules over {scope} were sought on {len(searched):,} rows and tested on {len(held_out):,} others{apart}."
-    return tuple(_measured(confirmed, losses, design, binary)), how
+    how += f" Their figures are estimated from those, for all {count:,}." * (len(used) < count)
+    slices = [replace(each, rows=round(each.rows * count / len(used))) for each, _ in measured]
+    return FoundSlices(how, slices, [used[_to_show(rule, losses)] for _, rule in measured])
+
+
+def _to_show(rule: _ConfirmedRule, losses: FloatArray) -> IntArray:
+    """A cluster is shown by its most typical rows, and any other slice by its worst."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(rule.inside))
+    return rows[np.argsort(-(losses if rule.typical is None else rule.typical)[rows], kind="stable")]
 
 
 class _RuleTest:
@@ -151,7 +183,7 @@ def _savage(inside: BoolArray, severity: FloatArray) -> float:
 
 def _measured(
     confirmed: list[_ConfirmedRule], losses: FloatArray, design: SampleDesign, binary: bool
-) -> Iterator[Slice]:
+) -> Iterator[tuple[Slice, _ConfirmedRule]]:
     """Measured on all rows. A rule is dropped where a later one covers its rows with much the same error."""
 
     def mean(rows: SampleDesign, values: FloatArray) -> Estimate:
@@ -161,13 +193,13 @@ def _measured(
         return bool(wide[narrow].mean() > NEARLY_ALL and losses[narrow].mean() < LEAST_LIFT * losses[wide].mean())
 
     outside = ~np.any([each.inside for each in confirmed], axis=0)
-    for index, (words, inside, p_value) in enumerate(confirmed):
+    for index, (words, inside, p_value, _) in enumerate(confirmed):
         error, elsewhere = (mean(design.take(rows), losses[rows]) for rows in (inside, outside))
         if error.value > elsewhere.value and not any(covers(later.inside, inside) for later in confirmed[index + 1 :]):
             ceiling = mean(design, losses * inside)
-            yield Slice(
-                rule=" and ".join(words.values()),
-                columns=tuple(words),
+            measured = Slice(
+                rule=" and ".join(phrase for _, phrase in words),
+                columns=tuple(dict.fromkeys(name for name, _ in words)),
                 rows=int(inside.sum()),
                 error=error,
                 error_elsewhere=elsewhere,
@@ -175,6 +207,7 @@ def _measured(
                 ceiling_interval=(ceiling.low, ceiling.high),
                 p_value=p_value,
             )
+            yield measured, confirmed[index]
 
 
 def _halves(

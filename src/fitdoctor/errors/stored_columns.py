@@ -9,9 +9,11 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 from msgspec import Struct
+from PIL import Image
 
 Cell = bool | int | float | str | None
 Kind = Literal["plain", "float", "datetime", "date", "duration", "period", "uuid"]
+MOST_NUMBERS = 20  # of an array
 MOST_BYTES = 100  # a longer value is a file's content, which no one can read
 
 
@@ -84,6 +86,10 @@ def _cell(value: object) -> Cell:
         value = float(value)
     if pd.isna(value) is True:
         return None
+    if isinstance(value, np.ndarray) and value.size > MOST_NUMBERS:
+        return f"an array of {' × '.join(map(str, value.shape))}"
+    if isinstance(value, Image.Image):
+        return f"an image of {value.width} × {value.height}"
     if isinstance(value, bool | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if isinstance(value, bytes) and len(value) > MOST_BYTES:
