@@ -1,6 +1,8 @@
 """How often the slices, suspect labels, thresholds and intervals of error analysis are right.
 
 python benchmarks/errors.py [noise] [planted] [suspects] [thresholds] [intervals]
+
+For texts, images and labels that people confirmed to be wrong, see media.py.
 """
 
 import sys

@@ -176,5 +176,5 @@ def _are_files(sample: pd.Series, alone: bool) -> bool:
     if not all(FILE_NAME.fullmatch(str(each)[-255:]) for each in sample):
         return False
     few_kinds = len({Path(each).suffix.lower() for each in sample}) <= MOST_SUFFIXES
-    distinct = 4 * sample.nunique() > len(sample) and 2 * sum(" " in str(each) for each in sample) < len(sample)
+    distinct = 4 * sample.nunique() > len(sample)
     return _exist(sample, Path()) or (alone and few_kinds and distinct)

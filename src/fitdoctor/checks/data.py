@@ -18,12 +18,17 @@ class DataCheck(NamedTuple):
     code: Code
     run: Callable[[CheckContext], Iterable[Finding]]
     applies: Callable[[Dataset], bool] = lambda data: True
-    of_columns: bool = False  # where there are only images, texts or opaque rows, it may fail but cannot pass
+    can_pass: Callable[[Dataset], bool] = lambda data: True  # or it saw too little to say that all is well
 
 
 def is_dense(data: Dataset) -> bool:
     """In a sparse table, empty columns and codes are normal."""
     return not sparse.issparse(data.split.table.X)
+
+
+def has_columns(data: Dataset) -> bool:
+    """Besides images, texts and rows that only the model can read."""
+    return bool(data.contents.plain) or not is_dense(data)
 
 
 def has_classes(data: Dataset) -> bool:
@@ -36,15 +41,15 @@ def has_dense_classes(data: Dataset) -> bool:
 
 # They run in this order, and each sees the findings of those above it.
 DATA_CHECKS = (
-    DataCheck(Code.CONSTANT_COLUMN, columns.constant_columns, is_dense, of_columns=True),
-    DataCheck(Code.ID_COLUMN, columns.id_columns, is_dense, of_columns=True),
-    DataCheck(Code.SENTINEL_VALUE, columns.sentinel_values, is_dense, of_columns=True),
-    DataCheck(Code.EXTREME_VALUE, columns.extreme_values, is_dense, of_columns=True),
-    DataCheck(Code.GROUP_LEAK, split_leaks.group_leaks, is_dense, of_columns=True),
-    DataCheck(Code.TIME_LEAK, split_leaks.time_leaks, is_dense, of_columns=True),
-    DataCheck(Code.TARGET_LEAK, target_leak.target_leaks, of_columns=True),
-    DataCheck(Code.DUPLICATE_ROWS, duplicates.duplicate_rows, duplicates.can_compare),
-    DataCheck(Code.OVERSAMPLED_ROWS, oversampling.oversampled_rows, has_dense_classes, of_columns=True),
+    DataCheck(Code.CONSTANT_COLUMN, columns.constant_columns, is_dense, has_columns),
+    DataCheck(Code.ID_COLUMN, columns.id_columns, is_dense, has_columns),
+    DataCheck(Code.SENTINEL_VALUE, columns.sentinel_values, is_dense, has_columns),
+    DataCheck(Code.EXTREME_VALUE, columns.extreme_values, is_dense, has_columns),
+    DataCheck(Code.GROUP_LEAK, split_leaks.group_leaks, is_dense, has_columns),
+    DataCheck(Code.TIME_LEAK, split_leaks.time_leaks, is_dense, has_columns),
+    DataCheck(Code.TARGET_LEAK, target_leak.target_leaks, can_pass=has_columns),
+    DataCheck(Code.DUPLICATE_ROWS, duplicates.duplicate_rows, duplicates.can_compare, duplicates.sees_contents),
+    DataCheck(Code.OVERSAMPLED_ROWS, oversampling.oversampled_rows, has_dense_classes, has_columns),
     DataCheck(Code.IMBALANCE, counts.imbalance, has_classes),
     DataCheck(Code.RARE_CLASS, counts.rare_classes, has_classes),
     DataCheck(Code.SMALL_DEV_SET, counts.small_dev_set),
@@ -58,5 +63,4 @@ def check_data(data: Dataset, metric: str, dev_rows: IntArray, error: Estimate) 
     checks = [check for check in DATA_CHECKS if check.applies(data)]
     for check in checks:
         context.findings.extend(check.run(context))
-    has_columns = bool(data.contents.plain) or not is_dense(data)
-    return Checked(context.findings, {check.code for check in checks if has_columns or not check.of_columns})
+    return Checked(context.findings, {check.code for check in checks if check.can_pass(data)})

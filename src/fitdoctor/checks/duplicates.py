@@ -1,5 +1,6 @@
 """Copies of one row on both sides of a split."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -36,6 +37,16 @@ def can_compare(data: Dataset) -> bool:
     frame = as_rows(X)
     values = frame.iloc[:SAMPLE, list(data.contents.opaque)].to_numpy().ravel()
     return bool(frame.shape[1]) and all(is_cell(each) or isinstance(each, np.ndarray) for each in values)
+
+
+def sees_contents(data: Dataset) -> bool:
+    """Of a file that cannot be read, only the name is compared, and a copy may have another."""
+    if sparse.issparse(X := data.split.table.X):
+        return True
+    frame, rows = as_rows(X), some_rows(X.shape[0], SAMPLE)
+    values = frame.iloc[rows, list(data.contents.opaque)].to_numpy().ravel()
+    has_files = any(isinstance(each, str | os.PathLike) for each in values)
+    return not has_files and all(medium.fingerprints(frame, rows).any() for medium in data.contents.media)
 
 
 def duplicate_rows(context: CheckContext) -> Iterator[Finding]:

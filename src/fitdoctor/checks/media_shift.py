@@ -27,6 +27,9 @@ COMPARISONS = {
     "punctuation": ("have less punctuation", "have more punctuation"),
     "non_ascii": ("have fewer characters outside ASCII", "have more characters outside ASCII"),
 }
+# A smaller change of the mean cannot be seen, and is often the side effect of another one.
+LEAST_CHANGE = {"sharpness": 0.04, "brightness": 0.03, "contrast": 0.02, "saturation": 0.04, "blockiness": 0.06}
+LEAST_CHANGE |= {"noise": 0.004} | dict.fromkeys(["capitals", "digits", "punctuation", "non_ascii"], 0.005)
 # A description that falls with another one (1), or as it rises (-1), says nothing new: blur and dim light lower noise.
 FOLLOWS = {
     "noise": {"sharpness": 1, "brightness": 1, "contrast": 1, "blockiness": -1, "width": -1},

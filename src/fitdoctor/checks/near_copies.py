@@ -12,7 +12,7 @@ from fitdoctor._data.text_measures import letters_of
 # Distances are 1 less the product of two fingerprints. Digits drawn by different people come within 0.005 of each
 # other, but then so do many more. A copy is near, and also much nearer than the tenth nearest item.
 FARTHEST = {"image": 0.02, "text": 0.3}
-SHARE_OF_TENTH = {"image": 0.15, "text": 0.6}
+SHARE_OF_TENTH = {"image": 0.1, "text": 0.6}
 NEIGHBOUR = 10
 SAME = 1e-5  # rounding
 MOST_PAIRS = 4_000_000  # compared at once

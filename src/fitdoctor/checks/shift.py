@@ -18,7 +18,7 @@ from fitdoctor._data.frames import take_rows
 from fitdoctor._data.table import Table
 from fitdoctor._data.text_measures import words_of
 from fitdoctor.checks.checked import Checked
-from fitdoctor.checks.media_shift import COMPARISONS, FOLLOWS, commoner_words
+from fitdoctor.checks.media_shift import COMPARISONS, FOLLOWS, LEAST_CHANGE, commoner_words
 
 FALSE_SHIFT_RATE = 0.005  # the probability that one distribution yields any shifted column
 LEAST_DISTANCE = 0.1  # with rows enough, every column differs a little; this much is a tenth of the rows moved
@@ -149,7 +149,9 @@ def _described(medium: Medium, first: Table, second: Table, units: Sequence[floa
         if len(a) and len(b):
             move = b.median() - a.median() or b.mean() - a.mean()
             direction = int(np.sign(move)) if abs(move) > LEAST_DISTANCE * a.std() else 0
-            test = _ks_test(a, b, _effective(units, (a, b)))
+            distance, p_value = _ks_test(a, b, _effective(units, (a, b)))
+            change = max(abs(b.mean() - a.mean()), abs(b.std() - a.std()) / 2)
+            test = distance * (change >= LEAST_CHANGE.get(measure, 0)), p_value
             summaries = _summaries(a, b, "median ")
             yield Shift(medium.label(measure), *test, *summaries, float(b.mean()), medium, measure, direction)
     if medium.kind == "text":
@@ -187,7 +189,7 @@ def _finding(code: Code, first: str, second: str, shifts: Sequence[Shift], fix: 
 
 
 def _figures(shift: Shift, first: str) -> str:
-    statistic, _, before = shift.before.rpartition(" ")
+    statistic, _, before = shift.before.replace("standard deviation", "spread of").rpartition(" ")
     return f"{f'{statistic} {shift.measure} ' * bool(statistic)}{shift.after}, against {before} in {first}"
 
 

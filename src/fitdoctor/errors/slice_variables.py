@@ -119,7 +119,7 @@ def of_clusters(
     def variables() -> Iterator[Variable]:
         for count in [count for count in CLUSTER_COUNTS if count * LEAST_CLUSTER_ROWS <= len(sample)]:
             with warnings.catch_warnings(action="ignore"):  # of empty clusters, which do no harm
-                centres = kmeans2(sample, sample[rng.choice(len(sample), count, replace=False)], minit="matrix")[0]
+                centres = kmeans2(sample, count, minit="++", seed=rng)[0]
             nearness = points @ centres.T - np.square(centres).sum(axis=1) / 2
             cluster, typical = nearness.argmax(axis=1), nearness.max(axis=1)
             centre = pd.Series(typical).groupby(cluster).transform("idxmax")
