@@ -24,21 +24,22 @@ TRIALS, ROWS = 50, 1000
 
 
 def labels(data: Path) -> None:
-    """Both tools rank the rows from the same probabilities, and each list is cut to the same length."""
+    """Both tools rank the rows from the same probabilities, and the longer list is cut to the length of the other."""
     from cleanlab.filter import find_label_issues
 
+    counts = {}
     for file in sorted((data / "label_errors").glob("*.npz")):
         stored = np.load(file)
         y, proba = stored["labels"].astype(int), stored["proba"].astype(float)
-        ours = analyze_errors(y, proba=proba).suspects
+        lists = {"fitdoctor": analyze_errors(y, proba=proba).suspects}
         for ranking in ("normalized_margin", "self_confidence"):
-            theirs = find_label_issues(y, proba, return_indices_ranked_by=ranking, n_jobs=1)
-            length = min(len(ours), len(theirs))
-            found = [int(np.isin(each[:length], stored["wrong"]).sum()) for each in (ours, theirs)]
-            print(
-                f"{file.stem}, {len(stored['wrong'])} confirmed: among the first {length}, fitdoctor has {found[0]} and "
-                f"cleanlab by {ranking} {found[1]}. Their whole lists have {len(ours)} and {len(theirs)} rows."
-            )
+            lists[f"cleanlab by {ranking}"] = find_label_issues(y, proba, return_indices_ranked_by=ranking, n_jobs=1)
+        length = min(map(len, lists.values()))
+        found = {name: np.isin(rows[:length], stored["wrong"]).sum() for name, rows in lists.items()}
+        whole = {f"whole list, {name}": len(rows) for name, rows in lists.items()}
+        counts[file.stem] = {"confirmed": len(stored["wrong"]), "length": length} | found | whole
+    table = pd.DataFrame(counts)
+    print(table.assign(total=table.sum(axis=1)).to_string())
 
 
 def sets(data: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:

@@ -27,7 +27,9 @@ def test_light_and_colour_have_their_closed_forms():
     halves[:10] = 255
     assert measured(halves)[["brightness", "contrast", "saturation"]].tolist() == pytest.approx([0.5, 0.5, 0], abs=1e-5)
     red = measured(Image.new("RGB", (300, 500), "red"))
-    assert red[["brightness", "saturation", "width", "height"]].tolist() == pytest.approx([0.299, 1, 300, 500], abs=0.01)
+    assert red[["brightness", "saturation", "width", "height"]].tolist() == pytest.approx(
+        [0.299, 1, 300, 500], abs=0.01
+    )
 
 
 def test_sharpness_follows_blur_and_not_contrast_size_or_noise(photo):

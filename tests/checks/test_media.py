@@ -136,7 +136,9 @@ def test_a_filled_in_form_and_a_repeated_description_are_no_copies():
     rng = np.random.default_rng(0)
     forms = pd.Series([f"Your order number {k} has left our warehouse today" for k in rng.permutation(5000)[:400]])
     assert not findings(forms, labels(400))
-    assert not findings(pd.DataFrame({"product": np.tile(sentences(101), 4)[:400], "price": rng.random(400)}), labels(400))
+    assert not findings(
+        pd.DataFrame({"product": np.tile(sentences(101), 4)[:400], "price": rng.random(400)}), labels(400)
+    )
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

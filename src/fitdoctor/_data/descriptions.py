@@ -27,7 +27,7 @@ SAMPLE = 200  # values enough to tell what a column holds
 FILE_NAME = re.compile(r"[^@\n]*\w\.[A-Za-z][A-Za-z0-9]{1,6}")
 MOST_SUFFIXES = 5
 # How many items one step describes, so that it takes seconds.
-MOST_FILES, MOST_TEXTS, MOST_PIXELS = 5000, 20_000, 100_000_000
+MOST_FILES, MOST_PIXELS, MOST_CHARACTERS = 5000, 100_000_000, 10_000_000
 EXAMPLE_SIDE, EXAMPLE_LENGTH = 128, 300  # pixels, and characters
 
 
@@ -73,7 +73,7 @@ class Medium:
 
     def examples(self, frame: pd.DataFrame, rows: IntArray) -> list[Example]:
         if self.kind == "image":
-            return [Example(image=thumbnail(item, EXAMPLE_SIDE)) for item in self.items(frame, rows)]
+            return [Example(image=thumbnail(item, EXAMPLE_SIDE, enlarge=True)) for item in self.items(frame, rows)]
         return [Example(text=shortened(item, EXAMPLE_LENGTH)) for item in self.items(frame, rows)]
 
 
@@ -90,19 +90,21 @@ class Contents:
         """`images` is the place of a column that holds images, whatever its values look like."""
         if sparse.issparse(X):
             return cls()
-        frame, named = as_rows(X), bool(column_names(X))
+        frame = as_rows(X)
+        names = frame.columns if column_names(X) or frame.shape[1] > 1 else [getattr(X, "name", None) or ""]
         media, opaque, alone = [], [], frame.shape[1] - len(skip) == 1
         for place in [
             k for k, dtype in enumerate(frame.dtypes) if (dtype.kind == "O" and k not in skip) or k == images
         ]:
-            values, name = frame.iloc[:, place].dropna(), str(frame.columns[place])
+            values, name = frame.iloc[:, place].dropna(), str(names[place])
             sample = values.iloc[:: 1 + len(values) // SAMPLE].astype(object)
             if place == images or (is_image_column(sample) and not _are_categories(sample, folder)):
-                media.append(_images(place, name if named or not alone else "image", sample, folder))
+                media.append(_images(place, name or "image", sample, folder))
             elif not all(is_cell(each) and not is_list_like(each) for each in sample) or _are_files(sample, alone):
                 opaque.append(place)
             elif not any(isinstance(each, bytes) for each in sample) and kind_of(values) == "text":
-                media.append(Medium("text", place, name if named or not alone else "text", MOST_TEXTS))
+                length = float(np.mean([min(len(str(each)), text_measures.MOST_READ) for each in sample]))
+                media.append(Medium("text", place, name or "text", int(MOST_CHARACTERS / max(length, 1))))
         unread = {*opaque, *(each.place for each in media if each.kind == "image")}
         columns = tuple(k for k in range(frame.shape[1]) if k not in unread)
         return cls(columns, tuple(_qualified(each, media, frame.columns) for each in media), tuple(opaque))

@@ -22,11 +22,20 @@ UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 NOT_LETTERS = re.compile(f"[^\\w{UNSPACED}{MARKS}]+")
 LONGEST_PIECE = 3  # characters; most words of Chinese and Japanese have no more
 FINGERPRINT_BITS = 8
+BATCH = 1000  # texts, since each character takes some 50 bytes while it is measured
 
 
 def measure_texts(texts: Iterable[object]) -> pd.DataFrame:
     """The length, and the shares of some kinds of character. A missing text has a row of NaN."""
+    return pd.concat(map(_measure_batch, _batches(texts)), ignore_index=True)
+
+
+def _batches(texts: Iterable[object]) -> list[list[object]]:
     given = list(texts)
+    return [given[start : start + BATCH] for start in range(0, max(len(given), 1), BATCH)]
+
+
+def _measure_batch(given: list[object]) -> pd.DataFrame:
     heads = [_head(text) for text in given]
     codes, row = _characters(heads)
     distinct = np.flatnonzero(np.bincount(codes))
@@ -61,6 +70,10 @@ def letters_of(text: object) -> str:
 
 def text_fingerprints(texts: Iterable[object]) -> Array:
     """Counts of three letters in a row, hashed with signs, and of length 1."""
+    return np.concatenate([_fingerprint_batch(batch) for batch in _batches(texts)])
+
+
+def _fingerprint_batch(texts: list[object]) -> Array:
     letters = [letters_of(_ends(text)) for text in texts]
     codes, row = _characters([f"  {each}  " if each else "" for each in letters])
     wide = codes.astype(np.uint64)

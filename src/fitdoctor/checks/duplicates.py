@@ -24,7 +24,7 @@ NOTABLE_COPIES, GRAVE_COPIES = 0.01, 0.1  # of the scored rows
 NOTABLE_NEAR_TEXTS = 0.05  # people who ask the same thing in a few words come within a few letters of each other
 LEAST_NEAR_COPIES = 3  # one or two may be chance
 ABOVE_CHANCE = 3  # times the copies that shuffled columns make; a few coarse columns repeat by themselves
-MOST_PROBED = 1000  # scored rows whose near copies are sought
+MOST_PROBED, MOST_POOLED = 1000, 60_000  # scored rows whose near copies are sought, and rows to seek them in
 DISTINCT_ITEMS = 0.75  # of a sample; items that repeat more, beside other columns, describe a row and do not name it
 HASH_PRIME = np.uint64(1_000_003)
 CHANGES = {"image": "size, compression or light", "text": "case, spacing or a few characters"}
@@ -107,7 +107,7 @@ def _near_share(data: Dataset, part: str, media: list[Medium], places: Sequence[
     table, pairs = split.dev_table, [(fold.train, fold.dev) for fold in split.folds]
     if part == "test" and data.test is not None:
         table, pairs = data.test, [(np.arange(len(split.table)), np.arange(len(data.test)))]
-    most, scored = min(each.most for each in media), np.concatenate([rows for _, rows in pairs])
+    most, scored = min(MOST_POOLED, *(each.most for each in media)), np.concatenate([rows for _, rows in pairs])
     pool, rows = some_rows(len(split.table), most), np.intersect1d(scored, some_rows(len(table), most))
     rows = rows[some_rows(len(rows), MOST_PROBED)]
     # A copied text has its row's other values too. A copied image may have a new file size or date.

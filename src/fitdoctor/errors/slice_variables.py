@@ -75,28 +75,26 @@ def _described(medium: Medium, frame: pd.DataFrame, searched: IntArray) -> Varia
 
     # A text column is itself binned by its length. Of equally good rules the first wins, so the plainest come first.
     measures = sorted(table.columns.drop("length", errors="ignore"), key=lambda name: name != "brightness")
-    scope = "the images' sharpness, light and size" if medium.kind == "image" else "the texts' length, characters"
+    scope = f"descriptions of the {medium.kind}s"
     return Variables([variable(measure) for measure in measures], [scope])
 
 
 def _words(medium: Medium, frame: pd.DataFrame, searched: IntArray, severity: FloatArray) -> Variables:
-    texts, screened = medium.items(frame, searched), some_rows(len(searched), medium.most)
-    words, marks = word_marks([texts[k] for k in screened], LEAST_ROWS)
-    strength = association(marks, severity[screened] - severity[screened].mean())
-    kept = [words[k] for k in np.argsort(-strength, kind="stable")[:MOST_WORDS]]
+    words, marks = word_marks(medium.items(frame, searched), LEAST_ROWS)
+    kept = np.argsort(-association(marks, severity - severity.mean()), kind="stable")[:MOST_WORDS]
 
-    def has(word: str, some: list[object]) -> pd.Series:
+    def has(word: str) -> pd.Series:
         """Splitting a text is slow, so only those that hold the letters are split."""
-        stem = word.partition("'")[0]
-        return pd.Series([isinstance(text, str) and stem in text.lower() and word in words_of(text) for text in some])
+        stem, texts = word.partition("'")[0], medium.items(frame, np.arange(len(frame)))
+        return pd.Series([isinstance(text, str) and stem in text.lower() and word in words_of(text) for text in texts])
 
-    def variable(word: str) -> Variable:
-        quoted = f'"{word}"' if UNSPACED_RUN.match(word) else f'the word "{word}"'
+    def variable(k: int) -> Variable:
+        quoted = f'"{words[k]}"' if UNSPACED_RUN.match(words[k]) else f'the word "{words[k]}"'
         phrases = (f"{medium.name} has {quoted}", f"{medium.name} lacks {quoted}")
         binning = Binning.of_phrases(medium.name, [True, False], lambda present: phrases[not present])
-        return Variable(binning, has(word, texts), lambda: has(word, medium.items(frame, np.arange(len(frame)))))
+        return Variable(binning, pd.Series(marks[:, [k]].toarray()[:, 0] > 0), partial(has, words[k]))
 
-    return Variables([variable(word) for word in kept], ["words"] if kept else [], len(words))
+    return Variables([variable(k) for k in kept], ["words"] if words else [], len(words))
 
 
 def of_clusters(

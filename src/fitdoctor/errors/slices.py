@@ -78,6 +78,8 @@ def find_slices(
         embeddings = images[0].fingerprints(features.values, np.arange(len(used)))
 
     searched, held_out = _halves(losses, design, binary, rng)
+    for medium in features.contents.media if features else ():
+        searched = searched[some_rows(len(searched), medium.most)]
     severity = _severity(losses[searched], binary)
     variables = of_table(features, searched, severity, hidden) if features else Variables([], [])
     if embeddings is not None:
