@@ -2,13 +2,16 @@
 
 import datetime
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from fitdoctor._core.types import FloatArray
+from fitdoctor._core.types import FloatArray, TableLike
+from fitdoctor._data.frames import as_frame
 
 ColumnKind = Literal["number", "date", "category", "text"]
 
@@ -19,6 +22,19 @@ ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
 OFFSET = r"\d:\d\d[\d:.]* ?(?:Z|[+-]\d\d(?::?\d\d)?)$"  # ends a time that names its zone
 AMOUNT = r"\s*[-+$€£]?\s*[\d.,\s]+%?"
 LEAST_WORDS = 2.5  # a value on average; two words are more often a name than a phrase
+MOST_NAME_WORDS = 3.5  # a value on average, where every word is capitalised; more make a title
+NEARLY_ALL = 0.9
+OPENING = 300  # characters enough to tell a text
+# Scripts without spaces between words: Chinese and Japanese, then Thai, Lao, Burmese and Khmer.
+IDEOGRAPHS = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
+UNSPACED_LETTERS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
+# More than a word really takes, so that a full name stays under LEAST_WORDS.
+CHARACTERS_PER_WORD = {re.compile(f"[{IDEOGRAPHS}]"): 2.5, re.compile(f"[{UNSPACED_LETTERS}]"): 8.0}
+SPACED_WORD = re.compile(f"[^\\s{IDEOGRAPHS}{UNSPACED_LETTERS}]+")
+CODE = re.compile(r"[\W\d_]*|(?=.*\d)[A-Z\W\d_]*")  # as "42", "--" or "GB29" is
+PATH = re.compile(
+    r"(?:[A-Za-z]:\\|[.~]*/\S*/|\w+://\S*$).*|.*\S\.[A-Za-z][A-Za-z\d]{1,3}"
+)  # by its start or its ending
 LEAST_PHRASES = 30  # a few long values that repeat are categories
 DAY = pd.Timedelta(days=1)
 
@@ -36,9 +52,24 @@ def kind_of(column: pd.Series) -> ColumnKind:
     sample = column.dropna().iloc[:SAMPLE].astype(str)
     if len(sample) and sample.str.fullmatch(ISO_DATE).all():
         return "date"
-    if sample.nunique() > LEAST_PHRASES and sample.str.split().str.len().mean() >= LEAST_WORDS:
-        return "text"
-    return "category"
+    return "text" if sample.nunique() > LEAST_PHRASES and _are_phrases(sample.tolist()) else "category"
+
+
+def _are_phrases(values: list[str]) -> bool:
+    """As opposed to codes, names and paths."""
+    openings = [value[:OPENING] for value in values if value.strip()]
+    joined = " ".join(openings)
+    words = sum(count for word, count in Counter(SPACED_WORD.findall(joined)).items() if not CODE.fullmatch(word))
+    unspaced = sum(len(script.findall(joined)) / length for script, length in CHARACTERS_PER_WORD.items())
+    names = np.mean([each.istitle() for each in openings]) > NEARLY_ALL
+    paths = np.mean([len(each) < OPENING and bool(PATH.fullmatch(each)) for each in openings]) > NEARLY_ALL
+    return bool(not paths and (words + unspaced) / len(openings) >= (MOST_NAME_WORDS if names else LEAST_WORDS))
+
+
+def count_text_columns(X: TableLike) -> int:
+    if sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind not in "OU"):
+        return 0
+    return sum(kind_of(column) == "text" for _, column in as_frame(X).select_dtypes(exclude="number").items())
 
 
 def numbers_held_as_text(X: object) -> Iterator[str]:
@@ -47,7 +78,7 @@ def numbers_held_as_text(X: object) -> Iterator[str]:
         if column.dtype.kind == "O" and kind_of(column) == "category" and column.dtype != "category":
             values = column.dropna().iloc[: 10 * SAMPLE].astype(str).drop_duplicates()
             stray = values[pd.to_numeric(values, errors="coerce").isna()]
-            if len(values) > LEAST_PHRASES and len(stray) and values.str.fullmatch(AMOUNT).mean() > 0.9:
+            if len(values) > LEAST_PHRASES and len(stray) and values.str.fullmatch(AMOUNT).mean() > NEARLY_ALL:
                 yield f"Column {name!r} looks numeric, but it is text because of values such as {stray.iloc[0]!r}."
 
 

@@ -1,5 +1,6 @@
 """The presets' preprocessing: raw columns in, a numeric matrix out."""
 
+from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from fitdoctor._core.exceptions import InputError, listed
 from fitdoctor._core.formatting import counted
 from fitdoctor._core.types import Array, FloatArray, Matrix, SparseMatrix, TableLike, Task
 from fitdoctor._data.frames import as_frame, column_names
+from fitdoctor.models._engine.scaling import mean_and_deviation
 from fitdoctor.models.encodings import encoding_for
 from fitdoctor.models.relevance import most_relevant
 
@@ -19,32 +21,57 @@ MOST_DENSE_COLUMNS = 300  # of a sparse matrix, for a model that takes only dens
 
 
 class Encoder(TransformerMixin, BaseEstimator):
-    """Encodes numbers, categories, dates and short text, and drops what never varies.
+    """Encodes numbers, categories, dates and text, and drops what never varies.
 
     `impute` fills gaps with the median and flags them. `scale` standardises all but the 0/1 columns.
     A sparse matrix passes through, unless `dense` asks for its most relevant columns as an array.
+
+    `vocabulary` is how many of its commonest n-grams each text column keeps. They are summarised in dense columns,
+    unless `sparse_text` asks for them all. That is for a linear model that takes a sparse matrix as it is, so
+    every column of such a matrix is scaled here.
     """
 
-    def __init__(self, task: Task, *, impute: bool = True, scale: bool = False, dense: bool = False) -> None:
+    # A model file may lack these.
+    sparse_text: bool = False
+    vocabulary: int | None = None
+    deviation_: FloatArray | None = None
+
+    def __init__(
+        self,
+        task: Task,
+        *,
+        impute: bool = True,
+        scale: bool = False,
+        dense: bool = False,
+        sparse_text: bool = False,
+        vocabulary: int | None = None,
+    ) -> None:
         self.task = task
         self.impute = impute
         self.scale = scale
         self.dense = dense
+        self.sparse_text = sparse_text
+        self.vocabulary = vocabulary
 
     def fit(self, X: TableLike, y: Array) -> Self:
         self.fit_transform(X, y)
         return self
 
     def fit_transform(self, X: TableLike, y: Array) -> Matrix:
+        if self.vocabulary is not None and not (isinstance(self.vocabulary, Integral) and self.vocabulary >= 1):
+            raise InputError(f"vocabulary must be None or a whole number from 1 upward, not {self.vocabulary!r}.")
         self.sparse_width_ = X.shape[1] if sparse.issparse(X) else None
         if sparse.issparse(X):
+            if self.sparse_text and not self.dense:
+                self.deviation_ = mean_and_deviation(sparse.csr_array(X, dtype=float), np.ones(X.shape[0]))[1]
             self.kept_ = most_relevant(X, y, self.task, MOST_DENSE_COLUMNS if self.dense else X.shape[1])
             return self.transform(X)
         frame = as_frame(X)
         self.columns_ = list(frame.columns)
-        self.encodings_ = [encoding_for(column) for _, column in frame.items()]
+        dense_text = self.dense or not self.sparse_text
+        self.encodings_ = [encoding_for(column, self.vocabulary, dense_text) for _, column in frame.items()]
         pairs = zip(self.encodings_, frame.items(), strict=True)
-        values = _side_by_side(
+        values, texts = _side_by_side(
             [encoding.fit_transform(column, np.ravel(y), self.task) for encoding, (_, column) in pairs]
         )
         gaps = np.isnan(values)
@@ -54,19 +81,23 @@ class Encoder(TransformerMixin, BaseEstimator):
         sample = values[:: 1 + len(values) // 50_000, self.kept_]
         known = pd.DataFrame(sample, copy=False)
         self.median_ = known.median().fillna(0).to_numpy()
-        amounts = ~(np.isin(sample, (0, 1)) | np.isnan(sample)).all(axis=0) & self.scale
-        self.centre_ = np.where(amounts, self.median_, 0)
-        self.spread_ = np.where(amounts, known.std().replace(0, 1).fillna(1), 1) if self.scale else None
-        return self._finish(values)
+        scale = self.scale or bool(texts)
+        amounts = ~(np.isin(sample, (0, 1)) | np.isnan(sample)).all(axis=0) & scale
+        # Beside n-grams, the mean gives every amount negative values, by which AddTerms knows it.
+        self.centre_ = np.where(amounts, known.mean().fillna(0) if texts else self.median_, 0)
+        self.spread_ = np.where(amounts, known.std().replace(0, 1).fillna(1), 1) if scale else None
+        return self._finish(values, texts)
 
     def transform(self, X: TableLike) -> Matrix:
         check_is_fitted(self, "kept_")
         if self.sparse_width_ is not None:
             matrix: SparseMatrix = X if sparse.issparse(X) else sparse.csr_matrix(np.asarray(X, dtype=float))
             _check_width(matrix, self.sparse_width_)
-            return matrix.tocsr()[:, self.kept_].toarray() if self.dense else matrix
+            if self.dense:
+                return matrix.tocsr()[:, self.kept_].toarray()
+            return matrix if self.deviation_ is None else matrix @ sparse.diags_array(1 / self.deviation_)
         pairs = zip(self.encodings_, self._training_columns(X).items(), strict=True)
-        return self._finish(_side_by_side([encoding.transform(column) for encoding, (_, column) in pairs]))
+        return self._finish(*_side_by_side([encoding.transform(column) for encoding, (_, column) in pairs]))
 
     def _training_columns(self, X: TableLike) -> pd.DataFrame:
         frame = as_frame(sparse.coo_array(X).toarray() if sparse.issparse(X) else X)
@@ -78,7 +109,7 @@ class Encoder(TransformerMixin, BaseEstimator):
             raise InputError(f"The model was trained with the columns {listed(absent)}, which are missing here.")
         return frame[self.columns_]
 
-    def _finish(self, values: FloatArray) -> FloatArray:
+    def _finish(self, values: FloatArray, texts: list[SparseMatrix]) -> Matrix:
         flags = np.isnan(values[:, self.flagged_])
         if len(self.kept_) < values.shape[1]:
             values = values[:, self.kept_]
@@ -88,7 +119,9 @@ class Encoder(TransformerMixin, BaseEstimator):
             values -= self.centre_
             values /= self.spread_
         if flags.size:
-            return np.hstack([values, flags])
+            values = np.hstack([values, flags])
+        if texts:
+            return sparse.hstack([sparse.csr_array(values, dtype=np.float32), *texts], "csr")
         return values if values.size else np.zeros((len(values), 1))  # nothing varies, and a model needs a column
 
 
@@ -99,6 +132,10 @@ def _check_width(X: TableLike, width: int) -> None:
         )
 
 
-def _side_by_side(blocks: list[FloatArray]) -> FloatArray:
+def _side_by_side(blocks: list[Matrix]) -> tuple[FloatArray, list[SparseMatrix]]:
+    """The dense blocks as one, and the sparse ones."""
+    dense = [np.empty((blocks[0].shape[0], 0)), *(block for block in blocks if not sparse.issparse(block))]
     # Column by column is how the blocks lie, so this order copies them several times faster.
-    return np.vstack([block.T for block in blocks]).T
+    return np.vstack([block.T for block in dense]).T, [
+        each for each in blocks if sparse.issparse(each) and each.shape[1]
+    ]

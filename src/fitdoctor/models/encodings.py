@@ -8,20 +8,30 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from fitdoctor._core.exceptions import InputError, listed
 from fitdoctor._core.spellings import same_numbers
-from fitdoctor._core.types import Array, FloatArray, IntArray, Task
+from fitdoctor._core.types import Array, BoolArray, FloatArray, IntArray, Matrix, SparseMatrix, Task
 from fitdoctor._data.columns import DAY, ColumnKind, as_dates, as_numbers, as_words, kind_of, time_zone_of
+from fitdoctor.models._engine.ridge import by_lsqr
+from fitdoctor.models._engine.sparse_logistic import sparse_logistic_path
+from fitdoctor.models.ngrams import learn_vocabulary, tf_idf
 from fitdoctor.models.relevance import most_relevant
 
 MOST_FLAGS = 30  # the commonest levels get a 0/1 column each; rarer ones are known by their mean target
 MOST_CLASS_MEANS = 10  # means are kept for the commonest classes
 PRIOR_ROWS = 10  # a level's mean is pulled toward the overall mean, as if by this many rows
 CROSS_FITS = 5
-MOST_WORDS = 200
+TEXT_CROSS_FITS = 4  # each is a whole linear model
+MOST_NGRAMS = 100_000  # rarer ones are too rare to pay for their weights
+MOST_WEIGHTS = 10_000_000  # n-grams × classes: 40 MB of a model file
+MOST_SCORES = 200  # rarer classes share the last
+LIKELY_CLASSES = 5  # a row scores 0 for the others: their order is noise, which trees would take long to sift
+MOST_DENSE_WORDS = 30  # these let a tree combine a word with another column
+# Of a row of n-grams, beside standardised numbers. With these, a penalty of 1 is near the best for either loss.
+ROW_LENGTHS: dict[Task, float] = {"regression": 0.8, "classification": 5.0}
 
 
 class Encoding(Protocol):
-    def fit_transform(self, column: pd.Series, y: Array, task: Task) -> FloatArray: ...
-    def transform(self, column: pd.Series) -> FloatArray: ...
+    def fit_transform(self, column: pd.Series, y: Array, task: Task) -> Matrix: ...
+    def transform(self, column: pd.Series) -> Matrix: ...
 
 
 class Number:
@@ -101,30 +111,84 @@ class Category:
 
 
 class Text:
-    """TF-IDF of the most telling words."""
+    """TF-IDF of its n-grams, as a sparse matrix.
 
-    def fit_transform(self, column: pd.Series, y: Array, task: Task) -> FloatArray:
-        self.vectorizer: TfidfVectorizer | None = TfidfVectorizer(min_df=2, sublinear_tf=True, token_pattern=r"\w+")
-        try:
-            weights = self.vectorizer.fit_transform(as_words(column))
-        except ValueError:  # no word comes twice
-            self.vectorizer = None
-            return self.transform(column)
-        self.kept = most_relevant(weights, y, task, MOST_WORDS)
-        return weights[:, self.kept].toarray()
+    With `dense`, a linear model reads them instead, and its scores stand beside the most telling n-grams.
+    """
 
-    def transform(self, column: pd.Series) -> FloatArray:
-        if self.vectorizer is None:
+    # A model file may hold these two in place of all else: TF-IDF of single words, and which of them to keep.
+    vectorizer: TfidfVectorizer | None = None
+    kept: IntArray
+    keys: IntArray | None = None
+    weights: FloatArray | None = None  # n-grams × scores
+
+    def __init__(self, vocabulary: int | None, dense: bool) -> None:
+        self.vocabulary = vocabulary
+        self.dense = dense
+
+    def fit_transform(self, column: pd.Series, y: Array, task: Task) -> Matrix:
+        classes = 1 if task == "regression" else len(pd.unique(y))
+        size = self.vocabulary or min(MOST_NGRAMS, MOST_WEIGHTS // classes)
+        self.keys, self.idf = learn_vocabulary(as_words(column).tolist(), size)
+        self.length = ROW_LENGTHS[task]
+        ngrams = self._ngrams(column, self.keys)
+        if not self.dense or not len(self.keys):
+            return ngrams.toarray() if self.dense else ngrams
+        words = np.flatnonzero(self.keys >= 0)
+        self.kept = words[most_relevant(ngrams[:, words], y, task, MOST_DENSE_WORDS)]
+        crossed, self.weights = _cross_fitted_scores(ngrams, y, task)
+        return self._summary(crossed, ngrams)
+
+    def transform(self, column: pd.Series) -> Matrix:
+        if self.vectorizer is not None:
+            return self.vectorizer.transform(as_words(column))[:, self.kept].toarray()
+        if self.keys is None:
             return np.empty((len(column), 0))
-        return self.vectorizer.transform(as_words(column))[:, self.kept].toarray()
+        ngrams = self._ngrams(column, self.keys)
+        if self.weights is None:
+            return ngrams.toarray() if self.dense else ngrams
+        return self._summary(ngrams @ self.weights, ngrams)
+
+    def _summary(self, scores: FloatArray, ngrams: SparseMatrix) -> FloatArray:
+        if scores.shape[1] > LIKELY_CLASSES:
+            floor = np.partition(scores, -LIKELY_CLASSES - 1)[:, [-LIKELY_CLASSES - 1]]
+            scores = np.maximum(scores - floor, 0)
+        return np.hstack([scores, ngrams[:, self.kept].toarray() > 0], dtype=float)
+
+    def _ngrams(self, column: pd.Series, keys: IntArray) -> SparseMatrix:
+        ngrams = tf_idf(as_words(column).tolist(), keys, self.idf)
+        ngrams.data *= self.length
+        return ngrams
 
 
-ENCODINGS: dict[ColumnKind, type[Encoding]] = {"number": Number, "date": Date, "category": Category, "text": Text}
+ENCODINGS: dict[ColumnKind, type[Encoding]] = {"number": Number, "date": Date, "category": Category}
 
 
-def encoding_for(column: pd.Series) -> Encoding:
+def encoding_for(column: pd.Series, vocabulary: int | None, dense: bool) -> Encoding:
     """An empty column may hold anything in other rows, and only a category takes any value."""
-    return ENCODINGS[kind_of(column) if column.count() else "category"]()
+    kind = kind_of(column) if column.count() else "category"
+    return Text(vocabulary, dense) if kind == "text" else ENCODINGS[kind]()
+
+
+def _cross_fitted_scores(X: SparseMatrix, y: Array, task: Task) -> tuple[FloatArray, FloatArray]:
+    """Each row's scores from a linear model that did not see it, and the mean weights of those models."""
+    if task == "classification":
+        codes = pd.factorize(y, sort=True)[0]
+        y = np.minimum(np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes], MOST_SCORES - 1)
+    shuffled = np.random.default_rng(0).permutation(len(y))
+    fold = np.argsort(shuffled[np.argsort(y[shuffled], kind="stable")]) % TEXT_CROSS_FITS  # stratified
+
+    def weights_from(rows: BoolArray) -> FloatArray:
+        ones = np.ones(rows.sum())
+        if task == "regression":
+            return by_lsqr(X[rows], y[rows].astype(float), ones, np.ones(1), scale=False)[0].T
+        return sparse_logistic_path(X[rows], y[rows], max(2, y.max() + 1), ones, [1.0])[0][0][0].T
+
+    weights = [weights_from(fold != k) for k in range(TEXT_CROSS_FITS)]
+    crossed = np.empty((len(y), weights[0].shape[1]))
+    for k, each in enumerate(weights):
+        crossed[fold == k] = X[fold == k] @ each
+    return crossed, np.mean(weights, axis=0)
 
 
 def _centred_targets(y: Array, task: Task) -> FloatArray:

@@ -22,6 +22,7 @@ from fitdoctor._core.limits import MOST_CELLS, MOST_LINEAR_WEIGHTS, check_limit
 from fitdoctor._core.types import Array, FloatArray, Matrix, TableLike
 from fitdoctor.models._engine.logistic import logistic_path
 from fitdoctor.models._engine.ridge import ridge_prefixes
+from fitdoctor.models._engine.sparse_logistic import sparse_logistic_path
 from fitdoctor.models.inputs import as_input_error, check_terms, checked_weights
 
 SCORED_CELLS = 10_000_000  # terms are made for this much of a table at a time, so that any table can be predicted
@@ -32,6 +33,7 @@ class LinearModel(BaseEstimator):
 
     l2: float
     degree: int
+    scale_sparse: bool = True  # a model file may lack it
     coef_: FloatArray
     intercept_: float | FloatArray
 
@@ -54,11 +56,17 @@ class LinearModel(BaseEstimator):
         if not isinstance(self.degree, Integral) or self.degree < 1:
             raise InputError(f"degree must be a whole number from 1 upward, not {self.degree!r}.")
         with as_input_error():
-            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=float)
+            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=self._dtypes(X))
         check_terms(0 if sparse.issparse(X) else len(y), X.shape[1], int(self.degree))
         if sparse.issparse(X) and self.degree > 1:
             check_terms(len(y), X.nnz // len(y), int(self.degree))  # only a row's nonzero entries are multiplied
         return self._terms(X), y, checked_weights(sample_weight, len(y))
+
+    def _unscaled(self, X: TableLike) -> bool:
+        return sparse.issparse(X) and not self.scale_sparse
+
+    def _dtypes(self, X: TableLike) -> list[type]:
+        return [np.float64, np.float32] if self._unscaled(X) else [np.float64]
 
     def _terms(self, X: Matrix) -> Matrix:
         if self.degree == 1:
@@ -86,6 +94,9 @@ class LinearRegressor(RegressorMixin, LinearModel):
         The penalty λ, from 0 upward. The intercept is not penalised.
     degree : int
         The degree of the polynomial terms, interactions included.
+    scale_sparse : bool
+        Whether the columns of a sparse matrix are normalised too. Turn it off for TF-IDF, where normalising
+        would give a word that was seen twice as much weight as a common one.
 
     Attributes
     ----------
@@ -99,9 +110,10 @@ class LinearRegressor(RegressorMixin, LinearModel):
     [25.0]
     """
 
-    def __init__(self, l2: float = 0.0, degree: int = 1) -> None:
+    def __init__(self, l2: float = 0.0, degree: int = 1, *, scale_sparse: bool = True) -> None:
         self.l2 = l2
         self.degree = degree
+        self.scale_sparse = scale_sparse
 
     def predict(self, X: TableLike) -> FloatArray:
         return scores_of([self], X)[0]
@@ -120,7 +132,8 @@ class LinearRegressor(RegressorMixin, LinearModel):
         sizes: Sequence[int] | None,
     ) -> Iterator[list[Self]]:
         terms, y, weights = self._prepare(X, y, sample_weight, penalties)
-        for coefs, intercepts in ridge_prefixes(terms, np.asarray(y, float), weights, penalties, sizes or [len(y)]):
+        solved = ridge_prefixes(terms, np.asarray(y, float), weights, penalties, sizes or [len(y)], self.scale_sparse)
+        for coefs, intercepts in solved:
             yield [self._fitted_copy(*each) for each in zip(penalties, coefs, intercepts.tolist(), strict=True)]
 
 
@@ -144,6 +157,9 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         The penalty λ, from 0 upward. The intercept is not penalised.
     degree : int
         The degree of the polynomial terms, interactions included.
+    scale_sparse : bool
+        Whether the columns of a sparse matrix are normalised too. Turn it off for TF-IDF, where normalising
+        would give a word that was seen twice as much weight as a common one.
 
     Attributes
     ----------
@@ -157,9 +173,10 @@ class LinearClassifier(ClassifierMixin, LinearModel):
     ['no', 'yes']
     """
 
-    def __init__(self, l2: float = 1.0, degree: int = 1) -> None:
+    def __init__(self, l2: float = 1.0, degree: int = 1, *, scale_sparse: bool = True) -> None:
         self.l2 = l2
         self.degree = degree
+        self.scale_sparse = scale_sparse
 
     def predict(self, X: TableLike) -> Array:
         return labels_from(self.decision_function(X), self.classes_)
@@ -184,7 +201,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):
             check_limit(classes * len(y), MOST_CELLS, f"{classes:,} classes in {len(y):,} rows make", "cells", fix)
             cause = f"{classes:,} classes on {terms.shape[1]:,} columns need"
             check_limit(classes * terms.shape[1], MOST_LINEAR_WEIGHTS, cause, "weights", fix)
-        solutions, converged = logistic_path(terms, codes, len(self.classes_), weights, penalties)
+        path = sparse_logistic_path if self._unscaled(terms) else logistic_path
+        solutions, converged = path(terms, codes, len(self.classes_), weights, penalties)
         if not converged:
             warnings.warn("Logistic regression did not converge. Raise l2.", ConvergenceWarning, stacklevel=3)
         return [self._fitted_copy(l2, *solution) for l2, solution in zip(penalties, solutions, strict=True)]
@@ -214,12 +232,13 @@ def scores_of(models: Sequence[LinearModel], X: TableLike) -> list[FloatArray]:
     first = models[0]
     check_is_fitted(first, "coef_")
     with as_input_error():
-        X = validate_data(first, X, reset=False, accept_sparse="csr", dtype=float)
+        X = validate_data(first, X, reset=False, accept_sparse="csr", dtype=first._dtypes(X))
     coefficients = np.vstack([model.coef_ for model in models])
     if first.degree == 1:
         scores = coefficients @ X.T
     else:
         parts = gen_batches(X.shape[0], max(1, SCORED_CELLS // coefficients.shape[1]))
         scores = np.hstack([coefficients @ first._terms(X[rows]).T for rows in parts])
+    scores = scores.astype(float, copy=False)
     scores += np.hstack([model.intercept_ for model in models])[:, None]
     return [block[0] if len(block) == 1 else block.T for block in np.split(scores, len(models))]

@@ -11,9 +11,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 
 from fitdoctor._core.limits import MOST_TERMS, check_limit
-from fitdoctor._core.types import BoolArray, ColumnName, FloatArray, IntArray, TableLike, Task
+from fitdoctor._core.types import BoolArray, ColumnName, FloatArray, IntArray, SparseMatrix, TableLike, Task
 from fitdoctor._data.columns import as_numbers, kind_of
 from fitdoctor._data.frames import as_frame, column_names, is_polars, without_columns
+from fitdoctor.models.encoder import MOST_DENSE_COLUMNS
 from fitdoctor.models.inputs import check_cells, check_terms
 from fitdoctor.models.relevance import most_relevant
 
@@ -144,7 +145,8 @@ class AddTerms(TransformerMixin, BaseEstimator):
     def fit(self, X: TableLike, y: ArrayLike) -> Self:
         rows = np.sort(np.random.default_rng(0).permutation(X.shape[0])[:SAMPLE])
         if sparse.issparse(X):
-            self.numeric_ = most_relevant(X, y, self.task, self.columns)
+            among = _beside_ngrams(sparse.csr_array(X)[rows])
+            self.numeric_ = among if len(among) else most_relevant(X, y, self.task, self.columns)
         else:
             self.numeric_ = np.flatnonzero([kind_of(column) == "number" for _, column in as_frame(X).items()])
         values, y = self._numbers(X)[rows], np.asarray(y)[rows]
@@ -205,6 +207,15 @@ class AddTerms(TransformerMixin, BaseEstimator):
 
     def _standardised(self, values: FloatArray, positions: IntArray) -> FloatArray:
         return self._clipped(values, positions) / self.scale_[positions]
+
+
+def _beside_ngrams(X: SparseMatrix) -> IntArray:
+    """The amounts and flags of a matrix that has a few centred columns, and otherwise frequencies."""
+    signed = np.unique(X.indices[X.data < 0])
+    if not 0 < len(signed) < X.shape[1] / 2:
+        return np.arange(0)
+    others = np.union1d(signed, np.setdiff1d(X.indices, X.indices[X.data != 1]))
+    return others if len(others) <= MOST_DENSE_COLUMNS else np.arange(0)
 
 
 def _as_codes(frame: pd.DataFrame) -> FloatArray:

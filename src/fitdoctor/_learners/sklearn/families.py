@@ -8,16 +8,12 @@ from typing import Any
 
 from sklearn.linear_model import Ridge
 
-from fitdoctor._core.limits import term_count
 from fitdoctor._core.remedies import (
     DISTANCE_WEIGHTS,
     EARLY_STOPPING,
-    FEWER_FEATURES,
     LEARNING_RATE,
     LESS_PENALTY,
-    MORE_FEATURES,
     MORE_PENALTY,
-    MORE_TERMS,
     MORE_TREES,
     RICHER_MODEL,
     SIMPLER_MODEL,
@@ -38,9 +34,9 @@ from fitdoctor._learners.sklearn.hyperparameters import (
     switch,
 )
 from fitdoctor._learners.sklearn.networks import MLP, NETWORK, SKORCH
+from fitdoctor._learners.sklearn.transformers import DEGREE, TRANSFORMERS
 
 simpler, richer = SIMPLER_MODEL.titled, RICHER_MODEL.titled
-FEW_TERMS = 250  # more take long to fit, and seldom help
 DEEPER = richer("Use deeper trees")
 SHALLOW = 6
 
@@ -134,14 +130,6 @@ def leaf_penalty(name: str, **more: Any) -> Hyperparameter:
     )
 
 
-DEGREE = Hyperparameter(
-    "degree",
-    HIGHER,
-    Values(1, 2, 3, 4, 6, 8),
-    FEWER_FEATURES.titled("Use fewer terms"),
-    MORE_TERMS,
-    allowed=lambda degree, shape: degree == 1 or term_count(shape.width, degree) <= FEW_TERMS,
-)
 LINEAR = Family("linear", linear=True, needs_scaling=True)
 SPARSE_LINEAR = replace(LINEAR, hyperparameters=(penalty("alpha", low=1e-6), iterations("max_iter")), iterative=True)
 LINEAR_BY_C = replace(
@@ -348,36 +336,7 @@ FAMILIES: dict[str, Family] = {
         unlisted=("iterations", "max_depth", "l2_leaf_reg", "random_state"),
     ),
     "skorch.NeuralNet": SKORCH,
-    # Transformers, wherever they stand in a pipeline.
-    "sklearn.PolynomialFeatures": Family("terms", (DEGREE,)),
-    "sklearn.SplineTransformer": Family(
-        "splines",
-        (
-            Hyperparameter(
-                "n_knots",
-                HIGHER,
-                Values(2, 3, 5, 8, 14, 24),
-                FEWER_FEATURES.titled("Use fewer knots"),
-                MORE_TERMS.titled("Use more knots"),
-                applies=lambda params: isinstance(params.get("knots", ""), str),
-            ),
-        ),
-    ),
-    "sklearn.PCA sklearn.TruncatedSVD sklearn.SelectKBest": Family(
-        "selection",
-        tuple(
-            Hyperparameter(
-                name,
-                HIGHER,
-                Factors(2, 1, 5000, steps=5, whole=True),
-                FEWER_FEATURES.titled("Keep fewer columns or components"),
-                MORE_FEATURES,
-                read=lambda value, shape: value if isinstance(value, int) else "unknown",
-                allowed=lambda count, shape: count <= min(shape.width, shape.rows),
-            )
-            for name in ("n_components", "k")
-        ),
-    ),
+    **TRANSFORMERS,
 }
 UNKNOWN = Family("unknown", costly=True)
 _BY_CLASS = {name: family for names, family in FAMILIES.items() for name in names.split()}

@@ -19,6 +19,8 @@ class Shape:
     rows: int
     width: int
     variance: float = 1.0  # of all the input's cells together
+    encoded_width: int = 0  # of what reaches the final estimator, where that is a sparse matrix
+    has_text: bool = False
 
 
 class Values:

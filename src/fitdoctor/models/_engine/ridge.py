@@ -18,6 +18,7 @@ Solutions = tuple[FloatArray, FloatArray]
 BLOCK_CELLS = 200_000  # a block this size stays in the processor's cache
 # A Gram matrix squares the condition number. Past this one, under eight digits of the solution would be right.
 WORST_CONDITION = 1e8
+UNSCALED_TOLERANCE = 1e-7  # n-grams come in single precision, so further digits mean nothing
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -46,14 +47,14 @@ class Gram:
 
 
 def ridge_prefixes(
-    X: Matrix, y: FloatArray, weights: FloatArray, penalties: Sequence[float], sizes: Sequence[int]
+    X: Matrix, y: FloatArray, weights: FloatArray, penalties: Sequence[float], sizes: Sequence[int], scale_sparse: bool
 ) -> Iterator[Solutions]:
     """The solutions on the first rows of X, for each of the rising sizes."""
     l2 = np.asarray(penalties, dtype=float)
     gram, added = None, 0
     for size in sizes:
         if sparse.issparse(X):
-            yield _by_lsqr(X[:size], y[:size], weights[:size], l2)
+            yield by_lsqr(X[:size], y[:size], weights[:size], l2, scale_sparse)
         elif size <= X.shape[1]:
             yield _by_svd(X[:size], y[:size], weights[:size], l2)
         else:
@@ -90,9 +91,11 @@ def _by_svd(X: FloatArray, y: FloatArray, weights: FloatArray, l2: FloatArray) -
     return _for_raw_columns(projected / (values[kept] ** 2 + l2[:, None]) @ right[kept], mean, deviation)
 
 
-def _by_lsqr(X: Matrix, y: FloatArray, weights: FloatArray, l2: FloatArray) -> Solutions:
+def by_lsqr(X: Matrix, y: FloatArray, weights: FloatArray, l2: FloatArray, scale: bool) -> Solutions:
     """Centres and scales inside each product, so that X stays sparse."""
+    X = X.astype(float, copy=False)
     mean, deviation = mean_and_deviation(X, weights)
+    deviation, tolerance = (deviation, 1e-11) if scale else (np.ones_like(mean), UNSCALED_TOLERANCE)
     root, y_mean = np.sqrt(weights), np.average(y, weights=weights)
     normalised = LinearOperator(
         X.shape,
@@ -100,7 +103,7 @@ def _by_lsqr(X: Matrix, y: FloatArray, weights: FloatArray, l2: FloatArray) -> S
         rmatvec=lambda r: (X.T @ (root * r) - mean * (root @ r)) / deviation,
         dtype=float,
     )
-    solved = [lsqr(normalised, root * (y - y_mean), np.sqrt(each), atol=1e-11, btol=1e-11)[0] for each in l2]
+    solved = [lsqr(normalised, root * (y - y_mean), np.sqrt(each), tolerance, tolerance)[0] for each in l2]
     return _for_raw_columns(np.array(solved), np.append(mean, y_mean), deviation)
 
 

@@ -15,10 +15,14 @@ ROUNDING = 1e-13  # a deviation under this share of the mean is only the roundin
 CHUNK_CELLS = 2**18  # a dense chunk of this many numbers stays in the processor's cache
 
 
-def deviations(squares: FloatArray, mean: FloatArray, total: float, rows: int) -> FloatArray:
-    """Standard deviations with ddof = 1, from sums of squared deviations. Infinite for a constant column."""
+def check_squares(squares: FloatArray) -> None:
     if not np.isfinite(squares).all():  # LAPACK may never return from such a matrix, and Ctrl-C cannot stop it
         raise InputError("X has values so large that their squares overflow. Rescale them, or take logarithms.")
+
+
+def deviations(squares: FloatArray, mean: FloatArray, total: float, rows: int) -> FloatArray:
+    """Standard deviations with ddof = 1, from sums of squared deviations. Infinite for a constant column."""
+    check_squares(squares)
     # Weights that sum to less than the number of rows are shares and not counts, so the rows set the correction.
     deviation = np.sqrt(squares / (total * (1 - 1 / max(total, rows, 2))))
     return np.where(deviation > ROUNDING * np.abs(mean), deviation, np.inf)
