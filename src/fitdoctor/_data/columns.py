@@ -32,9 +32,8 @@ UNSPACED_LETTERS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 CHARACTERS_PER_WORD = {re.compile(f"[{IDEOGRAPHS}]"): 2.5, re.compile(f"[{UNSPACED_LETTERS}]"): 8.0}
 SPACED_WORD = re.compile(f"[^\\s{IDEOGRAPHS}{UNSPACED_LETTERS}]+")
 CODE = re.compile(r"[\W\d_]*|(?=.*\d)[A-Z\W\d_]*")  # as "42", "--" or "GB29" is
-PATH = re.compile(
-    r"(?:[A-Za-z]:\\|[.~]*/\S*/|\w+://\S*$).*|.*\S\.[A-Za-z][A-Za-z\d]{1,3}"
-)  # by its start or its ending
+# A drive, a chain of folders, or a file's suffix.
+PATH = re.compile(r"[A-Za-z]:\\.*|[.~]*(?:/[^/]+){3,}/?|.*\S\.[A-Za-z][A-Za-z\d]{1,3}")
 LEAST_PHRASES = 30  # a few long values that repeat are categories
 DAY = pd.Timedelta(days=1)
 

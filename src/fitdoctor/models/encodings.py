@@ -25,8 +25,10 @@ MOST_WEIGHTS = 10_000_000  # n-grams × classes: 40 MB of a model file
 MOST_SCORES = 200  # rarer classes share the last
 LIKELY_CLASSES = 5  # a row scores 0 for the others: their order is noise, which trees would take long to sift
 MOST_DENSE_WORDS = 30  # these let a tree combine a word with another column
-# Of a row of n-grams, beside standardised numbers. With these, a penalty of 1 is near the best for either loss.
-ROW_LENGTHS: dict[Task, float] = {"regression": 0.8, "classification": 5.0}
+# The length of a row of n-grams, beside standardised numbers, at which a penalty of 1 is near the best.
+# More classes need a longer one, since each has fewer rows to raise its logit above more rivals.
+ROW_LENGTHS: dict[Task, float] = {"regression": 0.8, "classification": 4.0}
+LENGTH_PER_CLASS, LONGEST_ROW = 1 / 3, 30.0
 
 
 class Encoding(Protocol):
@@ -116,9 +118,8 @@ class Text:
     With `dense`, a linear model reads them instead, and its scores stand beside the most telling n-grams.
     """
 
-    # A model file may hold these two in place of all else: TF-IDF of single words, and which of them to keep.
-    vectorizer: TfidfVectorizer | None = None
-    kept: IntArray
+    vectorizer: TfidfVectorizer | None = None  # of single words; a model file may hold only this and `kept`
+    kept: IntArray  # the n-grams that get a dense column
     keys: IntArray | None = None
     weights: FloatArray | None = None  # n-grams × scores
 
@@ -130,7 +131,8 @@ class Text:
         classes = 1 if task == "regression" else len(pd.unique(y))
         size = self.vocabulary or min(MOST_NGRAMS, MOST_WEIGHTS // classes)
         self.keys, self.idf = learn_vocabulary(as_words(column).tolist(), size)
-        self.length = ROW_LENGTHS[task]
+        # Dense scores need no calibration, and a firmer penalty is quicker to solve.
+        self.length = max(ROW_LENGTHS[task], 0 if self.dense else min(LENGTH_PER_CLASS * classes, LONGEST_ROW))
         ngrams = self._ngrams(column, self.keys)
         if not self.dense or not len(self.keys):
             return ngrams.toarray() if self.dense else ngrams

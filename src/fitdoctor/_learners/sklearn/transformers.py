@@ -54,6 +54,12 @@ def _other_ngrams(params: Params, sign: int) -> list[Params]:
     return [{"ngram_range": (shortest, end)} for end in ends if shortest <= end <= max(most, longest)]
 
 
+def _larger_shares(params: Params) -> list[Params]:
+    """Of the variance that PCA keeps. Near 1, the steps are finer than `Values` takes."""
+    now = params["n_components"]
+    return [{"n_components": share} for share in (0.9, 0.99, 0.999) if isinstance(now, float) and share > now]
+
+
 def _vocabulary(name: str, **more: Any) -> tuple[Hyperparameter, Hyperparameter]:
     """Each way on its own: a smaller limit does nothing unless it is under the number of words that there are."""
     sizes = Values(30, 100, 300, 1000, 3000, 10_000, 30_000, None)
@@ -135,20 +141,11 @@ TRANSFORMERS: dict[str, Family] = {
     "sklearn.PCA": Family(
         "selection",
         (COMPONENTS, EXPLAINED_SHARE),
-        (
-            Option(
-                MORE_FEATURES,
-                lambda params: [
-                    {"n_components": share}
-                    for share in (0.9, 0.99, 0.999)
-                    if isinstance(params["n_components"], float) and share > params["n_components"]
-                ],
-            ),
-        ),
+        (Option(MORE_FEATURES, _larger_shares),),
     ),
-    "sklearn.TruncatedSVD sklearn.IncrementalPCA sklearn.NMF sklearn.MiniBatchNMF sklearn.FastICA sklearn.FactorAnalysis"
+    "sklearn.TruncatedSVD sklearn.IncrementalPCA sklearn.NMF sklearn.MiniBatchNMF sklearn.FastICA"
     " sklearn.LatentDirichletAllocation sklearn.GaussianRandomProjection sklearn.SparseRandomProjection"
-    " sklearn.SelectKBest sklearn.FeatureAgglomeration sklearn.SelectFromModel": Family(
+    " sklearn.FactorAnalysis sklearn.SelectKBest sklearn.FeatureAgglomeration sklearn.SelectFromModel": Family(
         "selection",
         tuple(replace(COMPONENTS, name=name) for name in ("n_components", "k", "n_clusters", "max_features")),
     ),
