@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from fitdoctor._core.types import FloatArray, IntArray, SparseMatrix
+from fitdoctor._core.types import Array, FloatArray, IntArray, SparseMatrix
 from fitdoctor.models._engine.scaling import check_squares
 
 TOLERANCE = 1e-3  # on a step's fall in the objective, as a share of it; less no longer shows in held-out error
@@ -93,7 +93,7 @@ class ConjugateGradients:
         return float((losses * self.weights).sum(dtype=float)), odds
 
 
-def _dot(a: FloatArray, b: FloatArray) -> float:
+def _dot(a: Array, b: Array) -> float:
     return float(np.vdot(a, b))
 
 
