@@ -14,6 +14,7 @@ from .diagnosis.curves import validation_curve as validation_curve
 from .diagnosis.result import Curve as Curve
 from .diagnosis.result import Diagnosis as Diagnosis
 from .diagnosis.result import load as load
+from .embeddings.api import embed as embed
 from .errors.api import analyze_errors as analyze_errors
 from .errors.result import ErrorAnalysis as ErrorAnalysis
 from .errors.result import load_errors as load_errors
