@@ -80,6 +80,7 @@ DEV_LIKE_ROWS = RemedyKind(
 
 DISTANCE_WEIGHTS = RemedyKind("weighting", "Weight neighbours by distance")
 OTHER_FAMILY = RemedyKind("other_family", "Switch to another model family", keeps_family=False)
+PRETRAINED = RemedyKind("pretrained", "Use a pretrained encoder", keeps_family=False)
 BLEND = RemedyKind("blend", "Blend models")
 
 # By name, since a stored remedy has only that.

@@ -9,6 +9,7 @@ from msgspec import Struct
 from fitdoctor._core.types import FloatArray, TableLike
 from fitdoctor._data.columns import DAY, as_dates, as_numbers, as_words, kind_of, time_zone_of
 from fitdoctor._data.frames import as_frame, column_names, is_polars
+from fitdoctor._data.images import is_image_column
 
 Content = Literal[
     "boolean", "integer", "float", "decimal", "datetime", "date", "date_text", "duration", "time", "period", "interval",
@@ -83,6 +84,8 @@ def amounts(column: pd.Series, content: Content) -> FloatArray:
 
 
 def _column_schema(name: str | int | float, column: pd.Series) -> ColumnSchema:
+    if is_image_column(column):  # a file gives them as paths, and none is a level
+        return ColumnSchema(name=name, content="text", dtype="object", missing=float(column.isna().mean()))
     try:
         return _described(name, column)
     except (TypeError, ValueError, ArithmeticError, NotImplementedError):  # a user's model may take any object

@@ -7,12 +7,20 @@ from fitdoctor._learners.failures import attempt, cannot_fit
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_notes, warning_texts
 from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Trained
 from fitdoctor._learners.sklearn.final_model import ignoring_columns, with_threshold
-from fitdoctor._learners.sklearn.model_spec import Model, ModelSpec, NamedModel, constant_learners, model_spec
+from fitdoctor._learners.sklearn.model_spec import (
+    DEFAULT_MODEL,
+    Model,
+    ModelSpec,
+    NamedModel,
+    constant_learners,
+    model_spec,
+)
 from fitdoctor._learners.sklearn.portfolio import KERNEL, NETWORK, portfolio, suited_to
 from fitdoctor.models.blend import blend_of, sharpened
 from fitdoctor.models.network_code import Compilation
 
 __all__ = [
+    "DEFAULT_MODEL",
     "KERNEL",
     "NETWORK",
     "Compilation",

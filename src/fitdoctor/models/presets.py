@@ -1,5 +1,6 @@
 """Ready-made models that take raw columns."""
 
+import os
 from dataclasses import dataclass, field
 
 from sklearn.ensemble import (
@@ -14,7 +15,9 @@ from sklearn.pipeline import Pipeline
 from fitdoctor._core.exceptions import InputError, suggestion
 from fitdoctor._core.types import Estimator, Task
 from fitdoctor._data.target import checked_task
+from fitdoctor.embeddings import ItemKind
 from fitdoctor.models.composition import with_settings
+from fitdoctor.models.embed import Embed
 from fitdoctor.models.encoder import Encoder
 from fitdoctor.models.linear import LinearClassifier, LinearRegressor
 from fitdoctor.models.network import NeuralClassifier, NeuralRegressor
@@ -26,6 +29,7 @@ class Preset:
     regressor: Estimator
     classifier: Estimator
     encoding: dict[str, bool] = field(default_factory=dict)
+    embeds: ItemKind | None = None
 
 
 PRESETS = {
@@ -40,6 +44,13 @@ PRESETS = {
         {"impute": False, "dense": True},
     ),
     "knn": Preset("nearest neighbours", KNeighborsRegressor(), KNeighborsClassifier(), {"scale": True}),
+    # Hundreds of dense columns need more penalty than a table's few. docs/encoders.md has the figures.
+    "text": Preset(
+        "a linear model on a text encoder", LinearRegressor(l2=300.0), LinearClassifier(l2=10.0), {}, "text"
+    ),
+    "image": Preset(
+        "a linear model on an image encoder", LinearRegressor(l2=300.0), LinearClassifier(l2=10.0), {}, "image"
+    ),
 }
 
 
@@ -48,15 +59,16 @@ def preset(name: str, task: Task, **settings: object) -> Pipeline:
 
     Parameters
     ----------
-    name : {"linear", "network", "forest", "boosting", "knn"}
+    name : {"linear", "network", "forest", "boosting", "knn", "text", "image"}
+        The last two put a frozen pretrained encoder under a linear model, and need `fitdoctor[encoders]`.
     task : {"regression", "classification"}
     **settings
-        Hyperparameters of the `model` step.
+        Hyperparameters of the `model` step. For "text" and "image", also `encoder`, as in `embed`.
 
     Returns
     -------
     Pipeline
-        Its steps are `encode`, which takes raw columns, and `model`.
+        Its steps are `encode`, which takes raw columns, and `model`. In "text" and "image", `embed` comes first.
 
     Examples
     --------
@@ -68,4 +80,10 @@ def preset(name: str, task: Task, **settings: object) -> Pipeline:
         raise InputError(f"There is no preset {name!r}. {suggestion(name, PRESETS)}")
     chosen = PRESETS[name]
     model = chosen.regressor if checked_task(task) == "regression" else chosen.classifier
-    return Pipeline([("encode", Encoder(task, **chosen.encoding)), ("model", with_settings(model, settings))])
+    first = []
+    if chosen.embeds:
+        encoder = settings.pop("encoder", None)
+        if not isinstance(encoder, str | os.PathLike | None):
+            raise InputError(f"encoder must be a name on the Hugging Face hub, or a folder, not {encoder!r}.")
+        first = [("embed", Embed(chosen.embeds, None if encoder is None else os.fspath(encoder)))]
+    return Pipeline([*first, ("encode", Encoder(task, **chosen.encoding)), ("model", with_settings(model, settings))])

@@ -15,6 +15,7 @@ from fitdoctor._core.types import Array, BoolArray, Estimator
 OURS = (
     "fitdoctor.models.blend.BlendClassifier",
     "fitdoctor.models.blend.BlendRegressor",
+    "fitdoctor.models.embed.Embed",
     "fitdoctor.models.encoder.Encoder",
     "fitdoctor.models.encodings.Category",
     "fitdoctor.models.encodings.Date",

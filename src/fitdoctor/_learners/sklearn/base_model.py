@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import Any, Self
 
 from sklearn import get_config
+from sklearn.pipeline import make_pipeline
 
 from fitdoctor._core.types import ColumnName, Estimator, Task
 from fitdoctor._learners.sklearn.data_form import DataForm
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.inspection import OWN_AND_SKLEARN, parts_of
-from fitdoctor._learners.sklearn.source import keywords, literal
+from fitdoctor._learners.sklearn.pretrained import Encoding, Offer
+from fitdoctor._learners.sklearn.source import imported, keywords, literal
 from fitdoctor.models.composition import FinalEstimator, copy_with, final_estimator_of
 from fitdoctor.models.presets import PRESETS, preset
 
@@ -30,6 +32,8 @@ class BaseModel:
     notes: tuple[str, ...] = ()
     hidden_columns: tuple[ColumnName, ...] = ()  # named for groups or weights: in the user's X, but not features
     swapped: str = ""  # the class that took the place of the user's final estimator
+    encoding: Encoding | None = None  # of its first step, where that is a frozen encoder
+    offer: Offer | None = None
     config: Mapping[str, object] = field(default_factory=get_config)  # scikit-learn's, which workers do not inherit
 
     @classmethod
@@ -60,6 +64,15 @@ class BaseModel:
         }
         global_seed = seed if _may_draw_globally(self.estimator) else None
         return replace(self, seeds=seeds, global_seed=global_seed, hidden_columns=hidden_columns)
+
+    def behind(self, encoding: Encoding | None) -> Self:
+        """On the vectors of the texts or images."""
+        if encoding is None:
+            return self
+        imports = set(self.imports)
+        expression = f"{imported(make_pipeline, imports)}({literal(encoding.step, imports)}, {self.expression})"
+        estimator = make_pipeline(encoding.step, self.estimator)
+        return replace(self, estimator=estimator, expression=expression, imports=frozenset(imports), encoding=encoding)
 
     def with_final(self, final: Estimator) -> Self:
         path, imports = "__".join(self.final.path), set(self.imports if self.final.path else ())

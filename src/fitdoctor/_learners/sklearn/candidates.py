@@ -52,14 +52,17 @@ def within_family(learner: SklearnLearner, problem: Problem) -> Iterator[Directi
 
 
 def clipped_outliers(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
-    """Only a linear model extrapolates without bound."""
-    if learner.family.linear and problem.dense_table and CLIP not in learner.wrappers:
+    """Only a linear model extrapolates without bound, and an encoder's vectors have no outliers."""
+    if learner.family.linear and problem.dense_table and CLIP not in learner.wrappers and not learner.base.encoding:
         yield Direction(remedies.CLIP_OUTLIERS, learner, (learner.wrapped(CLIP),))
 
 
 def toward_dev(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
     """Drop the most shifted columns, or weight the rows until those columns' means are the dev set's."""
     shifts = problem.shifted_columns if problem.dense_table else ()
+    if encoding := learner.base.encoding:  # the fits see vectors in place of its columns, and the others named by text
+        columns = encoding.columns
+        shifts = tuple(each for each in shifts if columns and isinstance(each[0], str) and each[0] not in columns)
     leading = [shifts[:count] for count in sorted({min(count, len(shifts)) for count in SHIFTED_COUNTS}) if count]
     for some in [*leading, *([shift] for shift in shifts[1:3])]:
         if len(names := [name for name, _ in some]) < problem.columns:
@@ -73,12 +76,15 @@ def toward_dev(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]
 
 
 def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
-    """Presets on the raw columns. The best of them bounds the reference error."""
+    """Presets on the raw columns, or on the model's own encoder. The best of them bounds the reference error."""
+    if (offer := learner.base.offer) and not offer.obstacle:
+        yield Direction(remedies.PRETRAINED, learner, (learner.pretrained(offer, problem),), costly=True)
     for name in OTHER_FAMILIES:
         slow = name in ("forest", "knn")
         if name == learner.family.name or (slow and problem.inputs.sparse and problem.columns > 1000):
             continue
-        other = type(learner)(BaseModel.of_preset(name, problem.task).seeded(problem.seed, learner.base.hidden_columns))
+        base = BaseModel.of_preset(name, problem.task).behind(learner.base.encoding)
+        other = type(learner)(base.seeded(problem.seed, learner.base.hidden_columns))
         variants = [other]
         if name == "linear":
             curved = other.with_step(AddTerms(problem.task, 2, KNOTS, 2 * FEW_COLUMNS))

@@ -68,5 +68,8 @@ def _seconds(learner: "SklearnLearner", problem: Problem, rows: int, width: int)
         return (params.get("n_estimators") or 100) * (1e-3 + 2e-7 * rows**1.1 * (1 + (share * min(width, 300)) ** 0.6))
     if family == "linear":
         width = min(width, 300) if problem.inputs.sparse else width
-        return rows * (5e-7 * problem.columns + (2e-7 * outputs * width if classes else 1e-10 * width**2))
+        return rows * (
+            5e-7 * (width if learner.base.encoding else problem.columns)
+            + (2e-7 * outputs * width if classes else 1e-10 * width**2)
+        )
     return 0.1 * (rows / 1000) ** GROWTH.get(family, USUAL_GROWTH)

@@ -1,6 +1,7 @@
 """The learner for scikit-learn-compatible estimators: a base model and a few changes."""
 
 import math
+import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -8,12 +9,15 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
+from msgspec import structs
 from sklearn import config_context
 from sklearn.base import TransformerMixin
 from sklearn.pipeline import make_pipeline
 
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.types import Estimator
+from fitdoctor._core.remedies import PRETRAINED
+from fitdoctor._core.results import Remedy
+from fitdoctor._core.types import Array, Estimator, TableLike
 from fitdoctor._data.table import Table
 from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Sharing, Trained, Traits
 from fitdoctor._learners.sklearn import candidates, costs, fitting, inspection, limits
@@ -21,8 +25,10 @@ from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.changes import Wrapper, code_to_insert_steps, describe_step, insert_steps
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.hyperparameters import Family
+from fitdoctor._learners.sklearn.pretrained import Encoding, Offer, leading_embed
 from fitdoctor._learners.sklearn.source import keywords
 from fitdoctor._parallel.resources import Resources
+from fitdoctor.embeddings import DEFAULTS
 from fitdoctor.models import kernel
 from fitdoctor.models.composition import copy_with, full_name, split_pipeline
 from fitdoctor.models.linear import LinearModel, LinearRegressor, is_plain_linear
@@ -124,6 +130,30 @@ class SklearnLearner(Learner):
         solver = (preprocessing, type(last).__name__, repr(last.degree)) if is_plain_linear(last) else self.key
         return Sharing(preprocessing, solver, incremental=type(self.model) is LinearRegressor)
 
+    @cached_property
+    def preparation(self) -> Encoding | None:
+        """None behind a step that changes the items. Then each fit looks its own up in the cache."""
+        return self.base.encoding if self.base.encoding and leading_embed(self.model) else None
+
+    def embeddings(self, X: TableLike) -> Array | None:
+        if self.base.encoding is None:
+            return None
+        with warnings.catch_warnings(action="ignore"):  # the notes have them
+            frame = (step := self.base.encoding.step).fit_transform(X)
+        return frame[step.vector_columns(frame)].to_numpy()
+
+    def untested_remedies(self, problem: Problem) -> Sequence[Remedy]:
+        if not (offer := self.base.offer) or not offer.obstacle:
+            return []
+        other, kind = self.pretrained(offer, problem), offer.encoding.kind
+        remedy = PRETRAINED.untested(f'{offer.obstacle} To try it, run again with --model {kind} (model="{kind}").')
+        return [structs.replace(remedy, keeps_family=False, code=other.code, estimator=other.estimator)]
+
+    def pretrained(self, offer: Offer, problem: Problem) -> Self:
+        base = replace(BaseModel.of_preset(offer.encoding.kind, problem.task), encoding=offer.encoding)
+        base = replace(base, swapped=f"{DEFAULTS[offer.encoding.kind]} under a linear model")
+        return type(self)(base.seeded(problem.seed, self.base.hidden_columns))
+
     def environment(self) -> AbstractContextManager[object]:
         fitting.load_compiled_code(self.model)
         return config_context(**self.base.config)
@@ -169,6 +199,8 @@ class SklearnLearner(Learner):
             expression = self.base.expression + ("" if name.startswith(self.base.final.prefix) else f"  # {k}")
             estimator = copy_with(self.model, {name: value})
             base = replace(self.base, estimator=estimator, expression=expression, seeds={})
+            if repr(leading_embed(estimator)) != repr(leading_embed(self.model)):
+                base = replace(base, encoding=None)  # the encoder is what varies
             variants.append(type(self)(base, variant=k))
         return variants
 

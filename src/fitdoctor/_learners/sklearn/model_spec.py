@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
@@ -14,11 +15,14 @@ from fitdoctor._data.dataset import UserData
 from fitdoctor._learners.protocol import Learner
 from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.data_form import DataForm
-from fitdoctor._learners.sklearn.inspection import tags_of
+from fitdoctor._learners.sklearn.inspection import parts_of, tags_of
 from fitdoctor._learners.sklearn.learner import SklearnLearner
+from fitdoctor._learners.sklearn.pretrained import encode_ahead, items_held, leading_embed, offer_for
 from fitdoctor._learners.sklearn.source import imported, keywords
 from fitdoctor._learners.sklearn.suitability import check_predicts, check_suits, fitted_parts
+from fitdoctor.embeddings import UnavailableError, item_frame
 from fitdoctor.models.composition import final_estimator_of, full_name, unfitted_copy, with_settings
+from fitdoctor.models.embed import Embed
 from fitdoctor.models.presets import PRESETS
 
 TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
@@ -32,7 +36,12 @@ class NamedModel:
     params: Mapping[str, object] = field(default_factory=dict)
 
 
-Model = str | NamedModel | Estimator  # the `model` argument
+class _Unnamed(str):
+    """Equal to the released default of `diagnose`, but told apart from a user's own "linear"."""
+
+
+DEFAULT_MODEL = _Unnamed("linear")
+Model = str | NamedModel | Estimator | None  # the `model` argument
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class ModelSpec:
     name: str
     given: BaseModel | None = None
     params: Mapping[str, object] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     @property
     def task(self) -> Task | None:
@@ -54,21 +64,44 @@ class ModelSpec:
 
     def learner(self, task: Task, seed: int, data: UserData | None = None) -> Learner:
         """`data` has passed its own checks."""
-        hidden_columns = () if data is None else tuple(data.roles.hidden)
+        if data is None:
+            return SklearnLearner(self._base(task).seeded(seed))
+        if self.name is DEFAULT_MODEL and (held := items_held(data)) and held[0] == "image":
+            return self._for_images(task, seed, data)
+        base = self._base(task)
+        if self.given is not None:
+            check_suits(base.estimator, data)
+            base = replace(base, form=DataForm.of(base.estimator, data.y, task == "classification"))
+        if step := leading_embed(base.estimator):
+            encoding, notes = encode_ahead(step, data)
+            base = replace(base, encoding=encoding, notes=(*base.notes, *notes))
+        elif not any(isinstance(part, Embed) for _, part in parts_of(base.estimator)):
+            base = replace(base, offer=offer_for(data))
+        return SklearnLearner(replace(base, notes=(*base.notes, *self.notes)).seeded(seed, tuple(data.roles.hidden)))
+
+    def _for_images(self, task: Task, seed: int, data: UserData) -> Learner:
+        try:
+            return replace(self, name="image").learner(task, seed, data)
+        except UnavailableError as error:
+            frame = item_frame(data.X)
+            only_files = frame.shape[1] == 1 and not isinstance(frame.iloc[0, 0], np.ndarray)
+            if only_files or "encoder" in self.params:  # pixels and other columns serve a linear model too
+                raise
+            note = f"No encoder was used for the images, so expect errors to be higher. {error}"
+            return replace(self, name="linear", notes=(note,)).learner(task, seed, data)
+
+    def _base(self, task: Task) -> BaseModel:
         if self.given is None:
-            return SklearnLearner(BaseModel.of_preset(self.name, task, **self.params).seeded(seed, hidden_columns))
+            return BaseModel.of_preset(self.name, task, **self.params)
         estimator = with_settings(self.given.estimator, self.params)
         expression, imports = self.given.expression, set(self.given.imports)
         if params := {full_name(estimator, name): value for name, value in self.params.items()}:
             expression += f".set_params({keywords(params, imports)})"
-        base = replace(self.given, estimator=estimator, expression=expression, imports=frozenset(imports))
-        if data is not None:
-            check_suits(estimator, data)
-            base = replace(base, form=DataForm.of(estimator, data.y, task == "classification"))
-        return SklearnLearner(base.seeded(seed, hidden_columns))
+        return replace(self.given, estimator=estimator, expression=expression, imports=frozenset(imports))
 
 
 def model_spec(model: Model) -> ModelSpec:
+    model = DEFAULT_MODEL if model is None else model
     named = NamedModel(model) if isinstance(model, str) else model
     if not isinstance(named, NamedModel):
         return _of_estimator(named, "{copy}(model)", frozenset(), {})

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
@@ -15,6 +16,7 @@ from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.candidates import FEW_COLUMNS, KNOTS
 from fitdoctor._learners.sklearn.changes import Wrapper
 from fitdoctor._learners.sklearn.learner import SklearnLearner
+from fitdoctor._learners.sklearn.pretrained import Encoding
 from fitdoctor.models.encoder import Encoder
 from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
 from fitdoctor.models.network import NeuralClassifier, NeuralRegressor
@@ -36,8 +38,11 @@ TARGET_SCALES = {
 BOOSTING_LOSSES = {"mean_gamma_deviance": "gamma", "mean_poisson_deviance": "poisson"}  # these stay in range
 
 
-def portfolio(problem: Problem, all_rows: int, metric: Metric) -> dict[str, list[Learner]]:
-    """Each family's models by its name, the most often useful first."""
+def portfolio(
+    problem: Problem, all_rows: int, metric: Metric, start: Learner | None = None
+) -> dict[str, list[Learner]]:
+    """Each family's models by its name, the most often useful first. They share the encoder of `start`."""
+    encoding = start.base.encoding if isinstance(start, SklearnLearner) else None
     families = (
         _kernels(problem),
         _boosters(problem, "absolute_error" if metric.surrogate == "absolute" else BOOSTING_LOSSES.get(metric.name)),
@@ -45,7 +50,10 @@ def portfolio(problem: Problem, all_rows: int, metric: Metric) -> dict[str, list
         _forests(problem, all_rows),
         _curved(problem),
     )
-    return {learners[0].name: [suited_to(metric, each) for each in learners] for learners in map(list, families)}
+    return {
+        learners[0].name: [suited_to(metric, _behind(encoding, each, problem.seed)) for each in learners]
+        for learners in map(list, families)
+    }
 
 
 def suited_to(metric: Metric, learner: Learner) -> Learner:
@@ -58,7 +66,14 @@ def suited_to(metric: Metric, learner: Learner) -> Learner:
     return learner
 
 
-def _kernels(problem: Problem) -> Iterator[Learner]:
+def _behind(encoding: Encoding | None, learner: SklearnLearner, seed: int) -> SklearnLearner:
+    if encoding is None:
+        return learner
+    moved = replace(learner, base=learner.base.behind(encoding).seeded(seed), changed_params={})
+    return moved.with_final_params(**{name.rpartition("__")[2]: v for name, v in learner.changed_params.items()})
+
+
+def _kernels(problem: Problem) -> Iterator[SklearnLearner]:
     model = KernelClassifier() if problem.classes else KernelRegressor()
     plain = _encoded(KERNEL, problem, model, AddRanks())
     for smooth, mixed in ((True, True), (False, False), (False, True), (True, False)):
@@ -66,7 +81,7 @@ def _kernels(problem: Problem) -> Iterator[Learner]:
             yield plain.with_final_params(smooth=smooth, mixed=mixed)
 
 
-def _boosters(problem: Problem, loss: str | None) -> Iterator[Learner]:
+def _boosters(problem: Problem, loss: str | None) -> Iterator[SklearnLearner]:
     plain = _preset("boosting", problem, early_stopping=False)
     plain = plain.with_final_params(loss=loss) if loss else plain
     speedup = min(3.0, math.sqrt(max(problem.classes, 2) / 2))  # each round grows a tree for every class
@@ -86,10 +101,10 @@ def _boosters(problem: Problem, loss: str | None) -> Iterator[Learner]:
         )
 
 
-def _networks(problem: Problem) -> Iterator[Learner]:
+def _networks(problem: Problem) -> Iterator[SklearnLearner]:
     model = NeuralClassifier() if problem.classes else NeuralRegressor()
 
-    def scheduled(ramps: int, hidden: tuple[int, ...], epochs: int, **more: float) -> Learner:
+    def scheduled(ramps: int, hidden: tuple[int, ...], epochs: int, **more: float) -> SklearnLearner:
         # A rate that decays to a fixed end beats early stopping, and needs no held-out rows.
         return _encoded(NETWORK, problem, model, AddRanks(ramps)).with_final_params(
             hidden=hidden,
@@ -108,14 +123,14 @@ def _networks(problem: Problem) -> Iterator[Learner]:
     yield _encoded(NETWORK, problem, model, AddRanks())
 
 
-def _forests(problem: Problem, all_rows: int) -> Iterator[Learner]:
+def _forests(problem: Problem, all_rows: int) -> Iterator[SklearnLearner]:
     model = ExtraTreesClassifier() if problem.classes else ExtraTreesRegressor()
     extra, leaf = _encoded("extra trees", problem, model), max(1, all_rows // ROWS_PER_LEAF_ROW)
     yield extra.with_final_params(max_features=0.5, min_samples_leaf=leaf)
     yield extra.with_final_params(max_features=0.9, min_samples_leaf=4 * leaf)
 
 
-def _curved(problem: Problem) -> Iterator[Learner]:
+def _curved(problem: Problem) -> Iterator[SklearnLearner]:
     for terms in (AddTerms(problem.task, knots=KNOTS), AddTerms(problem.task, 2, KNOTS, 2 * FEW_COLUMNS)):
         yield _preset("linear", problem).with_step(terms).with_final_params(l2=20.0)
 
