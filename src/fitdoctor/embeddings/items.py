@@ -37,7 +37,7 @@ def item_frame(X: Any) -> pd.DataFrame:
         return X.to_frame(0)
     listed = isinstance(X, list | tuple) and not any(isinstance(row, list | tuple) for row in X[:1])
     X = X if listed else np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
-    return pd.DataFrame(np.fromiter(X, object, len(X))) if listed or is_image_array(X) else as_frame(X)
+    return pd.DataFrame(np.fromiter(X, object, len(X)), dtype=object) if listed or is_image_array(X) else as_frame(X)
 
 
 def columns_holding(kind: ItemKind, frame: pd.DataFrame) -> list[ColumnName]:
