@@ -49,7 +49,7 @@ PRESETS = {
         "a linear model on a text encoder", LinearRegressor(l2=300.0), LinearClassifier(l2=10.0), {}, "text"
     ),
     "image": Preset(
-        "a linear model on an image encoder", LinearRegressor(l2=300.0), LinearClassifier(l2=10.0), {}, "image"
+        "a linear model on an image encoder", LinearRegressor(l2=300.0), LinearClassifier(l2=30.0), {}, "image"
     ),
 }
 
