@@ -1,4 +1,6 @@
-"""What pretrained encoders cost and gain. DATA is a CSV file with `text` and `label`, or an npz with `images` and `labels`.
+"""What pretrained encoders cost and gain.
+
+DATA is a CSV file with `text` and `label`, or an npz with `images` and `labels`.
 
 python benchmarks/encoders.py compare DATA --rows 1000 --encoder NAME   cross-validated error, by penalty
 python benchmarks/encoders.py speed DATA --rows 300       beside sentence-transformers, or transformers for images
@@ -100,7 +102,7 @@ def diagnosis(arguments):
                 f"found = fitdoctor.diagnose(rows[{form!r}], rows['y'], {model}{steps}, n_jobs=1);"
                 "print(found.run.fits, 'fits, dev error', found.dev.value, '- torch imported:', 'torch' in sys.modules)"
             )[0]
-    print(f"{seconds['items']:.1f} s, against {seconds['table']:.1f} s: {seconds['items'] / seconds['table']:.2f} times")
+    print(f"{seconds['items']:.1f} s against {seconds['table']:.1f} s: {seconds['items'] / seconds['table']:.2f} times")
 
 
 def memory(arguments):

@@ -40,7 +40,10 @@ def changed(text_encoder, tmp_path):
 )
 def test_texts_are_cut_pooled_and_normalised_as_the_model_says(transformers, changed, settings, pool):
     folder = changed("1_Pooling/config.json", **settings)
-    tokenizer, model = transformers.AutoTokenizer.from_pretrained(folder), transformers.AutoModel.from_pretrained(folder)
+    tokenizer, model = (
+        transformers.AutoTokenizer.from_pretrained(folder),
+        transformers.AutoModel.from_pretrained(folder),
+    )
     for text, vector in zip(TEXTS, embed(TEXTS, encoder=folder), strict=True):
         tokens = model(**tokenizer(text, truncation=True, max_length=12, return_tensors="pt")).last_hidden_state
         expected = pool(tokens[0].detach().numpy())

@@ -89,7 +89,9 @@ def test_every_candidate_predicts_alike_from_prepared_rows_and_from_its_code(tex
 
 def test_a_diagnosis_encodes_each_image_once(image_encoder, photos, encoded):
     X, y = photos
-    found = fitdoctor.diagnose(X, y, make_pipeline(Embed("image", image_encoder), LogisticRegression()), n_jobs=1, budget=3)
+    found = fitdoctor.diagnose(
+        X, y, make_pipeline(Embed("image", image_encoder), LogisticRegression()), n_jobs=1, budget=3
+    )
     assert len(encoded) == len(X)
     assert found.dev.value < found.baseline.value
 

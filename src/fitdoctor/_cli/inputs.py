@@ -62,15 +62,29 @@ class TrainingFile:
         self.conventions = replace(table.conventions, target=self._target)
         self._X, self._y = self._split(table)
 
-    @property
-    def preset(self) -> str | None:
-        """The model that these rows call for, where they call for one."""
-        return "image" if self.conventions.images else None
+    def model(self, name: str | None, default: str | None) -> "NamedModel | None":
+        """`name` comes from --model. Without it or --function, images call for their own preset."""
+        from fitdoctor._learners import NamedFunction, NamedModel  # they load scikit-learn, which reading does not need
+
+        function, settings = self._flags.function, dict(map(_setting, self._flags.settings or ()))
+        if function and name:
+            raise InputError("--model and --function both name the model. Choose one.")
+        if function or ":" in (name or ""):
+            sys.path.append(str(Path.cwd()))  # a command, unlike `python`, does not look in the current folder
+        if function:
+            return NamedFunction(function, settings)
+        if name is None:
+            name = "image" if self.conventions.images else default
+        if name is None and (settings or self._flags.search):
+            flag = "--set" if settings else "--search"
+            raise InputError(f"{flag} changes a model's settings, so name the model with --model.")
+        return None if name is None else NamedModel(name, settings)
 
     def arguments(self) -> dict[str, Any]:
         """Those that `diagnose` and `tune` share."""
         flags = self._flags
         alike = {name: getattr(flags, name) for name in ("task", "metric", "reference", "budget", "seed", "cache")}
+        alike |= {"max_fits": flags.max_fits, "search": dict(map(_values_to_try, flags.search or ())) or None}
         held_out = {"dev": self._read_alike(self._sets.get("dev")), "test": self._read_alike(self._sets.get("test"))}
         return {"X": self._X, "y": self._y, "n_jobs": flags.jobs, **held_out, **self._roles, **alike}
 
@@ -122,14 +136,6 @@ def _with_images(table: FileTable, path: Path, columns: Sequence[str]) -> FileTa
     return found
 
 
-def named_model(name: str, settings: Sequence[str]) -> "NamedModel":
-    from fitdoctor._learners import NamedModel  # it loads scikit-learn, which reading does not need
-
-    if ":" in name:
-        sys.path.append(str(Path.cwd()))  # a command, unlike `python`, does not look in the current folder
-    return NamedModel(name, dict(map(_setting, settings)))
-
-
 def threshold_goal(min_recall: str | None, min_precision: str | None, costs: str | None) -> dict[str, Any]:
     """The keywords of `tune` and `ErrorAnalysis.threshold`, from the flags that were given."""
     shares = {"min_recall": min_recall, "min_precision": min_precision}
@@ -146,10 +152,25 @@ def _costs(text: str) -> list[str] | pd.DataFrame:
 
 
 def _setting(text: str) -> tuple[str, object]:
+    name, value = _name_and_text(text, "NAME=VALUE, as in --set l2=3")
+    return name, _value(value)
+
+
+def _values_to_try(text: str) -> tuple[str, list[object]]:
+    name, values = _name_and_text(text, "NAME=A,B,C, as in --search degree=1,2,3")
+    whole = _value(values)  # a value may hold commas itself, as (64, 64) does
+    return name, list(whole) if isinstance(whole, list | tuple) else [_value(v.strip()) for v in values.split(",")]
+
+
+def _name_and_text(text: str, form: str) -> tuple[str, str]:
     name, equals, value = (part.strip() for part in text.partition("="))
     if not name or not equals:
-        raise InputError(f"Cannot read the setting {text!r}. Write NAME=VALUE, as in --set l2=3.")
+        raise InputError(f"Cannot read the setting {text!r}. Write {form}.")
+    return name, value
+
+
+def _value(text: str) -> object:
     try:
-        return name, ast.literal_eval(value)
+        return ast.literal_eval(text)
     except (ValueError, SyntaxError):
-        return name, LITERALS.get(value.lower(), value)
+        return LITERALS.get(text.lower(), text)

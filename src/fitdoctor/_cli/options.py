@@ -49,6 +49,9 @@ class TrainingFlags:
 
     data: Data
     target: Annotated[str | None, Option(metavar="COL", help="The column to predict; a table needs it.")] = None
+    function: Annotated[
+        str | None, Option(metavar="module:name", help="Your own training function, in place of --model.")
+    ] = None
     metric: Annotated[
         str | None, Option(metavar="M", help="A metric such as mae or log_loss, or a scikit-learn scorer's name.")
     ] = None
@@ -65,6 +68,9 @@ class TrainingFlags:
     drop: Drop = None
     reference: Annotated[float | None, Option(metavar="E", help="The best possible error, where you know it.")] = None
     budget: Annotated[float | None, Option(metavar="S", help="Seconds for the fits.")] = None
+    max_fits: Annotated[
+        float | None, Option(metavar="N", help="Train no more than this many times all rows; 12 for --function.")
+    ] = None
     jobs: Jobs = None
     seed: Annotated[int, Option(metavar="N", help="Seeds the split and the models.")] = 0
     cache: Annotated[
@@ -73,6 +79,10 @@ class TrainingFlags:
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Send the fits to this Dask scheduler.")] = None
     settings: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A hyperparameter of the model; repeatable.")
+    ] = None
+    search: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=A,B,C", help="Values to try for a setting, the simplest model's first; repeatable."),
     ] = None
 
     @property

@@ -44,6 +44,8 @@ TRAIN_LONGER = RemedyKind("train_longer", "Train longer", "bias", "A model that 
 NORMALIZE = RemedyKind("normalize_inputs", "Normalise the inputs", "bias", "Unlike scales hamper gradient descent.")
 LEARNING_RATE = RemedyKind("learning_rate", "Change the learning rate", "bias", "Try ten times it, and a tenth.")
 LOWER_RATE = RemedyKind("learning_rate", "Lower the learning rate", "bias", "Try a tenth of it.")
+HIGHER_RATE = RemedyKind("learning_rate", "Raise the learning rate", "bias")
+SMALLER_BATCHES = RemedyKind("batch_size", "Use smaller batches", "bias")
 OPTIMIZER = RemedyKind("optimizer", "Use another optimiser", "bias", "Try Adam, or a decay of the learning rate.")
 INITIALIZATION = RemedyKind(
     "initialization", "Use He initialisation", "bias", "It keeps a deep network's gradients sound."
@@ -56,6 +58,10 @@ SIMPLER_MODEL = RemedyKind(
 MORE_PENALTY = RemedyKind("more_regularization", "Raise the penalty", "variance", "Try steps of 3 to 10 times.")
 DROPOUT = RemedyKind("dropout", "Use dropout", "variance", "In a network, it combines with the penalty.")
 EARLY_STOPPING = RemedyKind("early_stopping", "Stop early", "variance", "Keep the weights that are best on dev.")
+TRAIN_SHORTER = RemedyKind("early_stopping", "Stop training sooner", "variance")
+SLOWER_RATE = RemedyKind("learning_rate", LOWER_RATE.title, "variance")  # for a model that trains soundly
+LARGER_BATCHES = RemedyKind("batch_size", "Use larger batches", "variance")
+AUGMENTATION = RemedyKind("augmentation", "Augment the training images", "variance")
 FEWER_FEATURES = RemedyKind(
     "fewer_features", "Use fewer features", "variance", "Drop those that tell least about the target."
 )
@@ -79,6 +85,7 @@ DEV_LIKE_ROWS = RemedyKind(
 )
 
 DISTANCE_WEIGHTS = RemedyKind("weighting", "Weight neighbours by distance")
+OTHER_VALUE = RemedyKind("other_value", "Change a setting")
 OTHER_FAMILY = RemedyKind("other_family", "Switch to another model family", keeps_family=False)
 PRETRAINED = RemedyKind("pretrained", "Use a pretrained encoder", keeps_family=False)
 BLEND = RemedyKind("blend", "Blend models")

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from fitdoctor._core.image_files import READ_ERRORS, opened
 from fitdoctor._core.types import Array
-from fitdoctor._data.images import CHANNELS, FORMATS, LEAST_SIDE, READ_ERRORS, open_image
+from fitdoctor._data.images import CHANNELS, LEAST_SIDE, open_image
 
 MEASURES = ("sharpness", "brightness", "contrast", "saturation", "noise", "blockiness", "width", "height")
 SIDE = 224  # pixels; a larger image is measured at the size at which most models see it
@@ -83,7 +84,7 @@ def _measure_one(image: object, white: float | None) -> Array:
 def _measure_file(path: Path, *version: int) -> Array:
     if not path.is_file():  # opening a pipe would never return
         raise FileNotFoundError(path)
-    with Image.open(path, formats=FORMATS) as header:
+    with opened(path) as header:
         width, height = header.size
     picture = open_image(path, SIDE)
     turned = (picture.width > picture.height) != (width > height)

@@ -31,7 +31,6 @@ from fitdoctor._learners import (
     Learner,
     Model,
     ModelSpec,
-    NamedFunction,
     NamedModel,
     Problem,
     function_spec,
@@ -118,7 +117,7 @@ class Experiment:
         )
 
 
-def set_up(given: UserData, model: Model | TrainingFunction | NamedFunction, options: Options) -> Experiment:
+def set_up(given: UserData, model: Model | TrainingFunction, options: Options) -> Experiment:
     """Check everything, and split the rows. The budget counts from here."""
     # As in scikit-learn, n_jobs=1 means this process. The command has no debugger to serve, and names its model.
     user_code_here = options.n_jobs == 1 and not isinstance(model, NamedModel)

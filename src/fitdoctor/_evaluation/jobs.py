@@ -29,6 +29,7 @@ TRAIN_COARSENESS = 4  # train error is never paired, so a quarter of the blocks 
 EVERY_LEARNER = "every learner"  # as `FoldContext.watched`
 SMALL_CELLS = 200_000
 FAST_SOLVER_CELLS, FAST_SOLVER_TERMS = 30_000_000, 1000  # how far `Traits.fast_solver` holds
+ONLY_LABELS = "it predicts classes and not probabilities, which the metric needs. Return those, or use 'error'"
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +149,9 @@ class FitJob:
     def _outcome(self, learner: Learner, trained: Trained | Failure, scored: _ScoredRows) -> Outcome:
         if isinstance(trained, Failure):
             return trained
+        needs_probabilities = self.context.metric.needs_probabilities and not self.context.metric_for_labels
+        if learner.traits.function and needs_probabilities and not trained.predictions[0].has("predict_proba"):
+            return Failure(ONLY_LABELS, unreadable=True)
         fit = attempt(partial(self._score, learner, trained, scored))
         return replace(fit, inputs=trained.inputs) if isinstance(fit, Failure) else fit
 

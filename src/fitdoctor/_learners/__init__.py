@@ -5,15 +5,15 @@ Other packages use only the names below, so that none of them looks inside an es
 
 from fitdoctor._learners.failures import attempt, cannot_fit
 from fitdoctor._learners.function.model import holds_function
-from fitdoctor._learners.function.spec import FunctionSpec, NamedFunction, function_spec
+from fitdoctor._learners.function.spec import FunctionSpec, function_spec
+from fitdoctor._learners.importing import NamedFunction, NamedModel
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_notes, warning_texts
-from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Trained
+from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Trained, Traits
 from fitdoctor._learners.sklearn.final_model import ignoring_columns, with_threshold
 from fitdoctor._learners.sklearn.model_spec import (
     DEFAULT_MODEL,
     Model,
     ModelSpec,
-    NamedModel,
     constant_learners,
     model_spec,
 )
@@ -37,6 +37,7 @@ __all__ = [
     "Problem",
     "Scope",
     "Trained",
+    "Traits",
     "attempt",
     "blend_of",
     "cannot_fit",

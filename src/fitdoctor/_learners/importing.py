@@ -1,9 +1,23 @@
-"""The object that the command line names as `module:name`."""
+"""Models as the command line names them, and the import of `module:name`."""
 
 import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from fitdoctor._core.exceptions import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class NamedModel:
+    """A model as the command line names it: a preset or `module:name`, with hyperparameters."""
+
+    name: str
+    params: Mapping[str, object] = field(default_factory=dict)
+
+
+class NamedFunction(NamedModel):
+    """A training function, named by --function."""
 
 
 def imported_object(name: str, example: str) -> Any:

@@ -11,13 +11,6 @@ from fitdoctor._core import remedies
 from fitdoctor._core.remedies import RemedyKind
 from fitdoctor._learners.protocol import Direction, Learner
 
-HIGHER_RATE = RemedyKind("learning_rate", "Raise the learning rate", "bias")
-SLOWER_RATE = RemedyKind("learning_rate", "Lower the learning rate", "variance")
-TRAIN_SHORTER = RemedyKind("early_stopping", "Stop training sooner", "variance")
-AUGMENTATION = RemedyKind("augmentation", "Augment the training images", "variance")
-SMALLER_BATCHES = RemedyKind("batch_size", "Use smaller batches", "bias")
-LARGER_BATCHES = RemedyKind("batch_size", "Use larger batches", "variance")
-OTHER_VALUE = RemedyKind("other_value", "Change a setting")
 LONGEST_LADDER = 8
 HALF_DECADE = 3.2
 Step = Callable[[Any], Any]  # to the next value, or to None at the end
@@ -123,9 +116,9 @@ USUAL_SETTINGS = (
     UsualSetting(
         r"(?!min_|final_|end_|warmup_)(?:\w+_)?(?:lr|learn(?:ing)?_?rate)(?:_(?:init|max|head|backbone|base)|_?\d)?"
         r"|eta0?|step_?size",
-        HIGHER_RATE,
+        remedies.HIGHER_RATE,
         _scaled(HALF_DECADE, 0, 10),
-        SLOWER_RATE,
+        remedies.SLOWER_RATE,
         _scaled(1 / HALF_DECADE, 1e-12, float("inf")),
         lambda value: _is_number(value) and value > 0 and (value == 1 or not isinstance(value, Integral)),
     ),
@@ -134,7 +127,7 @@ USUAL_SETTINGS = (
         r"(?:epochs?|steps|iter|iters|iterations|passes|updates|rounds?|estimators)",
         remedies.TRAIN_LONGER,
         _counted(up=True),
-        TRAIN_SHORTER,
+        remedies.TRAIN_SHORTER,
         _counted(up=False),
         _is_size,
         cost_power=1,
@@ -191,7 +184,7 @@ USUAL_SETTINGS = (
         r"(?:_(?:strength|prob|p|level|magnitude|alpha))?",
         remedies.LESS_PENALTY.titled("Use less augmentation"),
         _strength(False, 0.25, 2),
-        AUGMENTATION.titled("Use more augmentation"),
+        remedies.AUGMENTATION.titled("Use more augmentation"),
         _strength(True, 0.25, 2),
         _is_strength,
     ),
@@ -205,9 +198,9 @@ USUAL_SETTINGS = (
     ),
     UsualSetting(
         r"(?:per_device_)?(?:train_)?(?:mini_?)?(?:batch(?:_?size)?|bsz?)",
-        SMALLER_BATCHES,
+        remedies.SMALLER_BATCHES,
         lambda size: size // 4 if size >= 16 else None,
-        LARGER_BATCHES,
+        remedies.LARGER_BATCHES,
         lambda size: size * 4 if size <= 1024 else None,
         _is_count,
         cost_power=-0.5,
@@ -262,7 +255,7 @@ def _declared(learner: Learner, name: str, values: Sequence[Any]) -> Iterator[Di
         simpler, richer = ([each for each in values if side * sign * (each - current) > 0] for side in (-1, 1))
     else:  # nothing says where it stands among them, so each value is a change of its own
         for value in values:
-            yield _direction(learner, OTHER_VALUE.titled(f"Change {name}"), name, [value])
+            yield _direction(learner, remedies.OTHER_VALUE.titled(f"Change {name}"), name, [value])
         return
     for kind, ladder in ((remedies.RICHER_MODEL, richer), (remedies.SIMPLER_MODEL, simpler[::-1])):
         if ladder:

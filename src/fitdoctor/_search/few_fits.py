@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.remedies import RemedyKind
+from fitdoctor._core.remedies import LOWER_RATE, SLOWER_RATE, RemedyKind
 from fitdoctor._core.results import Fault
 from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.evaluator import Evaluator
@@ -164,7 +164,7 @@ class FewFitsSearch:
         directions = [each for scope in scopes for each in node.learner.candidates(self._problem, scope)]
         moves = moves_of([each for each in directions if each.candidates], node.likelier_fault)
         if self._diverged and node is self.root:
-            moves.sort(key=lambda move: not all("Lower the learning" in each.kind.title for each in move.directions))
+            moves.sort(key=lambda move: not all(each.kind in (LOWER_RATE, SLOWER_RATE) for each in move.directions))
         return moves
 
     def _learn(self, step: _Step, result: Evaluation | Failure | None) -> None:

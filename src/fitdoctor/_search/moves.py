@@ -19,7 +19,7 @@ class Pull(NamedTuple):
 
 
 TRAINING = {*remedies.BETTER_TRAINING, remedies.EARLY_STOPPING.name}
-PENALTIES = {*remedies.PENALTIES, "augmentation"}
+PENALTIES = {*remedies.PENALTIES, remedies.AUGMENTATION.name}
 LONGER, BIGGER, LOOSER = (Pull(group, "bias") for group in get_args(Group))
 SHORTER, SMALLER, TIGHTER = (Pull(group, "variance") for group in get_args(Group))
 
@@ -128,7 +128,7 @@ def _of_settings(directions: Sequence[Direction], fault: Fault) -> Iterator[Move
 
 def _is_minor(direction: Direction) -> bool:
     """A batch's size mostly repeats what the learning rate does."""
-    return direction.kind.name == "batch_size"
+    return direction.kind.name == remedies.SMALLER_BATCHES.name
 
 
 def _pull(direction: Direction) -> Pull | None:

@@ -15,6 +15,7 @@ from fitdoctor._core.remedies import BETTER_TRAINING, NORMALIZE, TRAIN_LONGER
 from fitdoctor._core.results import Code, Finding, Remedy, Verdict
 from fitdoctor._core.types import Array, Task
 from fitdoctor._evaluation.first_fits import FirstFits
+from fitdoctor._learners import Traits
 from fitdoctor.checks.checked import Checked
 from fitdoctor.checks.training import training_faults
 
@@ -60,11 +61,13 @@ def training_health(first: FirstFits, y: Array, task: Task) -> list[Finding]:
 
 
 def check_training(
-    health: Sequence[Finding], first: FirstFits, tested: Sequence[Remedy], verdict: Verdict, *, iterative: bool
+    health: Sequence[Finding], first: FirstFits, tested: Sequence[Remedy], verdict: Verdict, traits: Traits
 ) -> Checked:
     """The training's `health` and the columns' scales, in the light of the remedies that were tested."""
     trace, applied = first.user_model.fits[0].trace, {Code.UNSCALED_FEATURES}
-    if iterative or trace is not None:
+    if traits.function:  # neither its inputs nor its epochs can be seen
+        applied = {Code.DIVERGED}
+    elif traits.iterative or trace is not None:
         applied |= {Code.DIVERGED, Code.NOT_CONVERGED}
     if trace and trace.first_gradient_norms:
         applied |= {Code.EXPLODING_GRADIENTS, Code.VANISHING_GRADIENTS, Code.DEAD_UNITS}

@@ -167,7 +167,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
 
     # 5. Look for what would make that verdict wrong.
     checked = checks.check_data(data, metric, evaluator.dev_rows, dev) + shifts.checked(data)
-    checked += checks.check_training(health, first, tried.tested, verdict, iterative=learner.traits.iterative)
+    checked += checks.check_training(health, first, tried.tested, verdict, learner.traits)
     checked += checks.check_failures(runner.findings, [*first.failures, *curve_failures, *tried.failures])
 
     # 6. Read the errors that remain.

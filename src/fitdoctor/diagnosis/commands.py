@@ -35,10 +35,11 @@ def diagnose(
       fitdoctor diagnose houses.csv --target price --report report.html
       fitdoctor diagnose churn.csv --target left --model forest --set max_depth=4
       fitdoctor diagnose churn.csv --target left --model my_models:pipeline
+      fitdoctor diagnose churn.csv --target left --function my_script:train
       fitdoctor diagnose churn.csv --target left --fail-on target_leak,high_variance
       fitdoctor diagnose web_photos --dev phone_photos
     """
-    from fitdoctor._cli.inputs import TrainingFile, named_model
+    from fitdoctor._cli.inputs import TrainingFile
     from fitdoctor._cli.outputs import Outputs
     from fitdoctor._parallel.cluster import on_cluster
 
@@ -46,9 +47,8 @@ def diagnose(
     outputs.check(*training.files)
     file = TrainingFile(training, reading)
     source = context.get_parameter_source("model")
-    if file.preset and source and source.name == "DEFAULT":
-        model = file.preset
-    run = partial(fitdoctor.diagnose, model=named_model(model, training.settings or ()), **file.arguments())
+    named = file.model(None if source and source.name == "DEFAULT" else model, default=model)
+    run = partial(fitdoctor.diagnose, model=named, **file.arguments())
     with on_cluster(training.scheduler):
         _run_and_write(run, outputs, output.verbose)
 

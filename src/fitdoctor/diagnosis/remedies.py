@@ -205,7 +205,7 @@ def _tested(best: BestTrial, full: Fidelity) -> Remedy:
         caveat=best.caveat or caveat + " It helped there, which is no proof for all rows." * best.unconfirmed,
         code=trial.code,
         estimator=trial.learner.estimator,
-        settings=trial.learner.settings,
+        settings=trial.learner.settings if trial.kind.keeps_family else None,
     )
 
 

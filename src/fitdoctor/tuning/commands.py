@@ -24,7 +24,9 @@ class TuningFlags:
             help="Keep to this model's family; by default image for images, and otherwise any family.",
         ),
     ] = None
-    out: Annotated[Path, Option(metavar="MODEL.skops", help="Where to save the model.")]
+    out: Annotated[
+        Path | None, Option(metavar="MODEL.skops", help="Where to save the model; needed except with --function.")
+    ] = None
     positive: options.Positive = None
     min_recall: options.MinRecall = None
     min_precision: options.MinPrecision = None
@@ -50,7 +52,7 @@ def tune(
     """
     from msgspec.structs import replace
 
-    from fitdoctor._cli.inputs import TrainingFile, named_model, threshold_goal
+    from fitdoctor._cli.inputs import TrainingFile, threshold_goal
     from fitdoctor._cli.outputs import Outputs, check_destination, say, this_command
     from fitdoctor._core.results import Code
     from fitdoctor._parallel.cluster import on_cluster
@@ -58,17 +60,19 @@ def tune(
     from fitdoctor.tuning.savable import check_can_be_saved
 
     out, outputs = flags.out, Outputs(output.report, output.json, flags.fail_on or (), [*Code])
-    check_destination(out, *training.files)
+    if training.function and out:
+        raise InputError("Only your own framework can save what a training function returns. Leave out --out.")
+    if out:
+        check_destination(out, *training.files)
+    elif not training.function:
+        raise InputError("Say where to save the model, as in --out model.skops.")
     outputs.check(out, *training.files)
     file = TrainingFile(training, reading)
-    name = file.preset if flags.model is None else flags.model
-    if training.settings and name is None:
-        raise InputError("--set changes a model's settings, so name the model with --model.")
-    model = None if name is None else named_model(name, training.settings or ())
+    model = file.model(flags.model, default=None)
     goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs)
     arguments = file.arguments()
     with on_cluster(training.scheduler):
-        if model and ":" in model.name and (doubt := check_can_be_saved(model, arguments, flags.positive)):
+        if out and model and ":" in model.name and (doubt := check_can_be_saved(model, arguments, flags.positive)):
             say(f"fitdoctor: {doubt}")
         tuned = fitdoctor.tune(model=model, positive=flags.positive, **goal, **arguments)
     tuned = replace(tuned, call=this_command())
@@ -76,11 +80,12 @@ def tune(
         outputs.write(tuned, partial(print_tuning, tuned, output.verbose), partial(tuning_page, tuned))
         outputs.exit_on(finding.code for finding in tuned.findings)
     finally:
-        foreign = tuned._save_model(out, file.conventions)
-        trust = [word for name in foreign for word in ("--trust", name)]
-        new = "NEW_FOLDER" if training.data.is_dir() else "NEW.csv"
-        command = shlex.join(["fitdoctor", "predict", str(out), new, "--out", "predictions.csv", *trust])
-        say(f"Wrote {out}. Use it with: {command}")
+        if out:
+            foreign = tuned._save_model(out, file.conventions)
+            trust = [word for name in foreign for word in ("--trust", name)]
+            new = "NEW_FOLDER" if training.data.is_dir() else "NEW.csv"
+            command = shlex.join(["fitdoctor", "predict", str(out), new, "--out", "predictions.csv", *trust])
+            say(f"Wrote {out}. Use it with: {command}")
 
 
 @options.grouped

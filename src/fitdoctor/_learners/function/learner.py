@@ -21,7 +21,7 @@ from fitdoctor._learners.function.outputs import NotFiniteError, UnreadableOutpu
 from fitdoctor._learners.function.signature import WEIGHTS_NAME, Signature
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_texts
 from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Trained, Traits
-from fitdoctor._learners.sklearn.source import keywords
+from fitdoctor._learners.source import in_brief, keywords
 from fitdoctor._parallel.fingerprint import is_library
 from fitdoctor._parallel.resources import Resources
 
@@ -63,9 +63,7 @@ class FunctionLearner(Learner):
 
     @property
     def detail(self) -> str:
-        return ", ".join(
-            f"{name}={getattr(value, '__name__', None) or repr(value)}" for name, value in self.changed.items()
-        )
+        return ", ".join(f"{name}={in_brief(value)}" for name, value in self.changed.items())
 
     @cached_property
     def code(self) -> str:

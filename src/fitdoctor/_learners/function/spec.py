@@ -1,7 +1,6 @@
 """From the user's training function to a learner."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,16 +11,8 @@ from fitdoctor._data.dataset import UserData
 from fitdoctor._learners.function.learner import FunctionLearner
 from fitdoctor._learners.function.model import FunctionModel
 from fitdoctor._learners.function.signature import Signature
-from fitdoctor._learners.importing import imported_object
+from fitdoctor._learners.importing import NamedFunction, imported_object
 from fitdoctor._learners.protocol import Learner
-
-
-@dataclass(frozen=True)
-class NamedFunction:
-    """A training function as the command line names it: `module:name`, with settings."""
-
-    name: str
-    params: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

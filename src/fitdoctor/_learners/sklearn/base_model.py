@@ -13,7 +13,7 @@ from fitdoctor._learners.sklearn.data_form import DataForm
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.inspection import OWN_AND_SKLEARN, parts_of
 from fitdoctor._learners.sklearn.pretrained import Encoding, Offer
-from fitdoctor._learners.sklearn.source import imported, keywords, literal
+from fitdoctor._learners.source import imported, keywords, literal
 from fitdoctor.models.composition import FinalEstimator, copy_with, final_estimator_of
 from fitdoctor.models.presets import PRESETS, preset
 

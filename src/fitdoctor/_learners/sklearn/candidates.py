@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from fitdoctor._core import remedies
 from fitdoctor._core.exceptions import listed
 from fitdoctor._core.measurements import UNLIKE_SCALES
+from fitdoctor._learners import usual_settings
 from fitdoctor._learners.protocol import Direction, Problem, Scope
 from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.changes import Wrapper
@@ -45,7 +46,11 @@ PRODUCTS = replace(remedies.MORE_TERMS, title="Add products of the best columns"
 def within_family(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
     costly = learner.family.costly or (learner.family.linear and problem.classes > 2)
     has_terms = any(isinstance(step, AddTerms) for step in learner.steps)  # terms of terms would be far too many
-    for direction in (*_hyperparameters(learner, problem), _scaling(learner, problem), *_features(learner, problem)):
+    known = (each for each in _hyperparameters(learner, problem) if each.hyperparameter not in problem.search)
+    searched = searched_params(learner.base.estimator)
+    unfamiliar = {name: value for name, value in learner.unfamiliar_params.items() if name not in searched}
+    by_name = usual_settings.directions(learner, unfamiliar, problem.search)
+    for direction in (*known, *by_name, _scaling(learner, problem), *_features(learner, problem)):
         changed = tuple(each for each in direction.candidates if each.key != direction.start.key)
         if changed and not (has_terms and direction.kind == remedies.MORE_TERMS):
             yield replace(direction, costly=costly, candidates=changed)

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fitdoctor._core.types import Estimator
-from fitdoctor._learners.sklearn.source import imported, keywords, literal
+from fitdoctor._learners.source import imported, keywords, literal
 from fitdoctor.models.composition import final_estimator_of
 
 

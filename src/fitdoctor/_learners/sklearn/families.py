@@ -338,7 +338,7 @@ FAMILIES: dict[str, Family] = {
     "skorch.NeuralNet": SKORCH,
     **TRANSFORMERS,
 }
-UNKNOWN = Family("unknown", costly=True)
+UNKNOWN = Family("unknown", costly=True, open_ended=True)
 _BY_CLASS = {name: family for names, family in FAMILIES.items() for name in names.split()}
 
 

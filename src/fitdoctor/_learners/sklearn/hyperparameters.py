@@ -99,6 +99,7 @@ class Family:
     needs_scaling: bool = False
     needs_scaled_target: bool = False
     fixed_columns: bool = False  # it is built for one number of columns
+    open_ended: bool = False  # it has further hyperparameters, of which only the names tell anything
     aliases: Mapping[str, str] = field(default_factory=dict)  # the names that overrule the usual one, strongest first
     ignored_aliases: Mapping[str, str] = field(default_factory=dict)  # those that the usual name overrules
     unlisted: tuple[str, ...] = ()  # hyperparameters that `get_params` leaves out while they are unset

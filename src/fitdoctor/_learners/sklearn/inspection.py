@@ -35,6 +35,7 @@ ONE_VALUE_PER_COLUMN = (
     *("monotonic_cst", "monotone_constraints", "monotone_constraint", "mc", "feature_types", "feature_weights"),
     *("feature_contri", "max_bin_by_feature"),
 )
+WITHOUT_EFFECT = ("random_state", "seed", "n_jobs", "verbose", "warm_start", "compile", "use_caching")  # on the error
 AUTOMATIC = ("from_dtype", "auto", "pairwise", "no_interactions")  # values of those that name no column
 # On a small table these stay small, and come back to Python often. libsvm may not return for hours on 100 rows.
 INTERRUPTIBLE_MODULES = (

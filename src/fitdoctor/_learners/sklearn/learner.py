@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 from msgspec import structs
@@ -26,7 +26,7 @@ from fitdoctor._learners.sklearn.changes import Wrapper, code_to_insert_steps, d
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.hyperparameters import Family
 from fitdoctor._learners.sklearn.pretrained import Encoding, Offer, leading_embed
-from fitdoctor._learners.sklearn.source import keywords
+from fitdoctor._learners.source import in_brief, keywords
 from fitdoctor._parallel.resources import Resources
 from fitdoctor.embeddings import DEFAULTS
 from fitdoctor.models import kernel
@@ -71,8 +71,23 @@ class SklearnLearner(Learner):
         return {**self.base.params, **self.changed_params}
 
     @property
+    def settings(self) -> dict[str, object] | None:
+        return None if self.steps or self.wrappers or self.base.swapped else dict(self.changed_params) or None
+
+    @cached_property
+    def unfamiliar_params(self) -> dict[str, object]:
+        """The final estimator's, where the user or a library that we do not know chose their names."""
+        final, family = self.base.final, self.family
+        known_module = type(final.estimator).__module__.startswith(inspection.OWN_AND_SKLEARN)
+        if known_module or not family.open_ended:
+            return {}
+        skipped = {*(each.name for each in family.hyperparameters), *inspection.WITHOUT_EFFECT}
+        names = (final.prefix + name for name in final.estimator.get_params(deep=False) if name not in skipped)
+        return {name: self.params[name] for name in names if name in self.params}
+
+    @property
     def detail(self) -> str:
-        params = [f"{name.rpartition('__')[2]}={value!r}" for name, value in self.changed_params.items()]
+        params = [f"{name.rpartition('__')[2]}={in_brief(value)}" for name, value in self.changed_params.items()]
         wrappers = [wrapper.summary for wrapper in self.wrappers]
         return ", ".join(filter(None, [*map(describe_step, self.steps), *wrappers, self.base.swapped, *params]))
 
@@ -181,6 +196,13 @@ class SklearnLearner(Learner):
             return []
         return list(candidates.BY_SCOPE[scope](self, problem))
 
+    def full_name(self, setting: str) -> str:
+        return full_name(self.base.estimator, setting)
+
+    def unvaried(self, varied: set[str]) -> Sequence[str]:
+        numbers = (name for name, value in self.unfamiliar_params.items() if isinstance(value, Real))
+        return [name.removeprefix(self.base.final.prefix) for name in numbers if name not in varied]
+
     def cost(self, problem: Problem, rows: int) -> Cost:
         return costs.cost_of(self, problem, rows)
 
@@ -189,10 +211,11 @@ class SklearnLearner(Learner):
 
     def with_params(self, params: Mapping[str, object]) -> Self:
         merged, given = {**self.changed_params, **params}, self.base.params
-        return replace(self, changed_params={k: merged[k] for k in sorted(merged) if repr(merged[k]) != repr(given[k])})
+        changed = (name for name in sorted(merged) if repr(merged[name]) != repr(given.get(name)))
+        return replace(self, changed_params={name: merged[name] for name in changed})
 
     def with_each(self, hyperparameter: str, values: Sequence[object]) -> Sequence[Self]:
-        name = full_name(self.base.estimator, hyperparameter)
+        name = self.full_name(hyperparameter)
         variants = []
         for k, value in enumerate(values):
             # Learners with one expression share their preprocessing, which they cannot where that is what varies.

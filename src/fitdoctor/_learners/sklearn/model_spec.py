@@ -1,9 +1,7 @@
 """From the user's `model` argument to a learner."""
 
-import importlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -12,28 +10,21 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from fitdoctor._core.exceptions import InputError, suggestion
 from fitdoctor._core.types import Estimator, Label, Task
 from fitdoctor._data.dataset import UserData
+from fitdoctor._learners.importing import NamedModel, imported_object
 from fitdoctor._learners.protocol import Learner
 from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.data_form import DataForm
 from fitdoctor._learners.sklearn.inspection import parts_of, tags_of
 from fitdoctor._learners.sklearn.learner import SklearnLearner
 from fitdoctor._learners.sklearn.pretrained import encode_ahead, items_held, leading_embed, offer_for
-from fitdoctor._learners.sklearn.source import imported, keywords
 from fitdoctor._learners.sklearn.suitability import check_predicts, check_suits, fitted_parts
+from fitdoctor._learners.source import imported, keywords
 from fitdoctor.embeddings import UnavailableError, item_frame
 from fitdoctor.models.composition import final_estimator_of, full_name, unfitted_copy, with_settings
 from fitdoctor.models.embed import Embed
 from fitdoctor.models.presets import PRESETS
 
 TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
-
-
-@dataclass(frozen=True)
-class NamedModel:
-    """A model as the command line names it: a preset or `module:name`, with hyperparameters."""
-
-    name: str
-    params: Mapping[str, object] = field(default_factory=dict)
 
 
 class _Unnamed(str):
@@ -110,7 +101,7 @@ def model_spec(model: Model) -> ModelSpec:
     if isinstance(model, str) or ":" not in named.name:
         raise InputError(f"There is no preset {named.name!r}. {suggestion(named.name, PRESETS)}")
     module, _, attribute = named.name.partition(":")
-    found, imports = _imported(module, attribute), frozenset({f"from {module} import {attribute}"})
+    found, imports = imported_object(named.name, "sklearn.svm:SVC"), frozenset({f"from {module} import {attribute}"})
     if hasattr(found, "fit") and not isinstance(found, type):
         return _of_estimator(found, f"{{copy}}({attribute})", imports, named.params)
     try:
@@ -126,19 +117,6 @@ def constant_learners(task: Task, *, median: bool, classes: Iterable[Label]) -> 
     if task == "regression":
         constants = [DummyRegressor(strategy="median" if median else "mean")]
     return [SklearnLearner(BaseModel("the constant", each, f"constant_{k}")) for k, each in enumerate(constants)]
-
-
-def _imported(module: str, attribute: str) -> Any:
-    if not all(part.isidentifier() for part in (*module.split("."), attribute)):
-        raise InputError(f"'{module}:{attribute}' is not of the form module:name, as in sklearn.svm:SVC.")
-    try:
-        loaded = importlib.import_module(module)
-    except Exception as error:
-        raise InputError(f"Cannot import {module!r}: {error}. Check the name, and that it is installed.") from error
-    if not hasattr(loaded, attribute):
-        public = [name for name in dir(loaded) if not name.startswith("_")]
-        raise InputError(f"The module {module!r} has no {attribute!r}. {suggestion(attribute, public)}")
-    return getattr(loaded, attribute)
 
 
 def _of_estimator(

@@ -180,4 +180,5 @@ SKORCH = Family(
     costly=True,
     iterative=True,
     fixed_columns=True,
+    open_ended=True,
 )

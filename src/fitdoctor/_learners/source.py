@@ -16,6 +16,8 @@ def literal(value: object, imports: set[str]) -> str:
     if isinstance(value, np.ufunc):
         imports.add("import numpy as np")
         return f"np.{value.__name__}"
+    if inspect.isclass(value) or inspect.isroutine(value):
+        return imported(value, imports)
     if type(value).__module__ == "builtins":
         return repr(value)
     name = imported(type(value), imports)
@@ -24,6 +26,11 @@ def literal(value: object, imports: set[str]) -> str:
     defaults = {name: each.default for name, each in inspect.signature(type(value)).parameters.items()}
     changed = {name: each for name, each in value.get_params(deep=False).items() if each != defaults[name]}
     return f"{name}({keywords({key: changed[key] for key in defaults if key in changed}, imports)})"
+
+
+def in_brief(value: object) -> str:
+    """For a sentence, where a class or function goes by its name."""
+    return value.__name__ if inspect.isclass(value) or inspect.isroutine(value) else repr(value)
 
 
 def keywords(params: Mapping[str, object], imports: set[str]) -> str:
@@ -39,5 +46,6 @@ def imported(thing: Callable[..., object], imports: set[str]) -> str:
     module = thing.__module__.split("._")[0]
     if module.startswith("fitdoctor"):
         module = next(public for public in PUBLIC_MODULES if hasattr(importlib.import_module(public), name))
-    imports.add(f"from {module} import {name}")
+    if module not in ("builtins", "__main__"):
+        imports.add(f"from {module} import {name}")
     return name
