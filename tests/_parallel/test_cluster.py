@@ -65,6 +65,17 @@ def test_threaded_workers_give_the_same_diagnosis_and_get_the_table_once(client,
     assert not any(client.run(lambda dask_worker: dask_worker.state.transfer_incoming_count_total).values())
 
 
+def test_a_training_function_runs_on_the_workers(client, tmp_path):
+    def train(X, y, *, weight_decay=1e5, seed=0):
+        (tmp_path / str(os.getpid())).touch()
+        return Ridge(weight_decay).fit(X, y)
+
+    with on_cluster(client.scheduler.address):
+        found = fitdoctor.diagnose(X, y, train)
+    assert (found.verdict, found.remedies[0].status) == ("high_bias", "helps")
+    assert {int(file.name) for file in tmp_path.iterdir()} == set(client.run(os.getpid).values())
+
+
 def test_a_module_that_only_this_machine_has_goes_along(client, tmp_path, monkeypatch):
     code = "import os\nfrom sklearn.linear_model import Ridge\nclass Away(Ridge):\n    def fit(self, X, y):\n"
     code += f"        assert os.getpid() != {os.getpid()}\n        return super().fit(X, y)\n"

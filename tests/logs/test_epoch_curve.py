@@ -45,6 +45,13 @@ def test_noise_is_not_overfitting_or_divergence(epochs, noise):
     assert {judged(*run).course for run in runs} <= {"healthy", "still_falling"}
 
 
+def test_a_short_noisy_run_that_drifts_up_overfits():
+    epochs = np.arange(20)
+    dev = 0.3 + np.exp(-1.5 * epochs) + 0.006 * epochs + 0.02 * (-1) ** epochs
+    assert judged(settling(20, 0.02), dev).course == "overfitting"
+    assert judged(settling(20, 0.02), dev - 0.006 * epochs).course == "healthy"
+
+
 def test_overfitting_shows_through_noise():
     rng = np.random.default_rng(0)
     assert {judged(*(shaken(e, 0.05, rng) for e in overfitting(40))).course for _ in range(30)} == {"overfitting"}

@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, redirect_stdout
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -39,6 +39,10 @@ class Outputs:
         for name in self._conditions:
             if name not in self.outcomes:
                 raise InputError(f"--fail-on {name!r} is no outcome of this command. {suggestion(name, self.outcomes)}")
+
+    def while_running(self) -> AbstractContextManager[object]:
+        """What the user's own code prints must not get into JSON on stdout."""
+        return redirect_stdout(sys.stderr if self.json == STDOUT else sys.stdout)
 
     def write(self, result: Struct, print_summary: Callable[[], None], page: Callable[[], str] | None = None) -> None:
         with ExitStack() as then:  # a closed pipe, or one file that fails, must not cost the others

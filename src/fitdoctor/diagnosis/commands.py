@@ -116,7 +116,8 @@ def _run_and_write(run: Callable[[], "Diagnosis"], outputs: "Outputs", verbose: 
         _write(replace(diagnosis, run=replace(diagnosis.run, call=this_command())), outputs, verbose)
 
     try:
-        diagnosis = run()
+        with outputs.while_running():
+            diagnosis = run()
     except Interrupted as stop:
         if stop.partial is not None:
             write(stop.partial)

@@ -119,7 +119,7 @@ def _by_trend(log: EpochLog, train: Trend, monitored: Trend) -> _Judgement:
             f"Log at least {FEWEST_EPOCHS}, better 10 or more."
         )
     name, best = f"{side} {log.metric}", monitored.epochs[monitored.best]
-    if monitored.rises or (monitored.climbs and train.descends_from(best)):
+    if monitored.rises or monitored.drifts_up or (monitored.climbs and train.descends_from(best)):
         low = f"{figure(errors[monitored.best])} at {log.when(best)}"
         turn = f"{name} bottoms out at {low}, then rises, and ends at {figure(errors[-1])}."
         stop = kinds.EARLY_STOPPING.untested(f"Keep the weights of {log.when(best)}.")

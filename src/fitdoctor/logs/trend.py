@@ -20,6 +20,8 @@ REAL_RISE = 3.5  # standard errors; the low is the luckiest of many points, so t
 REAL_FALL = 2.0  # no low is picked here, and the last quarter must fall as well
 CLIMB = 0.3  # of the error, over the number of steps: the fewer the steps, the higher they must climb
 SHORT_RUN_ALLOWANCE = 10  # over the number of points, added to those: few points measure their own noise badly
+DRIFT_CHANCE, FEWEST_DRIFTING = 0.005, 8  # of a rank test, and the points that it needs after the low
+LONGEST_DRIFT_TEST = 30  # points; in a longer run errors wander, which a rank test takes for a trend
 NOTABLE_FALL = 0.03  # of the error, within the last quarter: a slower fall is not worth more epochs
 NEGLIGIBLE_FALL = 0.005  # of the whole fall: an error on its way to 0 always moves by a large share of itself
 
@@ -108,6 +110,16 @@ class Trend(EpochErrors):
         down, up = np.diff(self.points[: lowest + 1]), np.diff(self.points[lowest:])
         lasting = len(up) >= max(2 if (down < 0).all() else 3, len(self.points) / 4)
         return bool(lasting and (up > 0).all() and up.sum() > self.margin(max(CLIMB / len(up), MATTERS)))
+
+    @property
+    def drifts_up(self) -> bool:
+        """From its low, later points mostly lie above earlier ones. That shows a rise that is small beside noise."""
+        since = self.errors[self.best + 1 :]  # the low itself was picked for being under the rest
+        if not (self.ends_higher and len(since) >= FEWEST_DRIFTING and len(self) <= LONGEST_DRIFT_TEST):
+            return False
+        from scipy.stats import kendalltau  # it takes half a second to import
+
+        return bool(kendalltau(np.arange(len(since)), since, alternative="greater").pvalue < DRIFT_CHANCE)
 
     def descends_from(self, epoch: float) -> bool:
         """It falls at every step from there, by enough to matter."""

@@ -71,7 +71,7 @@ def tune(
     model = file.model(flags.model, default=None)
     goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs)
     arguments = file.arguments()
-    with on_cluster(training.scheduler):
+    with on_cluster(training.scheduler), outputs.while_running():
         if out and model and ":" in model.name and (doubt := check_can_be_saved(model, arguments, flags.positive)):
             say(f"fitdoctor: {doubt}")
         tuned = fitdoctor.tune(model=model, positive=flags.positive, **goal, **arguments)
