@@ -7,7 +7,9 @@ LOWEST := .venv-lowest
 demo: .venv/installed
 	$(BIN)/fitdoctor demo --report demo.html
 
+# The tests start the command many times, and not every environment keeps bytecode by itself.
 test: lint
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n auto --dist loadfile
 
 test-lowest: $(LOWEST)/installed

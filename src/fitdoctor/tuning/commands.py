@@ -57,7 +57,6 @@ def tune(
     from fitdoctor._core.results import Code
     from fitdoctor._parallel.cluster import on_cluster
     from fitdoctor.tuning.report import print_tuning, tuning_page
-    from fitdoctor.tuning.savable import check_can_be_saved
 
     out, outputs = flags.out, Outputs(output.report, output.json, flags.fail_on or (), [*Code])
     if training.function and out:
@@ -72,8 +71,11 @@ def tune(
     goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs)
     arguments = file.arguments()
     with on_cluster(training.scheduler), outputs.while_running():
-        if out and model and ":" in model.name and (doubt := check_can_be_saved(model, arguments, flags.positive)):
-            say(f"fitdoctor: {doubt}")
+        if out and model and ":" in model.name:
+            from fitdoctor.tuning.savable import check_can_be_saved  # skops takes seconds to import
+
+            if doubt := check_can_be_saved(model, arguments, flags.positive):
+                say(f"fitdoctor: {doubt}")
         tuned = fitdoctor.tune(model=model, positive=flags.positive, **goal, **arguments)
     tuned = replace(tuned, call=this_command())
     try:  # a closed pipe must not cost the model, nor a model that cannot be saved its figures
