@@ -11,11 +11,12 @@ from fitdoctor._evaluation.first_fits import FirstFits
 from fitdoctor._evaluation.gains import relative_gain, selection_bias
 from fitdoctor._evaluation.seeds import Seeds
 from fitdoctor._search.few_fits import FewFitsSearch, Node
-from fitdoctor._search.trials import BestTrial, Trial, paired
+from fitdoctor._search.trials import PROBABLE, BestTrial, Trial, paired
 
 BY_CHANCE = 0.015  # how often the seeds alone may make a change seem to help
 MOST_SEEDS = 5
 LEAST_TRAIN_SHARE = 0.25  # of dev error; a lower train error leaves no bias to cure
+ONLY_PROBABLE = "The gain is probable and not sure: it held with new seeds, but on few dev rows."
 SEVERAL = "several_settings"
 
 
@@ -47,14 +48,11 @@ def confirm(search: FewFitsSearch, first: FirstFits, seeds: Seeds) -> Confirmed:
         rivals = [node.evaluation for node in search.nodes if node is not winner]
         # Fresh seeds undo the luck of its first one, but it was still picked on these dev rows.
         bias = selection_bias(winner.evaluation, rivals, root.evaluation)
-        # Where the ladder called for just this cure, the usual standard of proof will do.
-        expected = fresh and root.likelier_fault == "variance" == trials[winner].kind.cures
-        luck = (
-            0.0
-            if expected
-            else seeds.luck([len(own), len(fresh) or 1], BY_CHANCE / (1 if fresh else len(search.nodes)))
-        )
-        best[kind.title] = paired(trials[winner], bias, luck)
+        if fresh and root.likelier_fault == "variance" == trials[winner].kind.cures:
+            best[kind.title] = _called_for(paired(trials[winner], bias))
+        else:
+            luck = seeds.luck([len(own), len(fresh) or 1], BY_CHANCE / (1 if fresh else len(search.nodes)))
+            best[kind.title] = paired(trials[winner], bias, luck)
     for each in _others(search, trials, seeds, len(own)):
         best.setdefault(each.trial.kind.title, each)
 
@@ -63,6 +61,12 @@ def confirm(search: FewFitsSearch, first: FirstFits, seeds: Seeds) -> Confirmed:
         return each.trial is trials.get(winner) or not each.trial.kind.keeps_family, each.share.value
 
     return Confirmed(user_model, list(trials.values()), sorted(best.values(), key=merit, reverse=True))
+
+
+def _called_for(winner: BestTrial) -> BestTrial:
+    """The gap between train and dev is evidence for this cure too, so the refits need to show less."""
+    lenient = replace(winner, reach=PROBABLE)
+    return winner if lenient.status == winner.status else replace(lenient, caveat=ONLY_PROBABLE)
 
 
 def _repeat_both(search: FewFitsSearch, first: FirstFits, seeds: Seeds, own: Sequence[Evaluation]) -> None:
@@ -86,6 +90,7 @@ def _fresh_runs(node: Node, seeds: Seeds) -> list[Evaluation]:
 def _others(search: FewFitsSearch, trials: dict[Node, Trial], seeds: Seeds, own_seeds: int) -> Iterator[BestTrial]:
     """Changes of the user's model, and then those that added nothing further on. Each rests on one seed."""
     chance, used = BY_CHANCE / max(len(search.nodes), 1), {k for node in search.best.path for k in node.kinds}
+    alone = {node.kinds[0] for node in search.nodes if len(node.kinds) == 1}  # a joint move would repeat these
     for node in sorted(search.nodes, key=lambda node: (node.parent is not search.root, node.error)):
         assert node.parent is not None
         if node.parent is search.root and node is not search.best:
@@ -96,8 +101,9 @@ def _others(search: FewFitsSearch, trials: dict[Node, Trial], seeds: Seeds, own_
             judged = paired(trials[node], bias, seeds.luck([own_seeds, 1], chance))
             if judged.status != "helps" and replace(judged, seed_luck=0.0).status == "helps":
                 judged = replace(judged, unconfirmed=True, caveat="It helped with one seed, which may be luck.")
-            yield judged
-        elif node.error >= node.parent.error and not used & set(node.kinds):
+            if not (judged.unconfirmed and node in search.best.path):  # the winner includes it, and was confirmed
+                yield judged
+        elif node.error >= node.parent.error and not used & set(node.kinds) and not alone & {*node.kinds[1:]}:
             on_top = replace(trials[node], user_model=seeds.mean([node.parent.evaluation]))
             judged = paired(on_top, 0.0, seeds.luck([1, 1], chance))
             yield replace(judged, caveat=f"Tried on top of {node.parent.learner.detail}.")

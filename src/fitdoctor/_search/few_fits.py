@@ -1,5 +1,6 @@
 """The search for a model that can be fitted only a few times: follow the ladder, in large steps, on one dev set."""
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -14,12 +15,15 @@ from fitdoctor._learners import Learner, Problem, Scope
 from fitdoctor._search.moves import SHORTER, TIGHTER, Experience, Move, moves_of, pulls
 
 LEAST_PROGRESS = 0.01  # a smaller fall in dev error is not worth a change
+PRICE_OF_DOUBLING = 0.02  # the further fall that a model must bring for each doubling of a fit's cost
 OVERFIT_GAP = 0.35  # of dev error; with train error further under it, variance is the likelier fault
 FLAT = 0.01  # where neither error moves by this share, the step was too small to tell
 BARELY_TRAINED = 0.8  # of the constant's train error; from here the first step is twice as long
 HOPELESS = 1.25  # times the best error; no penalty will make up for more
-MOST_MISSES = 7  # in a row; the rest of the fits are then saved
-MOST_COST = 150  # times the cost of the user's model
+MOST_MISSES = 9  # in a row; the rest of the fits are then saved
+MOST_COST = 50  # times the cost of the user's model
+MOST_COST_PAST_OVERFITTING = 6  # times that of the first model that overfits; a larger one gains little, and slowly
+MEMORISED = 1e-3  # of dev error; only with a train error under it can a tenth of the training be enough
 CONFIRMING_SHARE, MOST_CONFIRMING = 0.22, 8  # of the fits, kept for other seeds
 CLEAR_GAIN = 0.5  # half of those will confirm a gain this large
 
@@ -65,7 +69,7 @@ class _Step:
 
     @property
     def learner(self) -> Learner:
-        chosen = [each.candidates[min(self.length, len(each.candidates)) - 1] for each in self.move.directions]
+        chosen = self.move.candidates(self.length)
         names = (each.hyperparameter for each in self.move.directions)
         others = {name: each.params[name] for name, each in zip(names, chosen, strict=True) if name}
         return chosen[0].with_params(others) if len(chosen) > 1 else chosen[0]
@@ -137,9 +141,12 @@ class FewFitsSearch:
         return not self._runner.interrupted and self._runner.seconds_left > 0
 
     def _new(self, steps: Iterator[_Step]) -> Iterator[_Step]:
+        overfit = (node for node in (self.root, *self.best.path) if node.likelier_fault == "variance")
+        limits = [MOST_COST_PAST_OVERFITTING * self._cost(node.learner) for node in islice(overfit, 1)]
+        most_cost = min([MOST_COST * self._cost(self.root.learner), *limits])
         for step in steps:
             learner = step.learner
-            if learner.key not in self._known and self._cost(learner) <= MOST_COST * self._cost(self.root.learner):
+            if learner.key not in self._known and self._cost(learner) <= most_cost:
                 self._known.add(learner.key)
                 yield step
 
@@ -163,6 +170,8 @@ class FewFitsSearch:
         scopes: Sequence[Scope] = self._scopes if node is self.root else ("family",)
         directions = [each for scope in scopes for each in node.learner.candidates(self._problem, scope)]
         moves = moves_of([each for each in directions if each.candidates], node.likelier_fault)
+        if node.train > MEMORISED * node.error:
+            moves = [move for move in moves if len(move.directions) == 1 or not pulls(move, SHORTER)]
         if self._diverged and node is self.root:
             moves.sort(key=lambda move: not all(each.kind in (LOWER_RATE, SLOWER_RATE) for each in move.directions))
         return moves
@@ -181,7 +190,7 @@ class FewFitsSearch:
         node = Node(step.learner, result, start, move)
         self.nodes.append(node)
         may_lead = self._any_family or all(kind.keeps_family for kind in node.kinds)
-        if may_lead and node.error < (1 - LEAST_PROGRESS) * self.best.error:
+        if may_lead and node.error < (1 - self._least_progress(node, move)) * self.best.error:
             self._experience.gained(move, 1 - node.error / self.best.error)
             self.best, self._misses, self._urgent = node, 0, []
             return
@@ -195,6 +204,13 @@ class FewFitsSearch:
             # A richer model looks useless until it has a penalty of its own.
             tighter = (each for each in self._experience.ordered(self._moves(node)) if pulls(each, TIGHTER))
             self._urgent += [_Step(node, each, 1) for each in islice(tighter, int(node.error < HOPELESS * start.error))]
+
+    def _least_progress(self, node: Node, move: Move) -> float:
+        """Of two models that err alike, the cheaper is the better, and so is the one that overfits less."""
+        doublings = max(0.0, math.log2(self._cost(node.learner) / self._cost(self.best.learner)))
+        one_penalty = pulls(move, TIGHTER) and len(move.directions) == 1 and node.parent is self.best
+        overfits_less = one_penalty and node.likelier_fault == "variance"
+        return LEAST_PROGRESS * (not overfits_less) + PRICE_OF_DOUBLING * doublings
 
     def _miss(self, move: Move) -> None:
         self._experience.failed(move)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 
 from fitdoctor._core import remedies
 from fitdoctor._core.results import Fault
-from fitdoctor._learners import Direction
+from fitdoctor._learners import Direction, Learner
 
 Group = Literal["training", "size", "penalty"]
 
@@ -39,8 +39,8 @@ ORDER: dict[Fault, Sequence[tuple[Sequence[Pull], Literal["all", "each"]]]] = {
     "variance": (
         ((TIGHTER,), "all"),
         ((SHORTER,), "all"),
-        ((BIGGER,), "all"),
         ((TIGHTER,), "each"),
+        ((BIGGER,), "all"),
         ((SHORTER,), "each"),
         ((LONGER,), "each"),
         ((SMALLER,), "all"),
@@ -65,6 +65,12 @@ class Move:
         """The fault that it cures, where all its parts agree."""
         sides = {each.kind.cures for each in self.directions}
         return sides.pop() if len(sides) == 1 else None
+
+    def candidates(self, length: int) -> list[Learner]:
+        """One for each direction. Beside longer training, size takes one step, since their costs multiply."""
+        longer = any(_pull(each) == LONGER for each in self.directions)
+        lengths = (1 if longer and _pull(each) == BIGGER else length for each in self.directions)
+        return [each.candidates[:steps][-1] for each, steps in zip(self.directions, lengths, strict=True)]
 
     @property
     def longest(self) -> int:

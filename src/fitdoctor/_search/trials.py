@@ -15,6 +15,7 @@ from fitdoctor._evaluation.gains import relative_gain, selection_bias
 from fitdoctor._learners import Learner
 
 LIKELY = 1.2816 / Z  # the part of an interval's reach that holds nine resamples in ten on one side
+PROBABLE = 0.6745 / Z  # and three in four
 LEAST_BLOCKS = 5  # a bootstrap over fewer rows or groups has next to no spread
 
 
@@ -47,6 +48,7 @@ class BestTrial:
     share: Estimate  # the same, as a share of it
     unconfirmed: bool = False  # it helped on a subsample, and was not tried on all rows
     seed_luck: float = 0.0  # the share that it might gain or lose by its seeds alone
+    reach: float = LIKELY  # the part of its interval that must lie above 0
     caveat: str = ""
 
     @property
@@ -56,7 +58,7 @@ class BestTrial:
         if len(self.trial.user_model.dev.sums) < LEAST_BLOCKS:
             return "no_effect"
         value, low, high = self.share.value, self.share.low, self.share.high
-        if value >= max(MIN_GAIN, self.seed_luck) and value > LIKELY * (value - low):
+        if value >= max(MIN_GAIN, self.seed_luck) and value > self.reach * (value - low):
             return "helps"
         return "hurts" if value <= -MIN_GAIN and -value > LIKELY * (high - value) else "no_effect"
 
