@@ -3,6 +3,17 @@
 from fitdoctor.models.adaptation import MuteColumns, Reweighted
 from fitdoctor.models.composition import unfitted_copy
 from fitdoctor.models.embed import Embed
+from fitdoctor.models.several_labels import EachLabel
 from fitdoctor.models.steps import AddTerms, ClipToRange, DropColumns, KeepBest
 
-__all__ = ["AddTerms", "ClipToRange", "DropColumns", "Embed", "KeepBest", "MuteColumns", "Reweighted", "unfitted_copy"]
+__all__ = [
+    "AddTerms",
+    "ClipToRange",
+    "DropColumns",
+    "EachLabel",
+    "Embed",
+    "KeepBest",
+    "MuteColumns",
+    "Reweighted",
+    "unfitted_copy",
+]

@@ -29,7 +29,7 @@ class GivenRows:
 
     @classmethod
     def of(cls, X: Rows, y: Rows) -> Self:
-        return cls(None if _is_table(X) else X, y)
+        return cls(None if _is_table(X) else X, sparse.csr_array(y) if sparse.issparse(y) else y)
 
     def take(self, rows: IntArray) -> Self:
         return type(self)(None if self.X is None else take(self.X, rows), take(self.y, rows))
@@ -114,7 +114,8 @@ def _plain_columns(dataset: Any, y: Any) -> pd.DataFrame:
     if not names:
         return pd.DataFrame(index=pd.RangeIndex(len(dataset)))
     frame = dataset.with_format(None).select_columns(names).to_pandas()
-    return frame[[name for name in names if not np.array_equal(frame[name].to_numpy(), np.ravel(y))]]
+    targets = np.atleast_2d(np.asarray(y).T)
+    return frame[[name for name in names if not any(np.array_equal(frame[name].to_numpy(), each) for each in targets)]]
 
 
 def _stack(top: Any, bottom: Any) -> Rows:

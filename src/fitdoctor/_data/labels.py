@@ -74,6 +74,12 @@ def classes_of_columns(names: Sequence[object], width: int, seen: Classes) -> tu
     )
 
 
+def order_by_name(names: Sequence[object], labels: Sequence[object]) -> list[int] | None:
+    """The place of each label among columns such as p_cat and p_dog. None where their names do not tell."""
+    wanted, readings = list(map(str, labels)), (list(map(str, each)) for each in _cut_ends(names))
+    return next(([each.index(label) for label in wanted] for each in readings if sorted(each) == sorted(wanted)), None)
+
+
 def default_positive(classes: Classes, true: IntArray, score_name: object, lone_score: bool) -> int:
     """Of two classes. A lone column of scores belongs to the second, as in scikit-learn, unless its name tells."""
     if not isinstance(classes.labels[0], str):

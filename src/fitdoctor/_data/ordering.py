@@ -1,5 +1,7 @@
 """Orders of rows in which every beginning is a fair sample, and blocks of rows that vary together."""
 
+from functools import reduce
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -7,6 +9,7 @@ from scipy import sparse
 from fitdoctor._core.types import IntArray, Task
 from fitdoctor._data.columns import as_numbers, as_words, kind_of
 from fitdoctor._data.frames import as_frame, take_rows
+from fitdoctor._data.several_labels import columns_of
 from fitdoctor._data.table import Table
 
 QUANTILE_STRATA = 10  # of a regression target
@@ -15,8 +18,12 @@ TIME_BLOCKS = 40  # neighbours in time have like errors, so long stretches are r
 
 
 def strata_of(table: Table, rows: IntArray, task: Task) -> IntArray:
-    """Each row's class, the rarest numbered 0, or its target's quantile."""
+    """Each row's class, the rarest numbered 0, or its target's quantile. Of several labels, its rarest decides."""
     y = table.y[rows]
+    if y.ndim == 2:
+        unusual = y != (y.mean(axis=0) > 0.5)
+        by_rarity = unusual[:, np.argsort(unusual.sum(axis=0), kind="stable")]
+        return np.where(by_rarity.any(axis=1), by_rarity.argmax(axis=1), y.shape[1])
     if task == "regression":
         return np.searchsorted(np.quantile(y, np.linspace(0, 1, QUANTILE_STRATA + 1)[1:-1]), y)
     codes = pd.factorize(y, sort=True)[0]
@@ -53,8 +60,8 @@ def curve_order(table: Table, rows: IntArray, task: Task, rng: np.random.Generat
     if task == "regression":
         return ordered
     # Two rows of every class lead, since some models hold one back or need a spread.
-    rank = pd.Series(ordered).groupby(table.y[ordered]).cumcount().to_numpy()
-    return ordered[np.argsort(np.minimum(rank, 2), kind="stable")]
+    ranks = (pd.Series(ordered).groupby(column).cumcount().to_numpy() for column in columns_of(table.y[ordered]))
+    return ordered[np.argsort(reduce(np.minimum, ranks, np.full(len(ordered), 2)), kind="stable")]
 
 
 def with_every_level_first(table: Table, ordered: IntArray, task: Task, whole_numbers: bool) -> IntArray:
@@ -62,7 +69,7 @@ def with_every_level_first(table: Table, ordered: IntArray, task: Task, whole_nu
 
     With `whole_numbers`, columns of few whole numbers count as categories too.
     """
-    columns = [pd.Series(table.y[ordered])] * (task == "classification")
+    columns = list(map(pd.Series, columns_of(table.y[ordered]))) if task == "classification" else []
     if not sparse.issparse(table.X):
         for _, column in as_frame(take_rows(table.X, ordered)).items():
             kind = kind_of(column)

@@ -114,6 +114,8 @@ def check_enough_rows(table: Table, has_dev: bool) -> None:
 
 def outside_commonest(y: Array, task: Task) -> float:
     """The share of rows that a constant gets wrong. They decide how much a dev set can tell."""
+    if y.ndim == 2:
+        return float((y != (y.mean(axis=0) > 0.5)).any(axis=1).mean())
     return 1.0 if task == "regression" else 1 - float(pd.Series(y).value_counts(normalize=True).max())
 
 

@@ -17,6 +17,7 @@ from fitdoctor._core.limits import MOST_DENSE_COLUMNS, MOST_SPARSE_COLUMNS, chec
 from fitdoctor._core.types import Array, ColumnName, FloatArray, IntArray, Rows, TableLike
 from fitdoctor._data.frames import column_names, is_polars, stack_rows, take_rows, without_columns
 from fitdoctor._data.given_rows import GivenRows, plain_target, visible_part
+from fitdoctor._data.several_labels import has_several, label_frame, order_of
 
 Role = ColumnName | ArrayLike | None
 
@@ -30,6 +31,7 @@ class Table:
     time: IntArray | None = None  # the rank of each row's time; equal times share one
     positions: IntArray | None = None  # of each row in the user's X, which are its columns in a precomputed kernel
     given: GivenRows | None = None  # all that `positions` points into, where the model is a training function
+    labels: tuple[ColumnName, ...] = ()  # the names of y's columns, where a row may have several
 
     def __len__(self) -> int:
         return len(self.y)
@@ -68,7 +70,7 @@ class Table:
             return None if column is None else column[rows]
 
         roles = cut(self.weights), cut(self.groups), cut(self.time)
-        return type(self)(X, self.y[rows], *roles, cut(self.positions), self.given)
+        return type(self)(X, self.y[rows], *roles, cut(self.positions), self.given, self.labels)
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,8 @@ def checked_table(
     X = _features(X, part)
     count = X.shape[0]
     index = next((each.index for each in (X, y) if isinstance(each, pd.DataFrame | pd.Series)), pd.RangeIndex(count))
-    target = _column(y, f"The target of {part}" if part != "X" else "y", count, part)
+    name = f"The target of {part}" if part != "X" else "y"
+    target = _labels(y, name, count, part) if has_several(y) else _column(y, name, count, part)
     table = Table(
         without_columns(X, roles.hidden),
         target.to_numpy(),
@@ -119,18 +122,20 @@ def checked_table(
         time=_time(_role(roles.time, "time", X)),
         positions=np.arange(count),
         given=given,
+        labels=tuple(column_names(target)),
     )
     if count and not table.width and (given is None or given.X is None):
         raise InputError(f"{part} has no feature columns. Give at least one besides the target, groups and weights.")
     _check_names(column_names(table.X), part)
     if count and table.weights is not None and not table.weights.any():
         raise InputError(f"Every sample weight of {part} is 0, so no row counts. Give weights above 0, or none.")
-    unlabelled = target.isna().to_numpy()
+    unlabelled = pd.DataFrame(target).isna().any(axis=1).to_numpy()
     weightless = np.zeros(count, bool) if table.weights is None else (table.weights == 0) & ~unlabelled
     if (unusable := unlabelled | weightless).any():
         table = table.take(np.flatnonzero(~unusable))
         target, index = target[~unusable], index[~unusable]
-    return replace(table, y=_plain(target)), LeftOut(int(unlabelled.sum()), int(weightless.sum()), index)
+    values = target.to_numpy(dtype=np.int8) if table.labels else _plain(target)
+    return replace(table, y=values), LeftOut(int(unlabelled.sum()), int(weightless.sum()), index)
 
 
 def checked_other(pair: object, part: str, like: Table, roles: Roles) -> tuple[Table, LeftOut]:
@@ -142,6 +147,9 @@ def checked_other(pair: object, part: str, like: Table, roles: Roles) -> tuple[T
     table, left_out = checked_table(X, y, roles, f"the {part} set", keep_given=keep_given)
     if not len(table):
         raise InputError(f"The {part} set has no rows with a target. Give it some, or leave it out.")
+    if table.labels or like.labels:
+        order = order_of(table.labels, like.labels, f"The {part} set's target")
+        table = replace(table, y=table.y[:, order], labels=like.labels)
     wanted, given = column_names(like.X), column_names(table.X)
     if wanted and given:
         if absent := [name for name in wanted if name not in given]:
@@ -230,6 +238,12 @@ def _column(values: pd.Series | ArrayLike, name: str, count: int, part: str) -> 
     if len(column) != count:
         raise InputError(f"{name} has {len(column):,} values, but {part} has {count:,} rows. Give one for each row.")
     return column.infer_objects()
+
+
+def _labels(values: ArrayLike, name: str, count: int, part: str) -> pd.DataFrame:
+    if len(frame := label_frame(values, name)) != count:
+        raise InputError(f"{name} has {len(frame):,} rows, but {part} has {count:,}. Give one for each row.")
+    return frame
 
 
 def _plain(target: pd.Series) -> Array:

@@ -27,9 +27,9 @@ def task_of(y: Array, numbered_classes: bool = False) -> tuple[Task, str | None]
 
     With `numbered_classes`, integers from 0 up that each repeat are classes however many, as networks have them.
     """
-    values = pd.unique(y)
-    if y.dtype.kind not in "iuf":
+    if y.dtype.kind not in "iuf" or y.ndim == 2:
         return "classification", None
+    values = pd.unique(y)
     if (values != np.round(values)).any():
         return "regression", None
     if len(values) == 2:
@@ -50,6 +50,11 @@ def for_task(table: Table, task: Task) -> Table:
         if table.y.dtype.kind == "f" and (table.y != np.round(table.y)).any():
             raise InputError("The target holds fractions, which are not classes. Use a regressor, or name the classes.")
         return table
+    if table.labels:
+        raise InputError(
+            f"The target has {len(table.labels):,} columns of 0 and 1, and regression takes one. "
+            "Give one column, or use a classifier for these labels."
+        )
     amounts = np.asarray(pd.to_numeric(table.y, errors="coerce"), dtype=float)
     if (bad := ~np.isfinite(amounts)).any():
         raise InputError(
@@ -72,6 +77,10 @@ def check_magnitude(amounts: FloatArray) -> None:
 
 
 def check_learnable(y: Array, task: Task) -> None:
+    if y.ndim == 2:
+        if (y == y[0]).all():
+            raise InputError("The target is constant: every row has the same labels. Choose columns that vary.")
+        return
     values = pd.unique(y)
     if len(values) == 1:
         raise InputError(f"The target is constant: every row has {listed(values)}. Choose a column that varies.")

@@ -11,6 +11,7 @@ import numpy as np
 
 from fitdoctor._core.measurements import Failure, Fit
 from fitdoctor._core.metrics import Metric
+from fitdoctor._core.predictions import classes_in, likeliest
 from fitdoctor._core.types import Array, FloatArray, IntArray, Task
 from fitdoctor._data.ordering import with_every_level_first
 from fitdoctor._data.splits import Fold, Split
@@ -52,7 +53,7 @@ class Evaluator:
     ) -> None:
         self.few_fits = few_fits
         self.split, self.task, self.metric, self.runner = split, task, metric, runner
-        self.classes = np.unique(split.table.y) if task == "classification" else None
+        self.classes = classes_in(split.table.y) if task == "classification" else None
         user_code = not all(map(is_library, modules_in(metric)))
         resources = Resources(
             portable=not runner.leaves_alone, read_only=True, user_code=user_code, interruptible=not user_code
@@ -163,13 +164,14 @@ class Evaluator:
         labels = [fit.dev_labels for fit in evaluation.fits if fit.dev_labels is not None]
         proba = np.vstack(outputs) if len(outputs) == len(self.contexts) else None
         if self.classes is not None and len(labels) == len(self.contexts):
-            return DevPredictions(self.dev_rows, self.classes[np.concatenate(labels)], proba, self.classes)
+            codes = np.concatenate(labels)
+            return DevPredictions(self.dev_rows, codes if codes.ndim == 2 else self.classes[codes], proba, self.classes)
         return None if proba is None else self.predictions_from(proba)
 
     def predictions_from(self, outputs: FloatArray) -> DevPredictions:
         if self.classes is None:
             return DevPredictions(self.dev_rows, outputs[:, 0])
-        return DevPredictions(self.dev_rows, self.classes[outputs.argmax(axis=1)], outputs, self.classes)
+        return DevPredictions(self.dev_rows, likeliest(outputs, self.classes), outputs, self.classes)
 
     def _evaluation(self, learner: Learner, fidelity: Fidelity) -> Evaluation | Failure | None:
         outcomes = self.outcomes(learner, fidelity)

@@ -20,6 +20,7 @@ from fitdoctor._data.columns import numbers_held_as_text
 from fitdoctor._data.dataset import Dataset, UserData
 from fitdoctor._data.extremes import in_words
 from fitdoctor._data.given_rows import plain_target
+from fitdoctor._data.several_labels import one_hot_notes, subject_of
 from fitdoctor._data.splits import Plan, check_enough_rows, split_rows, with_train_dev
 from fitdoctor._data.table import Table, checked_other, checked_table
 from fitdoctor._data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
@@ -109,7 +110,8 @@ class Experiment:
             rows=self.evaluator.full.rows,
             columns=table.width,
             inputs=inputs,
-            classes=0 if regression else len(pd.unique(y)),
+            classes=0 if regression else len(pd.unique(y.ravel())),
+            labels=len(table.labels),
             target_scale=float(np.sqrt(np.mean(y**2))) if regression else 1.0,
             unconverged=unconverged,
             seed=self.data.seed,
@@ -135,7 +137,7 @@ def set_up(given: UserData, model: Model | TrainingFunction | NamedFunction, opt
     if given.dev is not None:
         dev, dev_left_out = checked_other(given.dev, "dev", table, given.roles)
         dev, unlabelled, dev_index = for_task(dev, task), unlabelled + dev_left_out.no_target, dev_left_out.index
-        if task == "classification":
+        if task == "classification" and not table.labels:
             check_same_labels(table.y, dev.y, "dev")
     test = None if given.test is None else checked_other(given.test, "test", table, given.roles)[0]
 
@@ -148,15 +150,16 @@ def set_up(given: UserData, model: Model | TrainingFunction | NamedFunction, opt
         runner.limit_rows(max_fits * len(table))
     metric, metric_notes = choose_metric(options.metric, task, learner.traits.probabilities, table, options.positive)
     if isinstance(metric, ScorerMetric):
-        metric = replace(metric, column_target=np.ndim(plain_target(given.y)) == 2)
+        metric = replace(metric, column_target=not table.labels and np.ndim(plain_target(given.y)) == 2)
     plan = Plan(options.shuffle, folds=not (max_fits or is_function))
     split = split_rows(table, task, dev=dev, hold_out_test=test is None, seed=seed, plan=plan)
-    if task == "classification":
+    if task == "classification" and not table.labels:
         check_scorable(metric, split)
     if options.train_dev:
         split = with_train_dev(split, task, seed)
 
     notes += [*learner.notes, *given.alignment_notes(), *numbers_held_as_text(table.X), *metric_notes, *split.notes]
+    notes += one_hot_notes(table.y)
     if left_out.no_weight:
         notes.append(f"Left out for a weight of 0: {counted(left_out.no_weight, 'row')}.")
     if table.weights is not None and not learner.traits.takes_weights:
@@ -172,7 +175,7 @@ def set_up(given: UserData, model: Model | TrainingFunction | NamedFunction, opt
         task=task,
         split=split,
         test=test,
-        target=target,
+        target=subject_of(table.labels) if table.labels else target,
         unlabelled=unlabelled,
         dev_index=dev_index,
         seed=seed,

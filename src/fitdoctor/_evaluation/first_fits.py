@@ -87,7 +87,7 @@ def drop_failed_folds(evaluator: Evaluator, learner: Learner) -> str | None:
 def curve_sizes(evaluator: Evaluator) -> list[int]:
     """The training sizes of a learning curve."""
     rows = evaluator.full.rows
-    classes = len(pd.unique(evaluator.train_y)) if evaluator.task == "classification" else 2
+    classes = len(pd.unique(evaluator.train_y.ravel())) if evaluator.task == "classification" else 2
     if evaluator.few_fits:  # halvings, from the smallest, for as long as they are a small part of the cost
         halvings = [round(rows / 2**k) for k in range(FEW_CURVE_POINTS - 1, 0, -1)]
         spent = np.cumsum(halvings) <= CURVE_ROWS_SHARE * evaluator.runner.max_rows
@@ -100,7 +100,7 @@ def curve_sizes(evaluator: Evaluator) -> list[int]:
 
 
 def _best_constant(evaluator: Evaluator) -> tuple[Learner, Evaluation]:
-    metric, labels = evaluator.metric, pd.unique(evaluator.train_y)
+    metric, labels = evaluator.metric, pd.unique(evaluator.train_y.ravel())
     # For a score such as F1, always naming the rare class beats always naming the common one.
     classes = labels if len(labels) == 2 and not isinstance(metric, RowMetric) else ()
     constants = constant_learners(evaluator.task, median=metric.surrogate == "absolute", classes=classes)

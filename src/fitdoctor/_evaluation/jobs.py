@@ -73,7 +73,11 @@ class FitJob:
 
     @property
     def small(self) -> bool:
-        return self.sizes[-1] * self.context.table.width <= SMALL_CELLS
+        return self._rows_fitted * self.context.table.width <= SMALL_CELLS
+
+    @property
+    def _rows_fitted(self) -> int:
+        return self.sizes[-1] * (len(self.context.table.labels) or 1)
 
     @property
     def light(self) -> bool:
@@ -81,7 +85,7 @@ class FitJob:
             if not learner.traits.fast_solver:
                 return self.small
             terms = term_count(self.context.table.width, learner.traits.degree)
-            return terms <= FAST_SOLVER_TERMS and (self.small or terms * self.sizes[-1] <= FAST_SOLVER_CELLS)
+            return terms <= FAST_SOLVER_TERMS and (self.small or terms * self._rows_fitted <= FAST_SOLVER_CELLS)
 
         return all(map(is_light, self.learners))
 
@@ -183,7 +187,8 @@ class FitJob:
             with suppress(Exception):  # its errors were measured, and a note says that they cannot be read
                 if classes is None:
                     return dev.outputs(None), None
-                if ((labels := pd.Index(classes).get_indexer(dev.y_pred)) >= 0).all():
+                labels = dev.y_pred if classes.ndim == 2 else pd.Index(classes).get_indexer(dev.y_pred)
+                if (labels >= 0).all():
                     return dev.outputs(classes) if dev.has("predict_proba") else None, labels
         return dev.outputs(classes) if self.context.keeps_outputs else None, None
 

@@ -11,12 +11,12 @@ from sklearn import metrics
 from fitdoctor._core.exceptions import InputError, listed, suggestion
 from fitdoctor._core.measurements import Failure
 from fitdoctor._core.metrics import METRICS, Metric, RowMetric
-from fitdoctor._core.predictions import Predictions
+from fitdoctor._core.predictions import Predictions, classes_in
 from fitdoctor._core.types import Array, Label, Task
 from fitdoctor._data.labels import Classes, default_positive
 from fitdoctor._data.splits import Split
 from fitdoctor._data.table import Table
-from fitdoctor._evaluation.quick_scores import OF_RANKS, quick_scorer
+from fitdoctor._evaluation.quick_scores import OF_RANKS, quick_scorer, quick_scorer_of_labels
 from fitdoctor._evaluation.scorers import Scorer, ScorerMetric, replay
 from fitdoctor._learners import attempt
 
@@ -40,22 +40,28 @@ def choose_metric(
     metric: str | Scorer | None, task: Task, probabilities: bool, table: Table, positive: Label | None = None
 ) -> tuple[Metric, list[str]]:
     """The metric, and notes on what was decided for the user. `probabilities` is whether the model gives them."""
-    shares = pd.Series(table.y if task == "classification" else []).value_counts(normalize=True)
+    shares = pd.Series(table.y.ravel() if task == "classification" else []).value_counts(normalize=True)
     notes = []
     if metric is None and (task == "regression" or probabilities):
         metric = "mse" if task == "regression" else "brier"
     elif metric is None:
-        metric = "error" if shares.min() * len(shares) / 2 >= LEAST_SHARE_FOR_ERROR_RATE else "balanced_accuracy"
+        for_rare = "f1_macro" if table.labels else "balanced_accuracy"
+        metric = "error" if shares.min() * len(shares) / 2 >= LEAST_SHARE_FOR_ERROR_RATE else for_rare
         notes.append(f"The model gives no probabilities, so the metric is {metric} and not the Brier score.")
     if callable(metric):
         return _from_scorer(_name_of(metric), metric, task, table), notes
     if not isinstance(metric, str):
         raise InputError(f"metric must be a name or a scikit-learn scorer, not {metric!r}.")
-    if known := _row_metric(metric):
+    # Of several labels, scikit-learn's accuracy counts only the rows that have them all right.
+    if (known := _row_metric(metric)) and not (table.labels and metric == "accuracy"):
         _check_suits(known, task, probabilities)
+        notes += [f"The {known.label} is a mean over the {len(table.labels):,} labels."] * bool(table.labels)
         return replace(known, loss=known.binary_loss) if known.binary_loss and len(shares) == 2 else known, notes
     if metric not in metrics.get_scorer_names():
         raise InputError(f"Unknown metric {metric!r}. {suggestion(metric, [*METRICS, *metrics.get_scorer_names()])}")
+    if table.labels:
+        chosen = _from_scorer(metric, metrics.get_scorer(metric), task, table)
+        return replace(chosen, quick=quick_scorer_of_labels(metric)), notes
     if metric in NEED_POSITIVE_CLASS and len(shares) == 2:
         positive, (score, response) = _positive_class(table.y, positive), NEED_POSITIVE_CLASS[metric]
         notes.append(f"The positive class is {listed([positive])}.")
@@ -113,8 +119,8 @@ def _positive_class(y: Array, named: Label | None) -> Label:
 def _perfect(y: Array, classes: Array | None) -> Predictions:
     if classes is None:
         return Predictions({"predict": lambda: y})
-    proba = (y[:, None] == classes).astype(float)
-    scores = 2 * (proba[:, 1] if len(classes) == 2 else proba) - 1
+    proba = (y if y.ndim == 2 else y[:, None] == classes).astype(float)
+    scores = 2 * (proba[:, 1] if classes.shape == (2,) else proba) - 1
     return Predictions(
         {"predict": lambda: y, "predict_proba": lambda: proba, "decision_function": lambda: scores}, classes
     )
@@ -122,18 +128,26 @@ def _perfect(y: Array, classes: Array | None) -> Predictions:
 
 def _wrong_predictions(y: Array, classes: Array | None) -> list[Array]:
     """Only values that the target has, so that any metric is defined for them."""
-    values = np.unique(y) if classes is None else classes
+    values = np.unique(y if classes is None else classes)
     return [
         np.roll(values, len(values) // 2)[values.searchsorted(y)],
         *(np.full_like(y, each) for each in values[[0, -1]]),
     ]
 
 
+def _trial_rows(table: Table, task: Task) -> Table:
+    """With every class, and with both values of every label."""
+    if table.labels:
+        rows = table.take(np.arange(min(len(table), TRIAL_ROWS)))
+        return replace(rows, y=np.add.outer(np.arange(len(rows)), np.arange(len(table.labels))) % 2)
+    one_of_each = np.flatnonzero(~pd.Series(table.y).duplicated()) if task == "classification" else np.arange(0)
+    return table.take(np.union1d(one_of_each, np.arange(min(len(table), TRIAL_ROWS))))
+
+
 def _from_scorer(name: str, scorer: Scorer, task: Task, table: Table) -> ScorerMetric:
     """Scores perfect and wrong predictions, to see whether it suits the task, which way it runs and where it ends."""
-    one_of_each = np.flatnonzero(~pd.Series(table.y).duplicated()) if task == "classification" else np.arange(0)
-    rows = table.take(np.union1d(one_of_each, np.arange(min(len(table), TRIAL_ROWS))))
-    classes = None if task == "regression" else np.unique(rows.y)
+    rows = _trial_rows(table, task)
+    classes = None if task == "regression" else classes_in(rows.y)
     weighted = {} if rows.weights is None else {"sample_weight": rows.weights}
     from_sklearn = type(scorer).__module__.startswith("sklearn")
     if getattr(scorer, "__module__", "").startswith("sklearn.metrics") and not from_sklearn:
@@ -143,7 +157,8 @@ def _from_scorer(name: str, scorer: Scorer, task: Task, table: Table) -> ScorerM
         return attempt(lambda: float(scorer(replay(_perfect(y_pred, classes)), rows.X, rows.y, **weighted)))
 
     if isinstance(best := score(rows.y), Failure):
-        raise InputError(f"The metric {name!r} does not suit this {task} task ({best.message}). Choose another.")
+        fix = "Choose one for several labels, such as 'f1_macro' or 'roc_auc'." if table.labels else "Choose another."
+        raise InputError(f"The metric {name!r} does not suit this {task} task ({best.message}). {fix}")
     wrong = [each for each in map(score, _wrong_predictions(rows.y, classes)) if not isinstance(each, Failure)]
     if higher := [each for each in wrong if each > best + 1e-6 * abs(best)]:
         raise InputError(

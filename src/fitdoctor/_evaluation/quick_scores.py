@@ -32,6 +32,24 @@ def quick_scorer(name: str, positive: Label | None) -> QuickScorer | None:
     return _ByRanks(name, positive) if positive is not None and name in OF_RANKS else None
 
 
+def quick_scorer_of_labels(name: str) -> QuickScorer | None:
+    """For the scores that are a plain mean over several labels."""
+    base = name.removesuffix("_macro")
+    return _MeanOverLabels(each) if base in (*OF_COUNTS, *OF_RANKS) and (each := quick_scorer(base, 1)) else None
+
+
+@dataclass(frozen=True)
+class _MeanOverLabels:
+    """Over those that vary in these rows. A rare label that a fold lacks says nothing of the model."""
+
+    of_one: QuickScorer
+
+    def __call__(self, y: Array, predictions: Predictions) -> Score:
+        varying = np.flatnonzero(np.ptp(y, axis=0)).tolist()
+        scores = [self.of_one(y[:, k], predictions.of_label(k)) for k in varying]
+        return lambda weights: float(np.mean([score(weights) for score in scores])) if scores else np.nan
+
+
 @dataclass(frozen=True)
 class _ByCounts:
     name: str

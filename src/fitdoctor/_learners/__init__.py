@@ -8,7 +8,7 @@ from fitdoctor._learners.function.model import holds_function
 from fitdoctor._learners.function.spec import FunctionSpec, NamedFunction, function_spec
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_notes, warning_texts
 from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Trained
-from fitdoctor._learners.sklearn.final_model import ignoring_columns, with_threshold
+from fitdoctor._learners.sklearn.final_model import ignoring_columns, labels_of, with_labels, with_threshold
 from fitdoctor._learners.sklearn.model_spec import (
     DEFAULT_MODEL,
     Model,
@@ -44,6 +44,7 @@ __all__ = [
     "function_spec",
     "holds_function",
     "ignoring_columns",
+    "labels_of",
     "model_spec",
     "portfolio",
     "recorded_warnings",
@@ -51,5 +52,6 @@ __all__ = [
     "suited_to",
     "warning_notes",
     "warning_texts",
+    "with_labels",
     "with_threshold",
 ]

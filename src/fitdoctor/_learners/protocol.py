@@ -34,6 +34,7 @@ class Problem:
     columns: int  # of the user's table
     inputs: Inputs
     classes: int = 0
+    labels: int = 0  # where a row may have several; each has two classes
     target_scale: float = 1.0  # the root mean square of a regression target
     unconverged: bool = False
     seed: int = 0

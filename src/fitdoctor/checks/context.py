@@ -1,7 +1,7 @@
 """What a check of the data may look at."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -20,6 +20,7 @@ from fitdoctor.models.relevance import most_relevant
 # The sample's size, so that the checks cost under a second.
 LEAST_SAMPLED_ROWS, MOST_SAMPLED_ROWS, MOST_SAMPLED_CELLS = 500, 20_000, 2_000_000
 SAMPLED_SPARSE_COLUMNS = 50
+MOST_CHECKED_LABELS = 30  # each takes as long as a target of its own
 NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")  # in customerID, user_id and "Order No" alike
 
 
@@ -63,6 +64,7 @@ class RowSample:
     task: Task
     in_dev: BoolArray
     total_rows: int  # of the whole table
+    subject: str = "the target"  # in messages
 
     def __len__(self) -> int:
         return len(self.y)
@@ -96,6 +98,14 @@ class CheckContext:
         """Those of images and of opaque rows, which the sample lacks."""
         contents = self.data.contents
         return len(contents.opaque) + sum(medium.kind == "image" for medium in contents.media)
+
+    def of_each_label(self) -> Iterator[Self]:
+        """Copies whose sample has one of several labels as its target."""
+        sample = self.sample
+        for label, column in zip(self.data.split.table.labels[:MOST_CHECKED_LABELS], sample.y.T, strict=False):
+            if np.ptp(column):
+                vars(one := replace(self))["sample"] = replace(sample, y=column, subject=f"the {label!r} label")
+                yield one
 
     @cached_property
     def y_by_side(self) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """Too few rows: of a class, in the dev set, or with a target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from fitdoctor._core.exceptions import listed
 from fitdoctor._core.formatting import counted, figure
 from fitdoctor._core.metrics import metric_label
 from fitdoctor._core.results import Code, Finding
+from fitdoctor._core.types import Array, ColumnName
 from fitdoctor.checks.context import CheckContext
 
 DOMINANT_CLASS = 0.9  # of the rows: from here, always predicting one class looks like skill
@@ -19,7 +20,7 @@ WIDE_INTERVAL = 0.25  # of dev error, for half of its interval: remedies that ga
 
 
 def imbalance(context: CheckContext) -> Iterator[Finding]:
-    shares = pd.Series(np.concatenate(context.y_by_side)).value_counts(normalize=True)
+    shares = pd.Series(np.concatenate(context.y_by_side).ravel()).value_counts(normalize=True)
     if shares.iloc[0] < DOMINANT_CLASS:
         return
     by_accuracy, label = context.metric == "error", metric_label(context.metric)
@@ -27,12 +28,16 @@ def imbalance(context: CheckContext) -> Iterator[Finding]:
     if not by_accuracy:
         fix = f"Accuracy would mislead, and {label} does not. For decisions, choose a threshold, or try"
     better = "average_precision" if len(shares) == 2 else "balanced_accuracy"
-    message = f"{shares.iloc[0]:.1%} of the rows are {listed(shares.index[:1])}. {fix} the metric {better}."
+    cells = "labels' cells" if context.data.split.table.labels else "rows"
+    message = f"{shares.iloc[0]:.1%} of the {cells} are {listed(shares.index[:1])}. {fix} the metric {better}."
     yield Finding(Code.IMBALANCE.value, message, (context.data.target,), undermines=by_accuracy)
 
 
 def rare_classes(context: CheckContext) -> Iterator[Finding]:
     train, dev = context.y_by_side
+    if labels := context.data.split.table.labels:
+        yield from _rare_labels(np.concatenate([train, dev]), labels)
+        return
     counts = pd.Series(np.concatenate([train, dev])).value_counts(ascending=True)
     never_trained = pd.Index(dev).difference(pd.Index(train), sort=False)
     if len(rare := counts[(counts < LEAST_CLASS_ROWS) | counts.index.isin(never_trained)]):
@@ -44,6 +49,19 @@ def rare_classes(context: CheckContext) -> Iterator[Finding]:
             "That is too few to learn or to score: collect more, or merge classes."
         )
         yield Finding(Code.RARE_CLASS.value, message, (context.data.target,))
+
+
+def _rare_labels(y: Array, labels: Sequence[ColumnName]) -> Iterator[Finding]:
+    counts = np.minimum(y.sum(axis=0), len(y) - y.sum(axis=0))
+    if rare := [labels[k] for k in np.argsort(counts, kind="stable") if counts[k] < LEAST_CLASS_ROWS]:
+        subject = f"The label {listed(rare)} leaves its" if len(rare) == 1 else f"The labels {listed(rare)} leave their"
+        most = int(counts[counts < LEAST_CLASS_ROWS].max())
+        rows = f"only {counted(most, 'row')}" + " or fewer" * (len(rare) > 1) if most else "no row"
+        message = (
+            f"{subject} usual value in {rows} outside the test set. That is too few to learn or to score: "
+            "collect more, or merge or drop labels."
+        )
+        yield Finding(Code.RARE_CLASS.value, message, tuple(map(str, rare)))
 
 
 def small_dev_set(context: CheckContext) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from fitdoctor._core.types import Array, IntArray, TableLike
 from fitdoctor._data.columns import as_numbers, as_words
 from fitdoctor._data.dataset import Dataset
 from fitdoctor._data.descriptions import SAMPLE, Medium, as_rows, is_cell, some_rows
+from fitdoctor._data.several_labels import columns_of
 from fitdoctor._data.table import Table
 from fitdoctor._data.text_measures import letters_of
 from fitdoctor.checks.context import CheckContext
@@ -133,7 +134,9 @@ def _near_share(data: Dataset, part: str, media: list[Medium], places: Sequence[
 
 
 def _with_target(hashes: RowHashes, table: Table, rows: IntArray | slice = slice(None)) -> RowHashes:
-    return _combined(hashes, table.y[rows] if table.y.dtype == object else table.y[rows] + 0.0)
+    for column in columns_of(table.y[rows]):
+        hashes = _combined(hashes, column if column.dtype == object else column + 0.0)
+    return hashes
 
 
 def _combined(hashes: RowHashes, column: Array) -> RowHashes:

@@ -14,6 +14,7 @@ from fitdoctor._core.measurements import UNLIKE_SCALES, Failure, Inputs
 from fitdoctor._core.remedies import BETTER_TRAINING, NORMALIZE, TRAIN_LONGER
 from fitdoctor._core.results import Code, Finding, Remedy, Verdict
 from fitdoctor._core.types import Array, Task
+from fitdoctor._data.several_labels import columns_of
 from fitdoctor._evaluation.first_fits import FirstFits
 from fitdoctor.checks.checked import Checked
 from fitdoctor.checks.training import training_faults
@@ -46,7 +47,8 @@ def training_health(first: FirstFits, y: Array, task: Task) -> list[Finding]:
         faults = {Code.DIVERGED: f"{divergence.message.rstrip('.')}. {fix}"} | faults
         return [Finding(code.value, message) for code, message in faults.items()]
     # The scale for a trace that has none, as networks count it: half the squared error, or cross-entropy.
-    scale = float(np.var(y) / 2 if task == "regression" else entr(pd.Series(y).value_counts(normalize=True)).sum())
+    entropies = (entr(pd.Series(column).value_counts(normalize=True)).sum() for column in columns_of(y))
+    scale = float(np.var(y) / 2 if task == "regression" else sum(entropies))
     fits = first.user_model.fits
     messages: dict[Code, list[str]] = defaultdict(list)
     for fit in fits:

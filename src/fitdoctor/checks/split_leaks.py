@@ -49,9 +49,9 @@ def _undeclared_groups(sample: RowSample, time: str | None) -> Iterator[Finding]
     for share, column in sorted(shares, key=lambda pair: -pair[0]):
         if share >= GROUP_EFFECT and (column.name_words & GROUP_WORDS or _identifiable(column, sample)):
             message = (
-                f"Rows with the same {column.name!r} are in both train and dev, and it explains {share:.0%} of the "
-                f"target's variation. So dev error holds only for the {len(column.levels):,} values seen. If the "
-                "model will meet new ones, split by this column (--group, or groups=)."
+                f"Rows with the same {column.name!r} are in both train and dev, and it explains {share:.0%} of "
+                f"{sample.subject}'s variation. So dev error holds only for the {len(column.levels):,} values seen. "
+                "If the model will meet new ones, split by this column (--group, or groups=)."
             )
             yield Finding(Code.GROUP_LEAK.value, message, (column.name,), undermines=True)
             return
@@ -93,8 +93,8 @@ def time_leaks(context: CheckContext) -> Iterator[Finding]:
             yield Finding(Code.TIME_LEAK.value, message, (time,), undermines=True)
     elif names := tuple(c.name for c in sample.columns if _is_time(c) and _overlaps(c, sample) and _drifts(c, sample)):
         message = (
-            f"The target changes with {names[0]!r}, and the model trains on rows later than those it is scored on. "
-            "If it must predict the future, split by this column (--time, or time=)."
+            f"T{sample.subject[1:]} changes with {names[0]!r}, and the model trains on rows later than those it is "
+            "scored on. If it must predict the future, split by this column (--time, or time=)."
         )
         yield Finding(Code.TIME_LEAK.value, message, names, undermines=True)
 

@@ -35,7 +35,7 @@ def target_leaks(context: CheckContext) -> Iterator[Finding]:
     if names := tuple(name for _, name in shares[:count]):
         share = f"{min(shares[count - 1][0], 0.999):.1%}"
         predicts = f"alone predicts {share}" if count == 1 else f"each predict {share} or more"
-        yield _leak(f"{listed(names)} {predicts} of the target's variation.", names)
+        yield _leak(f"{listed(names)} {predicts} of {sample.subject}'s variation.", names)
     elif marked := next(filter(None, (_marks_one_class(column, sample) for column in columns)), None):
         yield marked
     elif names := _summands(columns, sample):
@@ -74,6 +74,7 @@ def _marks_one_class(column: CodedColumn, sample: RowSample) -> Finding | None:
         exclusive = rows.sum() - marked[top] <= STRAY_SHARE * marked[top]
         if exclusive and share >= MARKED_SHARE and min(marked[top], share * others) >= LEAST_MARKED:
             where = f"in {share:.0%} of the rows of class {listed(sample.y[sample.target == top][:1])}"
+            where += f" of {sample.subject}" * (sample.subject != RowSample.subject)
             return _leak(f"{column.name!r} {way} {where}, and hardly ever in others.", (column.name,))
     return None
 

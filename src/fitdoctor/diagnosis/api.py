@@ -62,7 +62,8 @@ def diagnose(
     X : pandas or polars data frame, array or sparse matrix
         For a training function also a tensor, a list of anything, or a PyTorch or Hugging Face dataset.
     y : array-like
-        The target. Rows where it is missing are left out.
+        The target. Rows where it is missing are left out. For several labels to a row, a frame, array or sparse
+        matrix with a column of 0 and 1 for each.
     model : str, estimator or function
         A preset ("linear", "network", "forest", "boosting", "knn"), a scikit-learn-compatible estimator, or a
         function `train(X, y, *, lr=1e-3, ..., seed=0)` that returns something that predicts.

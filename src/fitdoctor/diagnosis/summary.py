@@ -15,21 +15,27 @@ from fitdoctor._report import layout
 from fitdoctor._report.layout import finding_rows, labelled, note_rows, text
 from fitdoctor._report.wording import action
 from fitdoctor.diagnosis import wording
+from fitdoctor.errors import label_table
 
 if TYPE_CHECKING:
     from fitdoctor.diagnosis.result import Diagnosis
 
 MOST_ALSO = 3
 MOST_SKIPPED = 6
-OPTIONAL = ("error ladder", "code", "other remedies", "split")  # each is shown if it still fits, in this order
+OPTIONAL = (
+    "each label",
+    "error ladder",
+    "code",
+    "other remedies",
+    "split",
+)  # each is shown if it still fits, in this order
 
 
 def print_summary(diagnosis: Diagnosis, verbose: bool = False) -> None:
     """One screen, so that the verdict does not scroll away. Findings and notes are never left out."""
     code = next((step.code for step in wording.next_steps(diagnosis) if step.code), "")
-    present = [
-        part for part in OPTIONAL if {"code": code, "other remedies": wording.also_helps(diagnosis)}.get(part, True)
-    ]
+    contents = {"code": code, "other remedies": wording.also_helps(diagnosis), "each label": _labels(diagnosis)}
+    present = [part for part in OPTIONAL if contents.get(part, True)]
     left_out = [] if verbose else present
     for part in present:
         fewer = [other for other in left_out if other != part]
@@ -54,6 +60,7 @@ def _summary(diagnosis: Diagnosis, left_out: Collection[str]) -> RenderableType:
         layout.fix_first(first),
         Group(layout.headline(wording.headline(diagnosis), good=_is_good(diagnosis)), text(wording.reason(diagnosis))),
         labelled(_advice(diagnosis, "other remedies" not in left_out)),
+        None if "each label" in left_out else _labels(diagnosis),
         None if "error ladder" in left_out else _ladder(diagnosis),
         Group(labelled(rest) if rest else Group(), *(text(line, "dim") for line in closing)),
     )
@@ -75,6 +82,10 @@ def _advice(diagnosis: Diagnosis, with_others: bool) -> Iterator[tuple[str, Text
         yield "More rows", text(f"{rows.detail} {rows.caveat}".strip())
     if useless := wording.not_worth_it(diagnosis):
         yield "Skip", text(wording.brief(diagnosis, useless, with_gain=False, most=MOST_SKIPPED))
+
+
+def _labels(diagnosis: Diagnosis) -> RenderableType | None:
+    return label_table(diagnosis.errors) if diagnosis.errors and diagnosis.errors.several_labels else None
 
 
 def _ladder(diagnosis: Diagnosis) -> RenderableType:

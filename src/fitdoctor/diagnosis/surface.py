@@ -26,7 +26,7 @@ DIGITS = 5
 def decision_surface(evaluator: Evaluator, learners: Mapping[str, Learner]) -> DecisionSurface | None:
     """Each model is fitted once more, on the first fold. None where the columns are not one or two numbers."""
     table, rows = evaluator.split.table, evaluator.folds[0].train[: evaluator.full.rows]
-    if table.width not in STEPS or sparse.issparse(table.X):
+    if table.width not in STEPS or sparse.issparse(table.X) or table.labels:
         return None
     frame = as_frame(table.take(rows).X)
     classes = np.unique(table.y) if evaluator.task == "classification" else np.empty(0)

@@ -9,18 +9,28 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.types import Array, ColumnName, IntArray, Label, StrPath, TableLike, Task
 from fitdoctor._data.dataset import Dataset
 from fitdoctor._data.descriptions import as_rows
+from fitdoctor._data.several_labels import has_several, subject_of
 from fitdoctor._evaluation.evaluator import DevPredictions
-from fitdoctor.errors.classification import class_metrics, class_notes, class_qualities, confusion_cells
+from fitdoctor.errors.classification import ClassQuality, class_metrics, class_notes, class_qualities, confusion_cells
 from fitdoctor.errors.costs import probability_sample
 from fitdoctor.errors.gallery import gallery_of
 from fitdoctor.errors.inputs import EncodedPredictions, encoded, usable_rows
 from fitdoctor.errors.regression import regression_metrics, summarize_residuals
 from fitdoctor.errors.result import ErrorAnalysis, updated
 from fitdoctor.errors.rows import RankedRows
+from fitdoctor.errors.sampling import SampleDesign
+from fitdoctor.errors.several_labels import (
+    LabelThreshold,
+    encoded_labels,
+    label_metrics,
+    label_qualities,
+    label_thresholds,
+)
 from fitdoctor.errors.slice_variables import checked_embeddings
 from fitdoctor.errors.slices import find_slices
 from fitdoctor.errors.thresholds import Goal, Threshold, score_table, threshold_from
@@ -54,8 +64,9 @@ def analyze_errors(
     ----------
     y, predicted : array-like
         The true and predicted classes or amounts. Without `predicted`, each row gets its likeliest class.
+        For several labels to a row, a column of 0 and 1 for each.
     proba : array-like, optional
-        One column for the positive class, or one for each class.
+        One column for the positive class, or one for each class or label.
     X : pandas or polars data frame, array, sparse matrix or list, optional
         Slices are rules over its columns, and over descriptions of its texts and of its images (arrays or paths).
     positive : label, optional
@@ -88,8 +99,14 @@ def analyze_errors(
     for name, count in (("seed", seed), ("keep", keep or 0)):
         if not isinstance(count, Integral) or count < 0:
             raise InputError(f"{name} must be a whole number from 0 upward, not {count!r}.")
-    rows = usable_rows(y, predicted, proba, X, sample_weight, groups)
-    predictions, features, design = encoded(rows, task, classes, positive), rows.features, rows.design
+    if has_several(y) and task != "regression":
+        if positive is not None:
+            raise InputError("With several labels to a row, each is its own positive class. Leave that out.")
+        rows, predictions = encoded_labels(y, predicted, proba, X, classes, (sample_weight, groups))
+    else:
+        rows = usable_rows(y, predicted, proba, X, sample_weight, groups)
+        predictions = encoded(rows, task, classes, positive)
+    features, design, labels = rows.features, rows.design, list(predictions.by_label)
     vectors = None if embeddings is None else checked_embeddings(embeddings, rows.given)[rows.positions]
     if images is not None and (features is None or features.is_sparse):
         raise InputError(f"images={images!r} names a column of X. Give X as a data frame.")
@@ -104,23 +121,25 @@ def analyze_errors(
     found = find_slices(rows, predictions, vectors, hidden, rng)
     ranked = RankedRows(rows, predictions, [name for each in found.slices for name in each.columns])
     worst_rows, storage_notes = ranked.worst_to_keep(keep)
-    qualities = class_qualities(predictions, design) if predictions.classes else ()
-    metrics = class_metrics(predictions, design, qualities) if qualities else regression_metrics(predictions, design)
+    error, metrics, qualities = _figures(predictions, design)
+    one_class_each = predictions.binary_losses
     scores = (
         None if predictions.scores is None else score_table(predictions.is_positive, predictions.scores, design, rng)
     )
     analysis = ErrorAnalysis(
         key=_key(predictions, rows.positions),
-        target=str(getattr(y, "name", None) or "y"),
+        target=subject_of(labels) if labels else str(getattr(y, "name", None) or "y"),
         rows=len(rows.positions),
         weighted=sample_weight is not None,
-        error=design.share(predictions.losses > 0) if qualities else metrics["mse"],
+        error=error,
         metrics=metrics,
         classes=qualities,
         positive=None if predictions.positive is None else predictions.classes[predictions.positive],
-        cells=confusion_cells(predictions, design) if qualities else None,
+        cells=confusion_cells(predictions, design) if one_class_each else None,
         scores=scores,
         chosen=threshold_from(scores, Goal()) if scores else None,
+        several_labels=bool(labels),
+        label_thresholds=label_thresholds(predictions, design, rng),
         probabilities=probability_sample(predictions, design, rng),
         residuals=None if qualities else summarize_residuals(predictions, rng),
         slices=tuple(found.slices),
@@ -128,7 +147,7 @@ def analyze_errors(
         worst_rows=worst_rows,
         suspect_rows=ranked.stored_suspects(),
         gallery=gallery_of(rows, predictions, ranked.order, ranked.suspects, found.rows),
-        notes=(*rows.notes, *predictions.notes, *(class_notes(predictions) if qualities else ()), *storage_notes),
+        notes=(*rows.notes, *predictions.notes, *(class_notes(predictions) if one_class_each else ()), *storage_notes),
     )
     vars(analysis)["all_rows"] = ranked
     return analysis
@@ -138,7 +157,7 @@ def dev_errors(
     data: Dataset,
     predictions: DevPredictions,
     positive: Label | None = None,
-    chosen: Threshold | None = None,
+    chosen: Threshold | tuple[LabelThreshold, ...] | None = None,
     embeddings: Array | None = None,
 ) -> ErrorAnalysis:
     """Analyse out-of-fold predictions. `chosen` is the threshold that made them, where the model has one.
@@ -151,7 +170,7 @@ def dev_errors(
         dev = replace(dev, X=as_rows(dev.X)[0].rename(None))
     dev, index = dev.take(rows), data.dev_index[rows]
     analysis = analyze_errors(
-        pd.Series(dev.y, index, name=data.target),
+        pd.DataFrame(dev.y, index, list(dev.labels)) if dev.labels else pd.Series(dev.y, index, name=data.target),
         predictions.y_pred[order],
         proba=None if proba is None else proba[order],
         X=dev.X.set_axis(index) if isinstance(dev.X, pd.DataFrame | pd.Series) else dev.X,
@@ -163,9 +182,27 @@ def dev_errors(
         embeddings=None if embeddings is None else embeddings[rows],
         seed=data.seed,
     )
+    if isinstance(chosen, tuple):
+        return updated(analysis, label_thresholds=chosen)
     if chosen:
         return updated(analysis, chosen=chosen)
-    return updated(analysis, notes=(*analysis.notes, REFIT_NOTE)) if analysis.scores else analysis
+    has_threshold = analysis.scores or analysis.label_thresholds
+    return updated(analysis, notes=(*analysis.notes, REFIT_NOTE)) if has_threshold else analysis
+
+
+def _figures(
+    predictions: EncodedPredictions, design: SampleDesign
+) -> tuple[Estimate, dict[str, Estimate], tuple[ClassQuality, ...]]:
+    """The error, the metrics, and the quality of each class or label."""
+    if not predictions.classes:
+        metrics = regression_metrics(predictions, design)
+        return metrics["mse"], metrics, ()
+    wrong = design.share((losses := predictions.losses) > 0)
+    if not predictions.by_label:
+        qualities = class_qualities(predictions, design)
+        return wrong, class_metrics(predictions, design, qualities), qualities
+    qualities = label_qualities(predictions, design)
+    return design.mean_loss(losses) if losses.any() else wrong, label_metrics(predictions, design, qualities), qualities
 
 
 def _key(predictions: EncodedPredictions, positions: IntArray) -> str:

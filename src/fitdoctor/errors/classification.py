@@ -1,6 +1,6 @@
 """The confusion matrix, and precision, recall, F1 and accuracy with their intervals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -66,16 +66,21 @@ def class_metrics(
         return metrics | {name: getattr(qualities[predictions.positive], name) for name in CLASS_METRICS}
     # A class's figure is the weight of its correct rows over that of all its rows, each summed over these sides.
     for name, sides in {"precision": [y_pred], "recall": [y_true], "f1": [y_true, y_pred]}.items():
-        values, lows, highs = np.array([astuple(getattr(quality, name)) for quality in qualities]).T
+        values = np.array([getattr(quality, name).value for quality in qualities])
         totals = np.sum([np.bincount(side, design.weights, len(values)) for side in sides], axis=0)
         influence = np.sum([design.weights * (correct - values[side]) / totals[side] for side in sides], axis=0)
-        # The joint margin allows for classes that err together, and the separate ones for those too small to err.
-        joint = design.margin(influence / len(occurring))
-        separate = (float(np.linalg.norm((ends - values)[occurring])) / len(occurring) for ends in (lows, highs))
-        below, above = (max(joint, margin) for margin in separate)
-        mean = float(values[occurring].mean())
-        metrics[name] = Estimate(mean, max(mean - below, 0.0), min(mean + above, 1.0))
+        metrics[name] = macro_average([getattr(qualities[k], name) for k in occurring], influence, design)
     return metrics
+
+
+def macro_average(estimates: Sequence[Estimate], influence: FloatArray, design: SampleDesign) -> Estimate:
+    """`influence` is each row's on the sum of the estimates."""
+    values, lows, highs = np.array(list(map(astuple, estimates))).T
+    # The joint margin allows for classes that err together, and the separate ones for those too small to err.
+    joint = design.margin(influence / len(values))
+    below, above = (max(joint, float(np.linalg.norm(ends - values)) / len(values)) for ends in (lows, highs))
+    mean = float(values.mean())
+    return Estimate(mean, max(mean - below, 0.0), min(mean + above, 1.0))
 
 
 def class_notes(predictions: EncodedPredictions) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Checks the user's true values and predictions, settles the task, and encodes the classes."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import cast
 
 import numpy as np
@@ -22,7 +22,7 @@ from fitdoctor.errors.sampling import SampleDesign
 LARGEST = 1e70  # the variance of a squared error must stay finite
 ROUNDING = 1e-6  # by which a probability may stray from 0 to 1
 MOST_SPARSE_CLASSES = 1000  # with more, and under two rows to each, the target is an ID or free text
-SHAPE_HINTS = {"y": " For one-hot labels, pass y.argmax(axis=1).", "predicted": " Pass probabilities as proba=."}
+SHAPE_HINTS = {"predicted": " Pass probabilities as proba=."}
 EXACT_SHARE = 1 / 3  # predictions of amounts are seldom exact this often
 
 
@@ -52,6 +52,8 @@ class EncodedPredictions:
     positive: int | None = None
     proba: FloatArray | None = None  # rows × classes
     scores: FloatArray | None = None  # of the positive class
+    # Where a row may have several labels. The classes are then the sets of them that occur.
+    by_label: Mapping[Label, "EncodedPredictions"] = field(default_factory=dict)
 
     @property
     def residuals(self) -> FloatArray:
@@ -59,7 +61,13 @@ class EncodedPredictions:
 
     @property
     def losses(self) -> FloatArray:
+        if self.by_label:
+            return np.sum([each.y_true != each.y_pred for each in self.by_label.values()], axis=0) / len(self.by_label)
         return (self.y_true != self.y_pred).astype(float) if self.classes else self.residuals**2
+
+    @property
+    def binary_losses(self) -> bool:
+        return bool(self.classes) and not self.by_label
 
     @property
     def is_positive(self) -> BoolArray:
@@ -236,7 +244,7 @@ def _encode_classes(
         scores = table.to_numpy()[:, 0].copy()
         proba = _proba_from_scores(scores, labels, positive, has_predictions=rows.y_pred is not None)
     elif table is not None:
-        _check_probabilities(table.to_numpy(), "Convert them, with a softmax if they are logits.")
+        check_probabilities(table.to_numpy(), "Convert them, with a softmax if they are logits.")
         proba, columns = np.zeros((len(y_true), len(labels))), classes.codes(pd.Series(declared))
         proba[:, columns] = table.to_numpy().clip(0, 1)
         scores = None if positive is None else proba[:, positive]
@@ -281,7 +289,7 @@ def _proba_from_scores(
         )
     if has_predictions and not (len(labels) == 2 and _are_probabilities(scores)):
         return None
-    _check_probabilities(scores, "Convert them, or give predictions too to use them as scores.")
+    check_probabilities(scores, "Convert them, or give predictions too to use them as scores.")
     return np.column_stack([1 - scores, scores] if positive else [scores, 1 - scores]).clip(0, 1)
 
 
@@ -296,7 +304,7 @@ def _are_probabilities(values: FloatArray) -> bool:
     return bool(values.min() >= -ROUNDING and values.max() <= 1 + ROUNDING)
 
 
-def _check_probabilities(values: FloatArray, fix: str) -> None:
+def check_probabilities(values: FloatArray, fix: str) -> None:
     if not _are_probabilities(values):
         span = f"{figure(values.min())} to {figure(values.max())}"
         raise InputError(f"Probabilities lie from 0 to 1, but these run from {span}. {fix}")

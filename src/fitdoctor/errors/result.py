@@ -26,6 +26,7 @@ from fitdoctor.errors.gallery import Gallery
 from fitdoctor.errors.page import errors_page
 from fitdoctor.errors.regression import Residuals
 from fitdoctor.errors.rows import RankedRows, Suspects, WorstRows, side_by_side
+from fitdoctor.errors.several_labels import LabelThreshold
 from fitdoctor.errors.slices import Slice
 from fitdoctor.errors.stored_columns import restored_index
 from fitdoctor.errors.summary import summary
@@ -41,7 +42,8 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
     Attributes
     ----------
     error : Estimate
-        The error rate, or the MSE. Ceilings are on this scale.
+        The error rate, or the MSE. With several labels to a row, the mean of their error rates (the Hamming loss).
+        Ceilings are on this scale.
     metrics : dict of Estimate
         Accuracy, precision, recall and F1, whose values are also attributes; or MSE, RMSE, MAE and the mean residual.
     slices, tags : tuple
@@ -72,6 +74,8 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
     probabilities: ProbabilitySample | None = None
     chosen: Threshold | None = None
     decision: Decision | None = None
+    several_labels: bool = False  # a row may have several, and `classes` has each one's figures
+    label_thresholds: tuple[LabelThreshold, ...] = ()  # of each of those, where there are probabilities
     residuals: Residuals | None = None
     slices: tuple[Slice, ...]
     slice_search: str  # how they were sought, or why they were not
@@ -117,11 +121,18 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def per_class(self) -> pd.DataFrame | None:
-        """Each class's rows, precision, recall and F1, with the ends of their 90% intervals."""
-        table = {"rows": [each.rows for each in self.classes]}
+        """Each class's rows, precision, recall and F1, with the ends of their 90% intervals.
+
+        Each of several labels also has its `threshold`, and the three figures at it on rows that did not choose it.
+        """
+        table: dict[str, list[float]] = {"rows": [each.rows for each in self.classes]}
         for name in CLASS_METRICS:
             for suffix, end in (("", "value"), ("_low", "low"), ("_high", "high")):
                 table[name + suffix] = [getattr(getattr(each, name), end) for each in self.classes]
+        if chosen := [each.chosen for each in self.label_thresholds]:
+            table["threshold"] = [each.value if each else np.nan for each in chosen]
+            for name in CLASS_METRICS:
+                table[f"{name}_at_threshold"] = [getattr(each, name) if each else np.nan for each in chosen]
         return pd.DataFrame(table, pd.Index(self.labels, name="class")) if self.classes else None
 
     @property
@@ -149,17 +160,20 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
 
     def threshold(
         self, *, min_recall: float | None = None, min_precision: float | None = None, costs: ArrayLike | None = None
-    ) -> Threshold | Decision:
+    ) -> Threshold | Decision | dict[Label, Threshold | None]:
         """The threshold for the best F1, or for a goal. Rows whose score is above its `value` are positive.
 
         `min_recall` and `min_precision` are met with a margin, so that new rows reach them too. `costs` are those of
         a false positive and a false negative, or a matrix with true classes as rows. With more than two classes a
-        matrix gives a `Decision`, which has `predict(proba)` and `cost`.
+        matrix gives a `Decision`, which has `predict(proba)` and `cost`. With several labels to a row, a dict has each
+        label's threshold, or None where the label is too rare or cannot reach the goal.
         """
         if not self.classes:
             raise InputError("Regression has no threshold. For classes, set the task to classification.")
         if not any(column.name in ("p_true", "score") for column in self.worst_rows.outcome):
             raise InputError("A threshold needs probabilities or scores. Give them with proba= or --proba.")
+        if self.several_labels:
+            return {each.label: each.chosen for each in self._label_thresholds(min_recall, min_precision, costs)}
         costs = None if costs is None else checked_costs(costs, self.labels)
         if costs is not None and costs.ndim == 2 and len(self.classes) != 2:
             if min_recall is not None or min_precision is not None:
@@ -180,6 +194,8 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
     ) -> Self:
         """A copy whose summary and report show the threshold for this goal. The arguments are those of `threshold`."""
         rule = self.threshold(min_recall=min_recall, min_precision=min_precision, costs=costs)
+        if isinstance(rule, dict):
+            return updated(self, label_thresholds=self._label_thresholds(min_recall, min_precision, costs))
         return updated(self, chosen=rule) if isinstance(rule, Threshold) else updated(self, decision=rule)
 
     def with_tags(self, path: StrPath) -> Self:
@@ -201,6 +217,12 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
 
     def _repr_html_(self) -> str:
         return html.framed(errors_page(self), "Error analysis")
+
+    def _label_thresholds(
+        self, min_recall: float | None, min_precision: float | None, costs: ArrayLike | None
+    ) -> tuple[LabelThreshold, ...]:
+        goal = Goal(min_recall, min_precision, None if costs is None else as_pair(checked_costs(costs, [0, 1]), 1))
+        return tuple(each.for_goal(goal) for each in self.label_thresholds)
 
     @property
     def _all_rows(self) -> RankedRows | None:

@@ -124,6 +124,9 @@ class RankedRows:
             columns |= {"p_true": predictions.proba[rows, y_true], "p_predicted": predictions.proba[rows, y_pred]}
         elif predictions.scores is not None:
             columns["score"] = predictions.scores[rows]
+        elif (p_true := _p_true_by_label(predictions, rows)) is not None:
+            worst = pd.Series(list(predictions.by_label)).to_numpy()[p_true.argmin(axis=0)]
+            columns |= {"worst_label": worst, "p_true": p_true.min(axis=0)}
         return [(name, pd.Series(values)) for name, values in columns.items()]
 
 
@@ -145,6 +148,8 @@ def _worst_first(predictions: EncodedPredictions) -> IntArray:
         confidence = others.max(axis=1) - p_true
     elif (scores := predictions.scores) is not None:
         confidence = np.where(predictions.is_positive, -1, 1) * (scores - np.median(scores))
+    elif (by_label := _p_true_by_label(predictions, np.arange(len(predictions.y_true)))) is not None:
+        confidence = -by_label.min(axis=0)
     else:
         confidence = np.zeros(len(predictions.y_true))
     shuffled = np.random.default_rng(0).permutation(len(confidence))
@@ -157,10 +162,18 @@ def _suspects(predictions: EncodedPredictions) -> IntArray | None:
         doubt = _outlying_residuals(np.abs(predictions.residuals), predictions.y_pred)
     elif predictions.proba is not None:
         doubt = _confident_disagreement(predictions.proba, predictions.y_true)
+    elif scored := [(each.proba, each.y_true) for each in predictions.by_label.values() if each.proba is not None]:
+        doubt = np.max([_confident_disagreement(*each) for each in scored], axis=0)
     else:
         return None
     doubted = np.flatnonzero(doubt)
     return doubted[np.argsort(-doubt[doubted], kind="stable")]
+
+
+def _p_true_by_label(predictions: EncodedPredictions, rows: IntArray) -> FloatArray | None:
+    """Labels × rows. None unless there are several labels, with probabilities."""
+    found = [each.proba[rows, each.y_true[rows]] for each in predictions.by_label.values() if each.proba is not None]
+    return np.array(found) if found else None
 
 
 def _split_proba(proba: FloatArray, y_true: IntArray) -> tuple[FloatArray, FloatArray]:

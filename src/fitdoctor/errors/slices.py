@@ -60,7 +60,7 @@ def find_slices(
     rng: np.random.Generator,
 ) -> FoundSlices:
     """No rule uses a `hidden` column."""
-    features, design, losses, binary = rows.features, rows.design, predictions.losses, bool(predictions.classes)
+    features, design, losses, binary = rows.features, rows.design, predictions.losses, predictions.binary_losses
     if embeddings is None and (features is None or features.width == len(hidden)):
         return FoundSlices("Slices need the rows' columns, and none were given.")
     if len(losses) < LEAST_TABLE:

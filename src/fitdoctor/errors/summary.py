@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.formatting import counted, figure, with_interval
 from fitdoctor._report import layout
 from fitdoctor._report.layout import labelled, note_rows, text
@@ -36,11 +37,30 @@ def summary(analysis: ErrorAnalysis) -> RenderableType:
     if analysis.slices or analysis.tags:
         name = words.error_name(analysis)
         parts.append(text(f"A ceiling is how far the {name} would fall if those rows were right.", "dim"))
+    if analysis.several_labels:
+        caveats = words.label_caveats(analysis)
+        return Group(*parts, "", label_table(analysis), *(text(each, "yellow") for each in caveats[:MOST_CLASSES]))
     if 0 < len(analysis.classes) <= MOST_IN_MATRIX:
         parts += ["", _matrix(analysis)]
     if len(analysis.classes) > 2:
         parts += ["", _classes(analysis)]
     return Group(*parts)
+
+
+def label_table(analysis: ErrorAnalysis) -> RenderableType:
+    """Of several labels to a row. The intervals of precision and recall would not fit 80 columns."""
+    weakest, goal = words.weakest_labels(analysis)[:MOST_CLASSES], words.label_goal(analysis)
+    heading = "label" if len(weakest) == len(analysis.classes) else f"weakest {len(weakest)}"
+    header, rows = [heading, "rows", "precision", "recall", "F1", *["threshold", "F1 at it"] * bool(goal)], []
+    for each, chosen in weakest:
+        figures = [f"{each.precision.value:.2f}", f"{each.recall.value:.2f}", _brief(each.f1)]
+        at_threshold = [f"{chosen.value:g}", _brief(chosen.metrics["f1"])] if chosen else ["none", ""]
+        rows.append([str(each.label), f"{each.rows:,}", *figures, *at_threshold][: len(header)])
+    return Group(_table(header, rows), *[text(goal, "dim")] * bool(goal))
+
+
+def _brief(share: Estimate) -> str:
+    return f"{share.value:.2f} ±{max(share.high - share.value, share.value - share.low):.2f}"
 
 
 def _decisions(analysis: ErrorAnalysis) -> Iterator[tuple[str, Text]]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fitdoctor._core.estimate import Estimate
+from fitdoctor._core.exceptions import listed
 from fitdoctor._core.formatting import counted, figure, with_interval
 from fitdoctor.errors.classification import CLASS_METRICS, ClassQuality
 from fitdoctor.errors.costs import Decision
@@ -18,11 +19,11 @@ if TYPE_CHECKING:
     from fitdoctor.errors.result import ErrorAnalysis
 
 NAMES = {"f1": "F1", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "mean_residual": "Offset"}
-OUTCOMES = {"p_true": "probability of true", "p_predicted": "probability of predicted"}
+OUTCOMES = {"p_true": "probability of true", "p_predicted": "probability of predicted", "worst_label": "worst label"}
 
 
 def error_name(analysis: ErrorAnalysis) -> str:
-    return "error rate" if analysis.classes else "MSE"
+    return "Hamming loss" if analysis.several_labels else "error rate" if analysis.classes else "MSE"
 
 
 def subject(analysis: ErrorAnalysis) -> str:
@@ -30,7 +31,8 @@ def subject(analysis: ErrorAnalysis) -> str:
 
 
 def headline(analysis: ErrorAnalysis) -> str:
-    return f"{'Error rate' if analysis.classes else 'MSE'} {with_interval(analysis.error)}"
+    name = error_name(analysis)
+    return f"{name[0].upper()}{name[1:]} {with_interval(analysis.error)}"
 
 
 def metrics(analysis: ErrorAnalysis) -> list[tuple[str, Estimate, str]]:
@@ -39,6 +41,8 @@ def metrics(analysis: ErrorAnalysis) -> list[tuple[str, Estimate, str]]:
         "mean over the classes" if analysis.positive is None else f"of the positive class {str(analysis.positive)!r}"
     )
     remarks = dict.fromkeys(CLASS_METRICS, scope) | {"mean_residual": "mean of true minus predicted"}
+    if analysis.several_labels:
+        remarks = dict.fromkeys(CLASS_METRICS, "mean over the labels") | {"accuracy": "rows with every label right"}
     return [(NAMES.get(name, name.title()), each, remarks.get(name, "")) for name, each in analysis.metrics.items()]
 
 
@@ -61,6 +65,26 @@ def matrix(analysis: ErrorAnalysis, classes: Sequence[int]) -> list[list[float]]
 
 def weakest_classes(analysis: ErrorAnalysis) -> list[ClassQuality]:
     return sorted(analysis.classes, key=lambda each: (not each.rows, each.f1.value))
+
+
+def weakest_labels(analysis: ErrorAnalysis) -> list[tuple[ClassQuality, Threshold | None]]:
+    chosen = {each.label: each.chosen for each in analysis.label_thresholds}
+    return [(each, chosen.get(each.label)) for each in weakest_classes(analysis)]
+
+
+def label_goal(analysis: ErrorAnalysis) -> str:
+    """Empty where no label has a threshold."""
+    goal = next((each.chosen.goal for each in analysis.label_thresholds if each.chosen), None)
+    return f"Each threshold is for {goal}. The figures after it are from rows that did not choose it." if goal else ""
+
+
+def label_caveats(analysis: ErrorAnalysis) -> list[str]:
+    """On the thresholds. Labels that share one are named together."""
+    labels: dict[str, list[object]] = {}
+    for each in analysis.label_thresholds:
+        for caveat in each.chosen.notes if each.chosen else [each.obstacle]:
+            labels.setdefault(caveat, []).append(each.label)
+    return [f"{listed(some)}: {caveat}" for caveat, some in labels.items()]
 
 
 def amount(weight: float) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from fitdoctor._core.predictions import Predictions
+from fitdoctor._core.predictions import Predictions, likeliest
 from fitdoctor._core.types import Array, Estimator, FloatArray, TableLike
 from fitdoctor.models.routing import fit_model
 
@@ -48,15 +48,15 @@ class BlendRegressor(RegressorMixin, Blend):
 class BlendClassifier(ClassifierMixin, Blend):
     @property
     def classes_(self) -> Array:
-        return np.unique(np.concatenate([model.classes_ for model in self.models_]))
+        each = [model.classes_ for model in self.models_]
+        return each[0] if np.ndim(each[0]) == 2 else np.unique(np.concatenate(each))  # several labels, or classes
 
     def predict_proba(self, X: TableLike) -> FloatArray:
         check_is_fitted(self, "models_")
         return sharpened(self._average(X, self.classes_), self.power)
 
     def predict(self, X: TableLike) -> Array:
-        most_likely = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_likely]
+        return likeliest(self.predict_proba(X), self.classes_)
 
 
 def blend_of(fitted: Sequence[Estimator], weights: Sequence[float], power: float) -> Blend:

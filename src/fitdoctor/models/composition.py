@@ -11,6 +11,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import Pipeline
 
 from fitdoctor._core.exceptions import InputError, suggestion
@@ -18,11 +19,12 @@ from fitdoctor._core.types import Estimator
 
 COLUMN_LISTS = ("cat_features", "text_features", "embedding_features")  # CatBoost's
 # Estimators that only wrap another, and the parameter that holds it.
-WRAPPERS = {
+WRAPPERS: dict[type, str] = {
     TransformedTargetRegressor: "regressor",
     CalibratedClassifierCV: "estimator",
     OneVsRestClassifier: "estimator",
     OneVsOneClassifier: "estimator",
+    MultiOutputClassifier: "estimator",
 }
 
 

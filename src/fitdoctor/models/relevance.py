@@ -8,6 +8,7 @@ from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.feature_selection import f_classif, f_regression
 
 from fitdoctor._core.types import Array, FloatArray, IntArray, Matrix, SparseMatrix, Task
+from fitdoctor._data.several_labels import columns_of
 
 MOST_ROWS = 3000  # enough to rank columns, at a cost that does not grow with the table
 TREES = 20
@@ -27,7 +28,8 @@ def _by_f_test(X: SparseMatrix, y: ArrayLike, task: Task) -> FloatArray:
     scores = np.zeros(X.shape[1])
     if len(used):
         with np.errstate(all="ignore"):
-            scores[used] = np.nan_to_num((f_regression if task == "regression" else f_classif)(X[:, used], y)[0])
+            test = f_regression if task == "regression" else f_classif
+            scores[used] = np.max([np.nan_to_num(test(X[:, used], each)[0]) for each in columns_of(np.asarray(y))], 0)
     return scores
 
 

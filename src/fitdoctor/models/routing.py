@@ -17,14 +17,15 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import RANSACRegressor
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.multioutput import MultiOutputRegressor
+from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from fitdoctor._core.types import Array, Estimator, FloatArray, IntArray, TableLike
 from fitdoctor._data.frames import as_frame
-from fitdoctor.models.composition import search_grids
+from fitdoctor._data.several_labels import columns_of
+from fitdoctor.models.composition import WRAPPERS, search_grids
 
 AnyEstimator = TypeVar("AnyEstimator", bound=Estimator)
 # These hand their parts every row, in order.
@@ -33,7 +34,7 @@ KEEP_ROWS = (
     *(OneVsRestClassifier, FixedThresholdClassifier, SelectFromModel, RFE),
 )
 # These take weights, but raise where the estimator inside does not.
-PASS_ON_WEIGHTS = (RANSACRegressor, MultiOutputRegressor)
+PASS_ON_WEIGHTS = (RANSACRegressor, MultiOutputRegressor, MultiOutputClassifier)
 
 
 def fit_model(
@@ -55,7 +56,7 @@ def fit_model(
     return model
 
 
-def fit_step(step: Any, X: TableLike, y: Array, groups: IntArray | None) -> TableLike:
+def fit_step(step: Any, X: TableLike, y: Array | None, groups: IntArray | None) -> TableLike:
     """Fit a transformer in place, as a pipeline would, and give its output."""
     with folds_by_group(step, X, y, groups) as groups_wanted:
         if groups_wanted:
@@ -71,7 +72,7 @@ def takes_weights(model: Any) -> bool:
 
 
 @contextmanager
-def folds_by_group(model: Any, X: TableLike, y: Array, groups: IntArray | None) -> Iterator[bool]:
+def folds_by_group(model: Any, X: TableLike, y: Array | None, groups: IntArray | None) -> Iterator[bool]:
     """For one fit, each splitter that needs groups gives way to its folds, which any `cv` accepts.
 
     It yields True where a splitter sees only some of the rows, so that metadata routing has to bring it the groups.
@@ -89,7 +90,8 @@ def folds_by_group(model: Any, X: TableLike, y: Array, groups: IntArray | None) 
     reached = {name: splitter for name, splitter in splitters.items() if sees_all_rows(name)}
     try:
         for name, splitter in reached.items():
-            setattr(holder(name), name.rpartition("__")[2], list(splitter.split(X, np.ravel(y), groups)))
+            first_column = columns_of(np.asarray(y))[0]  # a splitter stratifies by one label
+            setattr(holder(name), name.rpartition("__")[2], list(splitter.split(X, first_column, groups)))
         yield len(reached) < len(splitters)
     finally:
         for name, splitter in reached.items():
@@ -121,6 +123,8 @@ def _weights_keywords(model: Any) -> list[str]:
         return sorted({"sample_weight", *_weights_keywords(model.estimator)})
     if search_grids(model) or type(model) is RFE:
         return _weights_keywords(model.estimator)
+    if type(model) in WRAPPERS and type(model).__module__.startswith("fitdoctor."):
+        return ["sample_weight"] * takes_weights(model.estimator)
     if isinstance(model, PASS_ON_WEIGHTS) and model.estimator is not None:
         return ["sample_weight"] * has_fit_parameter(model.estimator, "sample_weight")
     if isinstance(members := getattr(model, "estimators", None), list):  # voting and stacking pass them on by that name

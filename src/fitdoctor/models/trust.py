@@ -28,6 +28,8 @@ OURS = (
     "fitdoctor.models.network.NeuralClassifier",
     "fitdoctor.models.network.NeuralRegressor",
     "fitdoctor.models.ranks.AddRanks",
+    "fitdoctor.models.several_labels.AllLabels",
+    "fitdoctor.models.several_labels.EachLabel",
     "fitdoctor.models.steps.AddTerms",
     "fitdoctor.models.steps.ClipToRange",
     "fitdoctor.models.steps.DropColumns",

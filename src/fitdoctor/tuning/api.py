@@ -17,12 +17,12 @@ from fitdoctor._data.schema import schema_of
 from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.experiment import Options, check_reference, set_up
 from fitdoctor._evaluation.scorers import Scorer
-from fitdoctor._learners import Model, ignoring_columns
+from fitdoctor._learners import Model, holds_function, ignoring_columns, with_labels
 from fitdoctor.errors import ErrorAnalysis, Goal, dev_errors
 from fitdoctor.tuning.final_fits import fit_final_models, plan_final_fits, score_test_rows
-from fitdoctor.tuning.result import Tuning
+from fitdoctor.tuning.result import TunedThreshold, Tuning
 from fitdoctor.tuning.search import search_all_families, search_one_family, search_with_few_fits
-from fitdoctor.tuning.threshold import checked_goal, positive_class, set_threshold, without_refit
+from fitdoctor.tuning.threshold import checked_goal, positive_class, set_label_thresholds, set_threshold, without_refit
 
 
 def tune(
@@ -62,6 +62,7 @@ def tune(
         The best possible error, where you know it. A note says if the model stays above it.
     min_recall, min_precision : float, optional
         A goal for the decision threshold, with two classes. The model then predicts by it, and is not refitted.
+        Each of several labels to a row gets its own.
     costs : (float, float), optional
         Likewise: the costs of a false positive and of a false negative.
     positive : label, optional
@@ -111,17 +112,23 @@ def tune(
         runner.progress.stage("Final fits")
         final = fit_final_models(searched.board, searched.choice, plan)
     tested, fitted = final.tested, ignoring_columns(final.returned, roles.hidden, X)
-    steps, threshold, notes = tuple(searched.board.steps), None, [*final.notes, *plan.notes]
+    steps, notes, labels = tuple(searched.board.steps), [*final.notes, *plan.notes], data.split.table.labels
 
     # 2. Choose its threshold, where there is a goal for one, and read its dev errors.
     errors: ErrorAnalysis | None
-    if goal and positive is not None:
-        chosen = set_threshold(experiment, fitted, goal, positive, plan.test)
+    thresholds: tuple[TunedThreshold, ...] = ()
+    if goal:
+        if positive is None:
+            chosen = set_label_thresholds(experiment, fitted, goal, plan.test)
+        else:
+            chosen = set_threshold(experiment, fitted, goal, positive, plan.test)
         tested = fitted = chosen.model
-        threshold, errors, notes = chosen.threshold, chosen.errors, [*chosen.notes, *notes]
+        thresholds, errors, notes = chosen.thresholds, chosen.errors, [*chosen.notes, *notes]
     else:
         predictions = searched.choice.dev_predictions(evaluator)
         errors = dev_errors(data, predictions, positive) if predictions else None
+        if labels and not holds_function(fitted):
+            fitted = with_labels(fitted, labels)
 
     # 3. Score the test rows, once.
     score = None if plan.test is None else score_test_rows(tested, plan.test, experiment.metric)
@@ -139,7 +146,8 @@ def tune(
         steps=steps,
         settings=searched.settings,
         test=None if isinstance(score, Failure) else score,
-        threshold=threshold,
+        threshold=thresholds[0] if thresholds and not labels else None,
+        label_thresholds=thresholds if labels else (),
         findings=(checked + checks.check_failures(runner.findings, [])).in_order,
         errors=errors,
         target=data.target,

@@ -48,8 +48,9 @@ class Blender:
         self._surrogate = evaluator.metric.surrogate
         self._pool = list(_best_of_each_family(board))
         self._outputs = np.stack([_outputs_of(entry) for entry in self._pool])
-        y = evaluator.dev_y[:, None]
-        self._truth = y if self._classes is None else (y == self._classes).astype(float)
+        self._exclusive = self._classes is not None and self._classes.ndim == 1  # each row has exactly one class
+        y = evaluator.dev_y.reshape(len(self._rows), -1)
+        self._truth = (y == self._classes if self._exclusive else y).astype(float)
         self._weights = np.ones(len(y)) if self._dev.weights is None else self._dev.weights[self._rows]
 
     def choice(self) -> Choice:
@@ -77,7 +78,7 @@ class Blender:
         residuals = self._outputs[:, rows] - self._truth[rows]
         with threadpool_limits(1):  # so that sums come out the same on any number of cores
             mix = best_mix(residuals, self._weights[rows], self._surrogate == "absolute", overtime)
-        if self._classes is None or len(mix.members) == 1:
+        if not self._exclusive or len(mix.members) == 1:
             return mix, 1.0
         averaged = self._averaged(mix)
         errors = [self._surrogate_loss(sharpened(averaged, power), rows) for power in POWERS]
@@ -89,7 +90,9 @@ class Blender:
     def _surrogate_loss(self, outputs: FloatArray, rows: IntArray) -> float:
         outputs, truth = outputs[rows], self._truth[rows]
         if self._surrogate == "log":
-            losses = -np.log(np.maximum((outputs * truth).sum(axis=1), LEAST_PROBABILITY))
+            hits = outputs * truth
+            p_true = hits.sum(axis=1, keepdims=True) if self._exclusive else hits + (1 - outputs) * (1 - truth)
+            losses = -np.log(np.maximum(p_true, LEAST_PROBABILITY)).sum(axis=1)
         else:
             losses = (np.abs if self._surrogate == "absolute" else np.square)(outputs - truth).sum(axis=1)
         return float(np.average(losses, weights=self._weights[rows]))

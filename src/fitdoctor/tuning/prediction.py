@@ -19,6 +19,7 @@ from fitdoctor._data.schema import DATED, NUMERIC, UNTYPED, ColumnSchema
 from fitdoctor._io.file_options import FileOptions
 from fitdoctor._io.reading.conventions import Conventions, Kind
 from fitdoctor._io.reading.table import FileTable, read_file
+from fitdoctor._learners import labels_of
 from fitdoctor.models.saving import Header, category_levels, read_model
 from fitdoctor.tuning import new_columns
 
@@ -58,14 +59,20 @@ class SavedModel:
         if proba and not hasattr(self._model, "predict_proba"):
             raise InputError("This model gives no probabilities. Leave out --proba.")
         classifier = cast(Classifier, self._model)
-        probability_columns = [f"p_{label}" for label in classifier.classes_] if proba else []
+        labels = labels_of(self._model)
+        predicted_columns = [f"{PREDICTION}_{label}" for label in labels] or [PREDICTION]
+        probability_columns = [f"p_{label}" for label in labels or classifier.classes_] if proba else []
         written = table.written.set_axis(table.headings, axis=1)
-        if taken := [name for name in (PREDICTION, *probability_columns) if name in (*table.frame, *written)]:
+        if taken := [name for name in (*predicted_columns, *probability_columns) if name in (*table.frame, *written)]:
             raise InputError(f"{table.name} already has a column {taken[0]!r}. Rename or remove it.")
         features, notes = self._features(table)
         try:
             added = dict(zip(probability_columns, classifier.predict_proba(features).T, strict=True)) if proba else {}
-            predicted = pd.DataFrame({PREDICTION: self._model.predict(features)} | added, table.frame.index)
+            y_pred = self._model.predict(features)
+            outputs = dict(zip(predicted_columns, y_pred.T if labels else [y_pred], strict=True))
+            predicted = pd.DataFrame(outputs | added, table.frame.index)
+            if labels:  # so that a row without a prediction does not turn 1 into 1.0
+                predicted = predicted.astype(dict.fromkeys(outputs, "Int64"))
             return pd.concat([written, predicted.reindex(written.index)], axis=1), notes
         except InputError:
             raise

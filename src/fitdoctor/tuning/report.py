@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
@@ -13,10 +13,10 @@ from fitdoctor._core.metrics import metric_label
 from fitdoctor._report import layout
 from fitdoctor._report.html import render
 from fitdoctor._report.layout import finding_rows, labelled, note_rows, text
-from fitdoctor.errors import error_section
+from fitdoctor.errors import error_section, label_table
 
 if TYPE_CHECKING:
-    from fitdoctor.tuning.result import Tuning
+    from fitdoctor.tuning.result import TunedThreshold, Tuning
 
 
 def print_tuning(tuned: Tuning, verbose: bool = False) -> None:
@@ -47,6 +47,12 @@ def _headline(tuned: Tuning) -> str:
 
 
 def _rule(tuned: Tuning) -> str:
+    if each := tuned.label_thresholds:
+        recall, precision = (_lowest(each, name) for name in ("recall", "precision"))
+        return (
+            f"It predicts each label above a probability of its own, for {each[0].goal}. "
+            f"The lowest recall is {recall}, and the lowest precision {precision}."
+        )
     if (chosen := tuned.threshold) is None:
         return ""
     recall, precision = (with_interval(chosen.metrics[name]) for name in ("recall", "precision"))
@@ -56,12 +62,18 @@ def _rule(tuned: Tuning) -> str:
     )
 
 
+def _lowest(thresholds: Sequence[TunedThreshold], name: str) -> str:
+    lowest = min(thresholds, key=lambda each: each.metrics[name].value)
+    return f"{with_interval(lowest.metrics[name])} for {str(lowest.positive)!r}"
+
+
 def _work(tuned: Tuning) -> str:
     tested = "" if tuned.test is None else f", {counted(tuned.test_rows, 'test row')}"
     return f"{tuned.task.capitalize()}: {counted(tuned.models_tried, 'model')} tried{tested}; 90% intervals."
 
 
 def _summary(tuned: Tuning, brief: bool) -> RenderableType:
+    errors = tuned.errors
     first = [finding for finding in tuned.findings if finding.undermines]
     rest = [*finding_rows(f for f in tuned.findings if not f.undermines), *note_rows(tuned.notes)]
     closing = [_work(tuned), *["--verbose adds: each step's settings and reason."] * brief]
@@ -72,6 +84,7 @@ def _summary(tuned: Tuning, brief: bool) -> RenderableType:
             *map(text, filter(None, [_rule(tuned)])),
         ),
         labelled(_steps(tuned, brief)),
+        Group(text("On the dev rows", "dim"), label_table(errors)) if errors and errors.several_labels else None,
         Group(labelled(rest) if rest else Group(), *(text(line, "dim") for line in closing)),
     )
 

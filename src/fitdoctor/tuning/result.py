@@ -54,6 +54,8 @@ class Tuning(Struct, frozen=True, kw_only=True):
         Its errors. Quote `test`, since those rows decided nothing.
     threshold : object or None
         Its `value` and `metrics`, where a required recall or precision, or costs, were given.
+    label_thresholds : tuple
+        Likewise for each of several labels to a row. `positive` is the label.
     findings, errors, notes
         As in a `Diagnosis`.
 
@@ -87,6 +89,7 @@ class Tuning(Struct, frozen=True, kw_only=True):
     call: str  # the command or the Python that repeats it
     versions: dict[str, str]
     settings: dict[str, Any] | None = None
+    label_thresholds: tuple[TunedThreshold, ...] = ()
     _schema: Schema | UnsetType | None = UNSET  # for the model file; JSON leaves it out
 
     @property

@@ -9,10 +9,11 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fitdoctor._core.predictions import Predictions
+from fitdoctor._core.predictions import Predictions, label_classes
 from fitdoctor._core.types import Array, ColumnName, Estimator, FloatArray, Rows, Task, TrainingFunction
 from fitdoctor._data.frames import without_columns
 from fitdoctor._data.given_rows import count_rows, plain_target
+from fitdoctor._data.several_labels import has_several
 from fitdoctor._learners.function.outputs import predictions_of
 
 
@@ -29,7 +30,9 @@ class FunctionModel(BaseEstimator):
 
     def fit(self, X: Any, y: Rows, **keywords: object) -> Self:
         self.trained_ = self.train(without_columns(X, self.drop), y, **keywords)
-        if self.task == "classification":
+        if has_several(y):
+            self.seen_ = self.classes_ = label_classes(y.shape[1] if hasattr(y, "shape") else len(y[0]))
+        elif self.task == "classification":
             labels = np.ravel(plain_target(y))
             self.seen_ = np.unique(labels.astype(object) if labels.dtype.kind == "U" else labels)
             self.classes_ = np.union1d(self.seen_, np.array(self.classes, self.seen_.dtype))

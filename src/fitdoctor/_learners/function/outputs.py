@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from fitdoctor._core.exceptions import InputError, listed
-from fitdoctor._core.predictions import Predictions
+from fitdoctor._core.predictions import Predictions, label_matrix
 from fitdoctor._core.types import Array, FloatArray, Rows
 from fitdoctor._data.given_rows import as_array, is_tensor
 
@@ -26,6 +27,8 @@ def predictions_of(model: Any, X: Rows, rows: int, classes: Array | None, seen: 
     """`classes` are all of the target's, and `seen` those that this fit trained on. Both are None in regression."""
     if classes is None or seen is None:
         return Predictions.of_outputs(_amounts(_called(_predictor(model), X, rows))[:, None], None)
+    if classes.ndim == 2:
+        return _of_labels(model, X, rows, classes)
     if hasattr(model, "classes_"):
         classes = seen = as_array(model.classes_)
     if not hasattr(model, "predict_proba"):
@@ -35,6 +38,40 @@ def predictions_of(model: Any, X: Rows, rows: int, classes: Array | None, seen: 
         return predictions
     labels = _classes_or_probabilities(_called(model.predict, X, rows), classes, seen).y_pred  # by its own threshold
     return Predictions({"predict": lambda: labels, "predict_proba": lambda: predictions.proba}, predictions.classes)
+
+
+def _of_labels(model: Any, X: Rows, rows: int, classes: Array) -> Predictions:
+    """Floats are probabilities even where all are 0 or 1, so that every fit is read alike."""
+
+    def matrix(predict: Callable[[Rows], object]) -> Array:
+        output = predict(X)
+        by_label = isinstance(output, list) and all(np.shape(each) in ((rows, 1), (rows, 2)) for each in output)
+        if by_label or sparse.issparse(output):
+            output = label_matrix(output, getattr(model, "classes_", None))
+        values = _called(lambda _: output, X, rows)
+        if values.shape != (rows, len(classes)) or values.dtype.kind not in "biuf":
+            raise UnreadableOutputError(
+                f"its predictions have the shape {values.shape}, but there are {len(classes):,} labels. "
+                "Return a column of probabilities for each, in the order of y"
+            )
+        if values.min() < 0 or values.max() > 1:
+            raise UnreadableOutputError(_logits(values, "a sigmoid"))
+        return values
+
+    has_proba = hasattr(model, "predict_proba")
+    values = matrix(model.predict_proba if has_proba else _predictor(model))
+    if not has_proba and values.dtype.kind != "f":
+        return Predictions({"predict": lambda: values.astype(int)}, classes)
+    by_own_threshold = matrix(model.predict) if has_proba and hasattr(model, "predict") else values
+    labels, proba = (by_own_threshold > 0.5).astype(int), values.astype(float)
+    return Predictions({"predict": lambda: labels, "predict_proba": lambda: proba}, classes)
+
+
+def _logits(values: Array, fix: str) -> str:
+    return (
+        f"its predictions run from {values.min():.3g} to {values.max():.3g}, so they are logits and not "
+        f"probabilities. Apply {fix}"
+    )
 
 
 def _predictor(model: Any) -> Callable[[Rows], object]:
@@ -97,10 +134,7 @@ def _probabilities(values: Array, classes: Array, seen: Array) -> Predictions:
     proba = values.astype(float)
     if proba.ndim == 1 and len(classes) == 2:
         if proba.min() < 0 or proba.max() > 1:
-            raise UnreadableOutputError(
-                f"its predictions run from {proba.min():.3g} to {proba.max():.3g}, so they are logits and not "
-                "probabilities. Apply a sigmoid"
-            )
+            raise UnreadableOutputError(_logits(proba, "a sigmoid"))
         proba = np.column_stack([1 - proba, proba])
     columns = _column_classes(proba, classes, seen)
     sums = proba.sum(axis=1)
@@ -126,10 +160,7 @@ def _not_probabilities(values: FloatArray) -> str:
         if np.abs(np.exp(values).sum(axis=1) - 1).max() <= TOLERANCE:
             return "its predictions are logarithms of probabilities. Apply exp, or softmax in place of log_softmax"
     if values.min() < 0 or values.max() > 1:
-        return (
-            f"its predictions run from {values.min():.3g} to {values.max():.3g}, so they are logits and not "
-            "probabilities. Apply softmax over the classes"
-        )
+        return _logits(values, "softmax over the classes")
     sums = values.sum(axis=1)
     return (
         f"a row of its probabilities sums to {sums[np.abs(sums - 1).argmax()]:.3g} and not to 1. "

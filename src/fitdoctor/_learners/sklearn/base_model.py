@@ -31,6 +31,7 @@ class BaseModel:
     form: DataForm = field(default_factory=DataForm)
     notes: tuple[str, ...] = ()
     hidden_columns: tuple[ColumnName, ...] = ()  # named for groups or weights: in the user's X, but not features
+    several_labels: bool = False
     swapped: str = ""  # the class that took the place of the user's final estimator
     encoding: Encoding | None = None  # of its first step, where that is a frozen encoder
     offer: Offer | None = None
@@ -64,6 +65,10 @@ class BaseModel:
         }
         global_seed = seed if _may_draw_globally(self.estimator) else None
         return replace(self, seeds=seeds, global_seed=global_seed, hidden_columns=hidden_columns)
+
+    def in_place_of(self, other: Self, seed: int) -> Self:
+        """Seeded, and for the same X and y."""
+        return replace(self.seeded(seed, other.hidden_columns), several_labels=other.several_labels)
 
     def behind(self, encoding: Encoding | None) -> Self:
         """On the vectors of the texts or images."""

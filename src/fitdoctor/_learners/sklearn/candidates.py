@@ -43,7 +43,7 @@ PRODUCTS = replace(remedies.MORE_TERMS, title="Add products of the best columns"
 
 
 def within_family(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
-    costly = learner.family.costly or (learner.family.linear and problem.classes > 2)
+    costly = learner.family.costly or (learner.family.linear and max(problem.classes, problem.labels) > 2)
     has_terms = any(isinstance(step, AddTerms) for step in learner.steps)  # terms of terms would be far too many
     for direction in (*_hyperparameters(learner, problem), _scaling(learner, problem), *_features(learner, problem)):
         changed = tuple(each for each in direction.candidates if each.key != direction.start.key)
@@ -84,7 +84,7 @@ def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direct
         if name == learner.family.name or (slow and problem.inputs.sparse and problem.columns > 1000):
             continue
         base = BaseModel.of_preset(name, problem.task).behind(learner.base.encoding)
-        other = type(learner)(base.seeded(problem.seed, learner.base.hidden_columns))
+        other = type(learner)(base.in_place_of(learner.base, problem.seed))
         variants = [other]
         if name == "linear":
             curved = other.with_step(AddTerms(problem.task, 2, KNOTS, 2 * FEW_COLUMNS))

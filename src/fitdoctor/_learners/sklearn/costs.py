@@ -26,7 +26,8 @@ def cost_of(learner: "SklearnLearner", problem: Problem, rows: int) -> Cost:
     # Added terms change a linear model's time more than the formula can tell.
     has_terms = learner.family.linear and any(isinstance(step, AddTerms) for step in learner.steps)
     kind = type(learner.base.final.estimator).__name__, has_terms
-    return Cost(OVERHEAD + _seconds(learner, problem, rows, width), width, kind)
+    copies = 1 if learner.base.form.labels_together else max(problem.labels, 1)
+    return Cost(OVERHEAD + copies * _seconds(learner, problem, rows, width), width, kind)
 
 
 def _width(learner: "SklearnLearner", problem: Problem) -> int:

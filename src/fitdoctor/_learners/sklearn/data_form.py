@@ -10,9 +10,16 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
 
 from fitdoctor._core.types import Estimator
+from fitdoctor._data.several_labels import has_several
 from fitdoctor._data.table import Table
 from fitdoctor._learners.sklearn import libraries
-from fitdoctor._learners.sklearn.inspection import OWN_AND_SKLEARN, is_pairwise, needs_several_targets, parts_of
+from fitdoctor._learners.sklearn.inspection import (
+    OWN_AND_SKLEARN,
+    is_pairwise,
+    needs_several_targets,
+    parts_of,
+    takes_several_labels,
+)
 from fitdoctor.models.routing import takes_weights
 
 
@@ -22,10 +29,13 @@ class DataForm:
     target_dtype: str | None = None
     coded_classes: int = 0  # how many there are, where the labels are 0, 1, 2 and so on
     pairwise: bool = False  # X has a column for each row, as a precomputed kernel does
+    labels_together: bool = False  # it learns several labels at once, and needs no copy for each
 
     @classmethod
     def of(cls, model: Estimator, y: ArrayLike, classification: bool) -> Self:
         """`y` is the user's own."""
+        if has_several(y):
+            return cls(target_dtype="int64", pairwise=is_pairwise(model), labels_together=takes_several_labels(model))
         parts, target = [part for _, part in parts_of(model) if hasattr(part, "fit")], np.asarray(y)
         foreign = not all(type(part).__module__.startswith(OWN_AND_SKLEARN) for part in parts)
         if not foreign and not needs_several_targets(model):  # they read any target alike, and then predict flat

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -13,6 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from fitdoctor._core.measurements import Failure, Inputs
 from fitdoctor._core.predictions import Predictions, Response
 from fitdoctor._core.types import Array, Estimator, FloatArray, TableLike
+from fitdoctor._data.given_rows import count_rows
+from fitdoctor._data.several_labels import has_several
 from fitdoctor._data.table import Table
 from fitdoctor._learners.failures import attempt
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_texts
@@ -20,7 +22,7 @@ from fitdoctor._learners.protocol import Trained
 from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.inspection import inputs_of, trace_of
 from fitdoctor._learners.sklearn.libraries import global_generators_seeded, prediction_options
-from fitdoctor.models import linear
+from fitdoctor.models import linear, several_labels
 from fitdoctor.models.composition import final_estimator_of, split_pipeline
 from fitdoctor.models.network import NeuralNetwork
 from fitdoctor.models.network_code import load_network_code
@@ -48,7 +50,7 @@ def load_compiled_code(model: Estimator) -> None:
 def fit_whole(base: BaseModel, model: Estimator, train: Table) -> Estimator:
     copy, train = base.form.model_to_fit(train, model), base.form.training_rows(train, model)
     with global_generators_seeded(base.global_seed):
-        return fit_model(copy, train.X, train.y, train.weights, train.groups)
+        return fit_model(_for_target(base, copy, train), train.X, train.y, train.weights, train.groups)
 
 
 def fit_predict(
@@ -60,10 +62,66 @@ def fit_predict(
 ) -> Iterator[Trained | Failure]:
     """The models differ only in their final estimator, and each comes with its `Sharing.solver`."""
     clones = [base.form.model_to_fit(train, model) for _, model in models]
+    solvers, train = [solver for solver, _ in models], base.form.training_rows(train, models[0][1])
+    if has_several(train.y) and not (whole_model or base.form.labels_together):
+        yield from _fit_each_label(base, solvers, clones, train, predict)
+    else:
+        yield from _fit_clones(base, solvers, clones, train, predict, whole_model)
+
+
+def _for_target(base: BaseModel, model: Estimator, train: Table) -> Estimator:
+    if not has_several(train.y):
+        return model
+    return several_labels.AllLabels(model) if base.form.labels_together else several_labels.EachLabel(model)
+
+
+def _fit_each_label(
+    base: BaseModel, solvers: Sequence[Hashable], clones: Sequence[Estimator], train: Table, predict: Sequence[Table]
+) -> Iterator[Trained | Failure]:
+    """What `EachLabel` would predict, with all the shortcuts that serve one target."""
+    started, counts = time.perf_counter(), [count_rows(table.X) for table in predict]
+    with global_generators_seeded(base.global_seed), recorded_warnings() as caught:
+        steps, X = several_labels.fit_shared_steps(clones[0], train.X)
+        predict = [replace(table, X=several_labels.transformed(steps, table.X)) for table in predict]
+    seconds, constants = time.perf_counter() - started, several_labels.constants_of(train.y)
+    by_label = {}
+    for k in np.flatnonzero(constants == several_labels.VARIES).tolist():
+        copies = [several_labels.after_steps(each, len(steps)) for each in clones]
+        rows = replace(train, X=X, y=train.y[:, k], labels=())
+        by_label[k] = list(_fit_clones(base, solvers, copies, rows, predict, whole_model=False))
+    for place in range(len(clones)):
+        outcomes = {k: each[place] for k, each in by_label.items()}
+        if failure := next((each for each in outcomes.values() if isinstance(each, Failure)), None):
+            yield failure
+            continue
+        fits = {k: each for k, each in outcomes.items() if isinstance(each, Trained)}
+        first = next(iter(fits.values()), None)
+        yield Trained(
+            [
+                several_labels.side_by_side({k: fit.predictions[part] for k, fit in fits.items()}, constants, count)
+                for part, count in enumerate(counts)
+            ],
+            first.inputs if first else inputs_of(X),
+            seconds + sum(fit.training_seconds for fit in fits.values()),
+            sum(fit.predicting_seconds for fit in fits.values()),
+            any(fit.hit_iteration_limit for fit in fits.values()),
+            first.trace if first else None,
+            tuple(dict.fromkeys(chain(warning_texts(caught), *(fit.warnings for fit in fits.values())))),
+        )
+
+
+def _fit_clones(
+    base: BaseModel,
+    solvers: Sequence[Hashable],
+    clones: Sequence[Estimator],
+    train: Table,
+    predict: Sequence[Table],
+    whole_model: bool,
+) -> Iterator[Trained | Failure]:
     preprocessors = [] if whole_model else split_pipeline(clones[0])[0]
-    finals = clones if whole_model else [split_pipeline(each)[1] for each in clones]
+    finals = [_for_target(base, each if whole_model else split_pipeline(each)[1], train) for each in clones]
     with global_generators_seeded(base.global_seed):
-        rows = _preprocess(preprocessors, base.form.training_rows(train, models[0][1]), predict)
+        rows = _preprocess(preprocessors, train, predict)
 
     def fit(group: Sequence[Estimator]) -> list[Trained | Failure]:
         with global_generators_seeded(base.global_seed):
@@ -74,7 +132,7 @@ def fit_predict(
             return [replace(trained, inputs=rows.inputs)]
         return [outcome for final in group for outcome in fit([final])]
 
-    for _, positions in groupby(range(len(models)), lambda k: models[k][0]):
+    for _, positions in groupby(range(len(solvers)), lambda k: solvers[k]):
         yield from fit([finals[k] for k in positions])
 
 

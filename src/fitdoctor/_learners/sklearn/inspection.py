@@ -20,6 +20,7 @@ from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._parallel.fingerprint import is_library, modules_in
 from fitdoctor._parallel.resources import Resources
 from fitdoctor.models.composition import COLUMN_LISTS, WRAPPERS, final_estimator_of, search_grids, split_pipeline
+from fitdoctor.models.encoder import Encoder
 from fitdoctor.models.linear import is_plain_linear
 
 SAMPLE = 1000  # rows enough to tell the columns' scales
@@ -88,7 +89,19 @@ def is_pairwise(model: Estimator) -> bool:
 
 
 def needs_several_targets(model: Estimator) -> bool:
-    return not tags_of(final_estimator_of(model).estimator).target_tags.single_output
+    parts = (split_pipeline(model)[1], final_estimator_of(model).estimator)
+    return not all(tags_of(part).target_tags.single_output for part in parts)
+
+
+def takes_several_labels(model: Estimator) -> bool:
+    """As it stands. The presets' encoder learns from one target."""
+    preprocessors, last = split_pipeline(model)
+    if any(isinstance(step, Encoder) for step in preprocessors):
+        return False
+    if search_grids(last):
+        return takes_several_labels(last.estimator)  # type: ignore[attr-defined]
+    tags = tags_of(last)
+    return bool(tags.target_tags.multi_output or (tags.classifier_tags and tags.classifier_tags.multi_label))
 
 
 def column_changes(final: Estimator) -> set[ColumnChange]:

@@ -33,6 +33,7 @@ from fitdoctor.models import kernel
 from fitdoctor.models.composition import copy_with, full_name, split_pipeline
 from fitdoctor.models.linear import LinearModel, LinearRegressor, is_plain_linear
 from fitdoctor.models.routing import takes_weights
+from fitdoctor.models.several_labels import EachLabel
 from fitdoctor.models.steps import DropColumns
 
 
@@ -83,12 +84,12 @@ class SklearnLearner(Learner):
             lines.append(f"model.set_params({keywords(params, imports)})")
         if self.steps:
             lines += code_to_insert_steps(self.base.estimator, self.steps, imports)
-        lines += [wrapper.code(imports) for wrapper in (*self.wrappers, *self._dropping_hidden_columns)]
+        lines += [wrapper.code(imports) for wrapper in (*self.wrappers, *self._for_user_data)]
         return "\n".join([*sorted(imports, key=lambda line: (line.startswith("from"), line)), "", *lines, ""])
 
     @property
     def estimator(self) -> Estimator:
-        return self._build(*self._dropping_hidden_columns)
+        return self._build(*self._for_user_data)
 
     @cached_property
     def model(self) -> Estimator:
@@ -152,7 +153,7 @@ class SklearnLearner(Learner):
     def pretrained(self, offer: Offer, problem: Problem) -> Self:
         base = replace(BaseModel.of_preset(offer.encoding.kind, problem.task), encoding=offer.encoding)
         base = replace(base, swapped=f"{DEFAULTS[offer.encoding.kind]} under a linear model")
-        return type(self)(base.seeded(problem.seed, self.base.hidden_columns))
+        return type(self)(base.in_place_of(self.base, problem.seed))
 
     def environment(self) -> AbstractContextManager[object]:
         fitting.load_compiled_code(self.model)
@@ -219,9 +220,10 @@ class SklearnLearner(Learner):
         return self if wrapper in self.wrappers else replace(self, wrappers=(*self.wrappers, wrapper))
 
     @property
-    def _dropping_hidden_columns(self) -> list[Wrapper]:
+    def _for_user_data(self) -> list[Wrapper]:
         hidden = list(self.base.hidden_columns)
-        return [Wrapper(make_pipeline, before=DropColumns(hidden))] if hidden else []
+        each_label = [Wrapper(EachLabel)] * (self.base.several_labels and not self.base.form.labels_together)
+        return each_label + [Wrapper(make_pipeline, before=DropColumns(hidden))] * bool(hidden)
 
     def _build(self, *outermost: Wrapper) -> Estimator:
         model = copy_with(self.base.estimator, {**self.changed_params, **self.base.seeds})

@@ -34,7 +34,7 @@ def refusal(model: Estimator, table: Table, rows: int) -> Failure | None:
     try:
         _check_polynomial([*preprocessors, last], table, rows)
         if isinstance(last, RandomForestClassifier | ExtraTreesClassifier) and Encoder in map(type, preprocessors):
-            _check_preset_forest(last, rows, len(pd.unique(table.y)))
+            _check_preset_forest(last, rows, len(pd.unique(table.y.ravel())))
     except InputError as error:
         return Failure(str(error).rstrip("."))
     return None

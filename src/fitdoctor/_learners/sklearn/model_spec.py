@@ -12,6 +12,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from fitdoctor._core.exceptions import InputError, suggestion
 from fitdoctor._core.types import Estimator, Label, Task
 from fitdoctor._data.dataset import UserData
+from fitdoctor._data.several_labels import has_several
 from fitdoctor._learners.protocol import Learner
 from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.data_form import DataForm
@@ -68,7 +69,7 @@ class ModelSpec:
             return SklearnLearner(self._base(task).seeded(seed))
         if self.name is DEFAULT_MODEL and (held := items_held(data)) and held[0] == "image":
             return self._for_images(task, seed, data)
-        base = self._base(task)
+        base = replace(self._base(task), several_labels=has_several(data.y))
         if self.given is not None:
             check_suits(base.estimator, data)
             base = replace(base, form=DataForm.of(base.estimator, data.y, task == "classification"))

@@ -14,6 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.types import Estimator
 from fitdoctor._data.dataset import UserData
+from fitdoctor._data.given_rows import count_rows
+from fitdoctor._data.several_labels import has_several
 from fitdoctor._learners.sklearn.families import class_names
 from fitdoctor._learners.sklearn.inspection import is_pairwise, needs_several_targets, parts_of, tags_of
 from fitdoctor._parallel.fingerprint import is_library
@@ -47,17 +49,15 @@ def check_suits(model: Estimator, given: UserData) -> None:
             f"{name} is an outlier detector, which does not learn from a target and predicts only -1 or 1. "
             "Label outliers -1 and the other rows 1, or pass a classifier."
         )
-    if needs_several_targets(model) and (kind == "classifier" or np.ndim(given.y) < 2):
-        raise InputError(
-            f"{name} is for several targets at once, and fitdoctor takes one. Pass a model for a single target."
-        )
+    if needs_several_targets(model) and not has_several(given.y) and (kind == "classifier" or np.ndim(given.y) < 2):
+        raise InputError("The model is for several targets at once, and y has one. Pass a model for a single target.")
     if is_pairwise(model) and len(set(shape := np.shape(given.X))) > 1:
         raise InputError(
             f"{name} takes a precomputed kernel or distances, so X needs a column for each row, but its shape is "
             f"{shape}. Pass the square matrix of the rows against themselves."
         )
     for _, part in parts_of(model):
-        _check_refittable(part, len(np.ravel(given.y)), all_rows_train=given.dev is not None)
+        _check_refittable(part, count_rows(given.y, "y"), all_rows_train=given.dev is not None)
 
 
 def fitted_parts(model: Estimator) -> list[str]:
