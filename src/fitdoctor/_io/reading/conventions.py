@@ -12,6 +12,7 @@ class Conventions(Struct, frozen=True, kw_only=True):
     labels: dict[str, list[str]] = {}  # as spelt, for the columns that hold labels
     as_written: tuple[str, ...] = ()  # the columns named with --text
     target: str | None = None  # new rows may lack it
+    more_targets: tuple[str, ...] = ()  # and these, where a row may have several labels
     na: tuple[str, ...] = ()
     decimal: str | None = None  # where the file or the user settled it
     day_first: bool | None = None

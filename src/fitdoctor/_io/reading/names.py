@@ -53,7 +53,8 @@ def column_names(table: RawTable, training: Conventions, source: str) -> tuple[l
 def _by_position(count: int, training: Conventions, source: str) -> list[str]:
     if not training.kinds:
         return [_numbered(index) for index in range(count)]
-    for names in (list(training.kinds), [name for name in training.kinds if name != training.target]):
+    targets = (training.target, *training.more_targets)
+    for names in (list(training.kinds), [name for name in training.kinds if name not in targets]):
         if len(names) == count:
             return names
     raise InputError(
