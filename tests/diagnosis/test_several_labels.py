@@ -154,7 +154,7 @@ def test_rare_and_constant_labels_spoil_no_subset(rows, model):
     X, y = rows
     y = y[["up"]].assign(rare=y.index == 7, never=0, always=1)
     curve = fitdoctor.learning_curve(X[TRAIN], y[TRAIN], model, dev=(X[DEV], y[DEV]), sizes=[3, 20, 300], n_jobs=1)
-    assert len(curve.sizes) == 3
+    assert len(curve.points) == 3
     assert np.isfinite(curve.dev).all()
 
 
@@ -215,3 +215,11 @@ def test_what_a_function_returns_is_checked(rows, outputs, cause):
 def test_refusals(rows, change, arguments, cause):
     with pytest.raises(InputError, match=cause):
         fitdoctor.diagnose(rows[0], change(rows[1]), **arguments)
+
+
+@pytest.mark.parametrize(
+    ("y", "note"),
+    [(np.eye(2)[np.arange(500) % 2], "exactly one label"), (pd.Series([["a"], ["a", "b"]] * 250), "holds lists")],
+)
+def test_a_target_that_may_be_meant_otherwise_gets_a_note(rows, y, note):
+    assert any(note in each for each in set_up(UserData(rows[0], y, Roles()), "linear", Options()).notes)

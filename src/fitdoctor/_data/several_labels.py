@@ -1,5 +1,6 @@
 """Several labels to a row. Such a target is a matrix of 0 and 1 with a column for each label; any other is flat."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from fitdoctor._data.frames import column_names
 
 ANSWERS = {"1": 1.0, "0": 0.0, "yes": 1.0, "no": 0.0}
 MOST_NAMED = 3
+LIST, LISTS_READ = re.compile(r"\[.*\]|\{.*\}|set\(\)", re.DOTALL), 100
 
 
 def has_several(y: Any) -> bool:
@@ -78,6 +80,16 @@ def one_hot_notes(y: Array) -> list[str]:
     return [
         "Every row has exactly one label, and each label is judged by itself. If they are classes that exclude each "
         "other, give one column that names the class, as y.argmax(axis=1) or y.idxmax(axis=1) does."
+    ]
+
+
+def list_notes(y: Array) -> list[str]:
+    """A target that holds lists or sets has become their text by now."""
+    if y.dtype != object or not all(LIST.fullmatch(str(each)) for each in y[:LISTS_READ]):
+        return []
+    return [
+        "The target holds lists, and each different list is taken as one class. To judge each label by itself, give "
+        "a column of 0 and 1 for each, as scikit-learn's MultiLabelBinarizer makes."
     ]
 
 

@@ -20,7 +20,7 @@ from fitdoctor._data.columns import numbers_held_as_text
 from fitdoctor._data.dataset import Dataset, UserData
 from fitdoctor._data.extremes import in_words
 from fitdoctor._data.given_rows import plain_target
-from fitdoctor._data.several_labels import one_hot_notes, subject_of
+from fitdoctor._data.several_labels import list_notes, one_hot_notes, subject_of
 from fitdoctor._data.splits import Plan, check_enough_rows, split_rows, with_train_dev
 from fitdoctor._data.table import Table, checked_other, checked_table
 from fitdoctor._data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
@@ -158,7 +158,7 @@ def set_up(given: UserData, model: Model | TrainingFunction, options: Options) -
         split = with_train_dev(split, task, seed)
 
     notes += [*learner.notes, *given.alignment_notes(), *numbers_held_as_text(table.X), *metric_notes, *split.notes]
-    notes += one_hot_notes(table.y)
+    notes += [*one_hot_notes(table.y), *list_notes(table.y)]
     if left_out.no_weight:
         notes.append(f"Left out for a weight of 0: {counted(left_out.no_weight, 'row')}.")
     if table.weights is not None and not learner.traits.takes_weights:

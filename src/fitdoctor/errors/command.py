@@ -120,11 +120,8 @@ def _analyze_file(flags: ErrorFlags, target: list[str], reading: FileOptions) ->
     y, first = one_or_several(frame, target), frame[target[0]]
     predicted = one_or_several(frame, prediction) if prediction else None
     # The columns that `fitdoctor predict` adds are the model's output, so they are not features.
-    outputs = {
-        "prediction",
-        *(name for name in frame if name.startswith("p_") and (first.astype(str) == name[2:]).any()),
-    }
-    outputs |= {f"{start}_{label}" for start in ("prediction", "p") for label in target if len(target) > 1}
+    labels = target if len(target) > 1 else first.astype(str).unique()
+    outputs = {"prediction", *(f"{start}_{label}" for start in ("prediction", "p") for label in labels)}
     return fitdoctor.analyze_errors(
         y,
         respelled(predicted, like=first) if len(prediction) == 1 else predicted,
