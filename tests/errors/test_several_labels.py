@@ -50,7 +50,9 @@ def test_a_label_too_rare_for_a_threshold_is_named():
 def test_columns_are_matched_by_name_and_gaps_left_out():
     y, proba = drawn(200, 0)
     named = pd.DataFrame(proba, columns=NAMES).add_prefix("p_").iloc[:, ::-1]
-    analysis = fitdoctor.analyze_errors(y.astype(float).mask(y.index.to_series() == 0, axis=0), named > 0.5, proba=named)
+    analysis = fitdoctor.analyze_errors(
+        y.astype(float).mask(y.index.to_series() == 0, axis=0), named > 0.5, proba=named
+    )
     by_place = fitdoctor.analyze_errors(y.to_numpy()[1:], proba=proba[1:], classes=NAMES)
     pd.testing.assert_frame_equal(analysis.per_class, by_place.per_class)
 

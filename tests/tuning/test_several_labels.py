@@ -70,7 +70,24 @@ def test_from_a_file_to_predictions_and_their_errors(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pd.concat(drawn(300, 0), axis=1).to_csv("train.csv", index=False)
     pd.concat(drawn(200, 1), axis=1).to_csv("new.csv", index=False)
-    run(*"tune train.csv --target tag_a --target tag_b --model linear --max-fits 3 --jobs 1 --out m.skops".split())
+    run(
+        *[
+            "tune",
+            "train.csv",
+            "--target",
+            "tag_a",
+            "--target",
+            "tag_b",
+            "--model",
+            "linear",
+            "--max-fits",
+            "3",
+            "--jobs",
+            "1",
+            "--out",
+            "m.skops",
+        ]
+    )
     run("predict", "m.skops", "new.csv", "--out", "out.csv", "--proba")
     out = pd.read_csv("out.csv")
     assert list(out)[4:] == ["prediction_tag_a", "prediction_tag_b", "p_tag_a", "p_tag_b"]
