@@ -63,9 +63,10 @@ def write_model(path: Path, model: Any) -> None:
     """The model, and beside it new rows with what it predicts for them."""
     new = rows(12, seed=1)[0]
     new.loc[0, ["size", "town", "shop", "review"]] = [9.0, "Kyiv", "s99", "never seen before"]
-    said = pd.DataFrame({"prediction": model.predict(new)})
+    labels = getattr(model, "labels", [])
+    said = pd.DataFrame(model.predict(new), columns=[f"prediction_{label}" for label in labels] or ["prediction"])
     if hasattr(model, "predict_proba"):
-        said[[f"p_{label}" for label in model.classes_]] = model.predict_proba(new)
+        said[[f"p_{label}" for label in labels or model.classes_]] = model.predict_proba(new)
     save_model(path, model, TrainingColumns(columns=tuple(new.columns), text_columns=tuple(TEXT)))
     new.to_csv(path.with_suffix(".rows.csv"), index=False)
     said.to_csv(path.with_suffix(".predictions.csv"), index=False)
@@ -86,6 +87,8 @@ def main() -> None:
     tuned = fitdoctor.tune(X, fate, "linear", positive="left", min_recall=0.8, n_jobs=1)
     tuned.save(folder / "tuning.json")
     write_model(folder / "tuned.skops", tuned.model)
+    labels = pd.DataFrame({"stayed": fate == "stayed", "lavish": y > y.quantile(0.8)})
+    write_model(folder / "labels.skops", fitdoctor.tune(X, labels, "linear", min_recall=0.8, max_fits=3).model)
     fitdoctor.diagnose(X[["size"]].fillna(0), y, n_jobs=1).save(folder / "diagnosis.json")
 
 
