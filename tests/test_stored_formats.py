@@ -70,9 +70,9 @@ def test_the_model_files_hold_every_trusted_class():
 def test_a_released_model_predicts_as_it_did(file, command, tmp_path):
     rows, expected = file.with_suffix(".rows.csv"), pd.read_csv(file.with_suffix(".predictions.csv"))
     model, X = fitdoctor.load_model(file), pd.read_csv(rows)
-    said = pd.DataFrame({"prediction": model.predict(X)})
+    said = pd.DataFrame(model.predict(X), columns=expected.filter(regex="^prediction").columns)
     if proba := len(expected.columns) > 1:
-        said[[f"p_{label}" for label in model.classes_]] = model.predict_proba(X)
+        said[[f"p_{label}" for label in getattr(model, "labels", model.classes_)]] = model.predict_proba(X)
     command("predict", file, rows, "--out=said.csv", *["--proba"] * proba)
     for each in (said, pd.read_csv(tmp_path / "said.csv").drop(columns=X.columns)):
         pd.testing.assert_frame_equal(each, expected, check_dtype=False, rtol=0, atol=1e-5)
