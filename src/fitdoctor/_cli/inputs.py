@@ -4,6 +4,8 @@ import ast
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,14 +46,15 @@ class TrainingFile:
         self._unneeded = [*drop, *filter(None, [flags.group])]
         self._sets = _sets_of(flags)
         table = with_notes_said(self._read(path := self._sets["train"]))
-        self._target, self._drop = table.column(flags.target or media.LABEL), [table.column(name) for name in drop]
+        self._targets = matching_columns(flags.target or [media.LABEL], table)
+        self._drop = [table.column(name) for name in drop]
         roles = {"groups": flags.group, "time": flags.time, "sample_weight": flags.weight}
         self._roles = {role: table.column(name) for role, name in roles.items() if name is not None}
-        if self._target in (*self._roles.values(), *self._drop):
-            raise InputError(f"Column {self._target!r} is the target, so it can have no other role.")
+        if both := [name for name in self._targets if name in (*self._roles.values(), *self._drop)]:
+            raise InputError(f"Column {both[0]!r} is the target, so it can have no other role.")
         if both := [name for name in self._roles.values() if name in self._drop]:
             raise InputError(f"Column {both[0]!r} is both dropped and given a role. Choose one.")
-        taken = (self._target, *self._drop, *self._roles.values())
+        taken = (*self._targets, *self._drop, *self._roles.values())
         self._features = [name for name in table.frame if name not in taken]
         if not path.is_dir():
             images, notes = media.image_columns(table, path, self._features)
@@ -59,7 +62,7 @@ class TrainingFile:
                 raise InputError(f"{notes[0]} Correct the paths.")
             say_of(table, [f"{note} It is taken as text." for note in notes])
             table = _with_images(table, path, images)
-        self.conventions = replace(table.conventions, target=self._target)
+        self.conventions = replace(table.conventions, target=self._targets[0], more_targets=tuple(self._targets[1:]))
         self._X, self._y = self._split(table)
 
     def model(self, name: str | None, default: str | None) -> "NamedModel | None":
@@ -91,17 +94,17 @@ class TrainingFile:
     def _read(self, path: Path) -> FileTable:
         target = self._flags.target
         if path.is_dir():
-            if target not in (None, media.LABEL):
+            if target and set(target) != {media.LABEL}:
                 raise InputError(
                     f"'{path}' is a folder, whose subfolders name the classes. Leave out --target, or give a table."
                 )
             return media.training_folder(path, self._options.encoding)
         table = read_file(path, self._options, unneeded=self._unneeded)
-        if target is None:
+        if not target:
             raise InputError(f"Name the column to predict with --target. {table.name} has {listed(table.frame)}.")
         return table
 
-    def _read_alike(self, path: Path | None) -> tuple[pd.DataFrame, pd.Series] | None:
+    def _read_alike(self, path: Path | None) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame] | None:
         if path is None:
             return None
         if path.is_dir():
@@ -110,9 +113,25 @@ class TrainingFile:
         table = with_notes_said(read_file(path, self._options, like=self.conventions, unneeded=self._unneeded))
         return self._split(_with_images(table, path, [table.column(name) for name in self.conventions.images]))
 
-    def _split(self, table: FileTable) -> tuple[pd.DataFrame, pd.Series]:
-        y = table.frame[table.column(self._target)]
-        return table.frame.drop(columns=[self._target, *self._drop], errors="ignore"), y
+    def _split(self, table: FileTable) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame]:
+        y = one_or_several(table.frame, [table.column(name) for name in self._targets])
+        return table.frame.drop(columns=[*self._targets, *self._drop], errors="ignore"), y
+
+
+def matching_columns(names: Iterable[str], table: FileTable) -> list[str]:
+    """Each name is a column, a pattern such as p_*, or a list with commas."""
+
+    def matching(name: str) -> list[str]:
+        with suppress(InputError):
+            return [table.column(name)]
+        matched = [column for column in table.frame.columns if fnmatchcase(column, name)]
+        return matched or [table.column(part.strip()) for part in name.split(",")]
+
+    return list(dict.fromkeys(column for name in names for column in matching(name)))
+
+
+def one_or_several(frame: pd.DataFrame, names: list[str]) -> pd.Series | pd.DataFrame:
+    return frame[names if len(names) > 1 else names[0]]
 
 
 def _sets_of(flags: TrainingFlags) -> dict[str, Path]:

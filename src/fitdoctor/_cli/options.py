@@ -48,7 +48,13 @@ class TrainingFlags:
     """Of the commands that fit models."""
 
     data: Data
-    target: Annotated[str | None, Option(metavar="COL", help="The column to predict; a table needs it.")] = None
+    target: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL",
+            help="The column to predict; a table needs it. For several labels to a row, repeat it or write 'tag_*'.",
+        ),
+    ] = None
     function: Annotated[
         str | None, Option(metavar="module:name", help="Your own training function, in place of --model.")
     ] = None
