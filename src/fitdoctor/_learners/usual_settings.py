@@ -79,8 +79,13 @@ class UsualSetting:
     to_simpler: RemedyKind
     simpler: Step
     accepts: Callable[[Any], bool]
-    cost_power: float = 0.0  # a fit's time grows about as this power of it
+    cost: Callable[[float], float] = lambda value: 1.0  # a fit's time grows about as this does
     is_penalty: bool = False
+
+
+def _cost_of_width(width: float) -> float:
+    """Inner layers grow with its square, and the outer ones in line with it. A few units cost no less than 16."""
+    return float(max(width, 16) if isinstance(width, Integral) else width) ** 1.5
 
 
 def _is_number(value: object) -> bool:
@@ -130,7 +135,7 @@ USUAL_SETTINGS = (
         remedies.TRAIN_SHORTER,
         _counted(up=False),
         _is_size,
-        cost_power=1,
+        cost=float,
     ),
     UsualSetting(
         COUNT + PART + r"(?:width(?:_(?:mult|multiplier|factor))?|units|neurons|filters|channels|leaves|rank)_?\d?"
@@ -142,7 +147,7 @@ USUAL_SETTINGS = (
         remedies.SMALLER_NETWORK.titled("Use a narrower model"),
         _sized(up=False),
         _is_size,
-        cost_power=1,
+        cost=_cost_of_width,
     ),
     UsualSetting(
         COUNT + PART + r"(?:depth|layers?|blocks?)",
@@ -151,7 +156,7 @@ USUAL_SETTINGS = (
         remedies.SMALLER_NETWORK.titled("Use a shallower model"),
         _sized(up=False, small=0),
         _is_size,
-        cost_power=1,
+        cost=float,
     ),
     UsualSetting(
         r"(?:\w+_)?(?:p_?)?drop(?:_?out|_?path|_?connect)?(?:_?(?:p|prob|probability|rate|ratio))?_?\d?",
@@ -203,7 +208,7 @@ USUAL_SETTINGS = (
         remedies.LARGER_BATCHES,
         lambda size: size * 4 if size <= 1024 else None,
         _is_count,
-        cost_power=-0.5,
+        cost=lambda size: size**-0.5,
     ),
 )
 
@@ -231,8 +236,8 @@ def directions(
 
 def cost_factors(params: Mapping[str, Any]) -> Iterator[float]:
     for name, value in params.items():
-        if (row := usual_setting(name, value)) and row.cost_power:
-            yield float(sum(value) if isinstance(value, list | tuple) else value) ** row.cost_power
+        if row := usual_setting(name, value):
+            yield row.cost(sum(value) if isinstance(value, list | tuple) else value)
 
 
 def _ladder(start: Any, step: Step) -> list[object]:

@@ -15,6 +15,7 @@ from fitdoctor._search.trials import PROBABLE, BestTrial, Trial, paired
 
 BY_CHANCE = 0.015  # how often the seeds alone may make a change seem to help
 MOST_SEEDS = 5
+OUT_OF_BAG_WEIGHT = 0.632  # Efron's; on one small dev set, out-of-bag rows alone overstate the luck
 LEAST_TRAIN_SHARE = 0.25  # of dev error; a lower train error leaves no bias to cure
 ONLY_PROBABLE = "The gain is probable and not sure: it held with new seeds, but on few dev rows."
 SEVERAL = "several_settings"
@@ -46,8 +47,9 @@ def confirm(search: FewFitsSearch, first: FirstFits, seeds: Seeds) -> Confirmed:
         kind = _kind_of_path(winner, root)
         trials[winner] = _trial(winner, kind, seeds.mean(fresh or [winner.evaluation]), user_model)
         rivals = [node.evaluation for node in search.nodes if node is not winner]
-        # Fresh seeds undo the luck of its first one, but it was still picked on these dev rows.
-        bias = selection_bias(winner.evaluation, rivals, root.evaluation)
+        # Fresh seeds undo part of the luck that had it picked. The rest lies in the dev rows, which are the same.
+        undone = max(trials[winner].changed.error - winner.error, 0.0) / root.error
+        bias = max(OUT_OF_BAG_WEIGHT * selection_bias(winner.evaluation, rivals, root.evaluation) - undone, 0.0)
         if fresh and root.likelier_fault == "variance" == trials[winner].kind.cures:
             best[kind.title] = _called_for(paired(trials[winner], bias))
         else:

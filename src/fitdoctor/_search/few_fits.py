@@ -104,6 +104,9 @@ class FewFitsSearch:
     def run(self) -> None:
         while self._misses < MOST_MISSES and self._take(self._steps()):
             pass
+        # Cost only steers the search. Its result is the best model that it met.
+        clearly_better = (node for node in self.nodes if node.error < (1 - LEAST_PROGRESS) * self.best.error)
+        self.best = min(filter(self._may_lead, clearly_better), key=lambda node: node.error, default=self.best)
 
     @property
     def sides_tried(self) -> set[Fault | None]:
@@ -189,8 +192,7 @@ class FewFitsSearch:
             return
         node = Node(step.learner, result, start, move)
         self.nodes.append(node)
-        may_lead = self._any_family or all(kind.keeps_family for kind in node.kinds)
-        if may_lead and node.error < (1 - self._least_progress(node, move)) * self.best.error:
+        if self._may_lead(node) and node.error < (1 - self._least_progress(node, move)) * self.best.error:
             self._experience.gained(move, 1 - node.error / self.best.error)
             self.best, self._misses, self._urgent = node, 0, []
             return
@@ -204,6 +206,9 @@ class FewFitsSearch:
             # A richer model looks useless until it has a penalty of its own.
             tighter = (each for each in self._experience.ordered(self._moves(node)) if pulls(each, TIGHTER))
             self._urgent += [_Step(node, each, 1) for each in islice(tighter, int(node.error < HOPELESS * start.error))]
+
+    def _may_lead(self, node: Node) -> bool:
+        return self._any_family or all(kind.keeps_family for step in node.path for kind in step.kinds)
 
     def _least_progress(self, node: Node, move: Move) -> float:
         """Of two models that err alike, the cheaper is the better, and so is the one that overfits less."""

@@ -67,9 +67,10 @@ class Move:
         return sides.pop() if len(sides) == 1 else None
 
     def candidates(self, length: int) -> list[Learner]:
-        """One for each direction. Beside longer training, size takes one step, since their costs multiply."""
-        longer = any(_pull(each) == LONGER for each in self.directions)
-        lengths = (1 if longer and _pull(each) == BIGGER else length for each in self.directions)
+        """One for each direction. Beside more epochs, size and the rate lag a step: one is dear, the other risky."""
+        longer = any(each.kind.name == remedies.TRAIN_LONGER.name for each in self.directions)
+        lagging = [_pull(each) == BIGGER or each.kind == remedies.HIGHER_RATE for each in self.directions]
+        lengths = [max(1, length - (longer and lags)) for lags in lagging]
         return [each.candidates[:steps][-1] for each, steps in zip(self.directions, lengths, strict=True)]
 
     @property
