@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import skops.io
 from sklearn.pipeline import make_pipeline
 
 import fitdoctor
@@ -18,6 +19,7 @@ from fitdoctor.models.encoder import Encoder
 from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
 from fitdoctor.models.ranks import AddRanks
 from fitdoctor.models.saving import TrainingColumns, save_model
+from fitdoctor.models.trust import OURS
 
 TEXT = ["town", "shop", "review"]
 TRAINING = (
@@ -90,6 +92,9 @@ def main() -> None:
     labels = pd.DataFrame({"stayed": fate == "stayed", "lavish": y > y.quantile(0.8)})
     write_model(folder / "labels.skops", fitdoctor.tune(X, labels, "linear", min_recall=0.8, max_fits=3).model)
     fitdoctor.diagnose(X[["size"]].fillna(0), y, n_jobs=1).save(folder / "diagnosis.json")
+    held = {name for file in folder.glob("*.skops") for name in skops.io.get_untrusted_types(file=file)}
+    if lacking := sorted(set(OURS) - held):
+        raise SystemExit(f"No model file holds {', '.join(lacking)}. Add a model with each, and run this again.")
 
 
 if __name__ == "__main__":

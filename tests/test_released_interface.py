@@ -8,6 +8,7 @@ import importlib
 import inspect
 import json
 import tempfile
+import types
 import typing
 from collections import defaultdict
 from enum import Enum
@@ -65,7 +66,8 @@ def call(path, function, classes, within=(), bound=False):
 
 def returned(function):
     """matplotlib is slow to import, so the source names its `Axes` only for type checkers."""
-    return typing.get_type_hints(inspect.unwrap(function), localns={"Axes": object}).get("return")
+    unloaded = {"Axes": object, "Tensor": object, "nn": types.SimpleNamespace(Module=object)}
+    return typing.get_type_hints(inspect.unwrap(function), localns=unloaded).get("return")
 
 
 def value(path, hint, classes, within):

@@ -60,9 +60,11 @@ def test_a_trusted_class_is_defined_at_its_path(path):
     assert f"{cls.__module__}.{cls.__name__}" == path
 
 
-def test_the_model_files_hold_every_trusted_class():
+def test_every_class_in_a_released_model_file_is_still_trusted():
     held = {name for file in MODELS for name in skops.io.get_untrusted_types(file=file)}
-    assert {name for name in held if name.startswith("fitdoctor.")} == set(OURS)
+    ours = {name for name in held if name.startswith("fitdoctor.")}
+    assert len(ours) >= 26
+    assert ours <= set(OURS)
 
 
 @pytest.mark.filterwarnings("ignore:The model was saved under scikit-learn")
