@@ -76,6 +76,7 @@ REWEIGHT = RemedyKind(
 DROP_SHIFTED = RemedyKind(
     "drop_shifted_columns", "Drop shifted columns", "mismatch", "Those that differ between the sources."
 )
+IMAGES_LIKE_DEV = RemedyKind("augmentation", "Augment the training images to look like dev's", "mismatch")
 DEV_LIKE_ROWS = RemedyKind(
     "dev_like_rows",
     "Add training rows like the dev set's",

@@ -13,10 +13,13 @@ from PIL import Image
 
 from fitdoctor._core.image_files import READ_ERRORS, opened
 from fitdoctor._core.types import Array
+from fitdoctor._data.image_changes import SIDE
 from fitdoctor._data.images import CHANNELS, LEAST_SIDE, open_image
 
 MEASURES = ("sharpness", "brightness", "contrast", "saturation", "noise", "blockiness", "width", "height")
-SIDE = 224  # pixels; a larger image is measured at the size at which most models see it
+# A smaller change of the mean cannot be seen, and is often the side effect of another one.
+LEAST_CHANGE = {"sharpness": 0.04, "brightness": 0.03, "contrast": 0.02, "saturation": 0.04}
+LEAST_CHANGE |= {"noise": 0.004, "blockiness": 0.06}
 BATCH_PIXELS = 100_000  # so that a batch stays in the processor's cache
 REMEMBERED_FILES = 30_000  # at about 1 KB each
 GRID = 12  # a fingerprint's side; resizing and compression leave so coarse a picture as it was

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from PIL import ExifTags, Image
 
 from fitdoctor._core.image_files import READ_ERRORS, SUFFIXES, is_image_name, opened
 from fitdoctor._core.types import Array, StrPath
+from fitdoctor._data.image_changes import ImageChanges
 
 __all__ = [
     "READ_ERRORS", "SUFFIXES", "ImageSource", "eight_bit", "is_image_array", "is_image_column", "names_images",
@@ -31,7 +33,17 @@ UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 
-ImageSource = StrPath | Array | Image.Image
+
+@dataclass(frozen=True, eq=False)
+class ChangedImage:
+    """A copy that is made only when it is opened."""
+
+    source: StrPath | Array | Image.Image
+    changes: ImageChanges
+    number: int = 0  # among the copies of its source
+
+
+ImageSource = StrPath | Array | Image.Image | ChangedImage
 
 
 def is_image_array(X: object) -> bool:
@@ -68,6 +80,8 @@ def open_image(source: ImageSource, side: int | None = None) -> Image.Image:
     With `side`, a large JPEG may be decoded smaller, but not below that many pixels. An array is scaled by its own
     values, so pass the images of a larger array through `eight_bit` first.
     """
+    if isinstance(source, ChangedImage):
+        return source.changes.applied(open_reduced(source.source, side), source.number)
     if isinstance(source, np.ndarray):
         return _in_rgb(_from_array(source))
     if isinstance(source, Image.Image):
@@ -76,6 +90,12 @@ def open_image(source: ImageSource, side: int | None = None) -> Image.Image:
         if side:
             image.draft("RGB", (side, side))
         return _in_rgb(_upright(image))
+
+
+def open_reduced(source: ImageSource, side: int | None) -> Image.Image:
+    """In any format, as small as a whole factor makes it while both sides keep that many pixels."""
+    image = open_image(source, side)
+    return image.reduce(factor) if side and (factor := min(image.size) // side) > 1 else image
 
 
 def eight_bit(X: Array, limits: tuple[float, float] | None = None) -> Array:
@@ -111,7 +131,9 @@ def pixel_range(X: Array) -> tuple[float, float]:
 def _is_image(value: object) -> bool:
     if isinstance(value, str | os.PathLike):
         return is_image_name(value)
-    return isinstance(value, Image.Image) or (isinstance(value, np.ndarray) and is_image_array(value[None]))
+    return isinstance(value, Image.Image | ChangedImage) or (
+        isinstance(value, np.ndarray) and is_image_array(value[None])
+    )
 
 
 def _from_array(pixels: Array) -> Image.Image:

@@ -12,12 +12,14 @@ import numpy as np
 from fitdoctor._core.measurements import Failure, Fit
 from fitdoctor._core.metrics import Metric
 from fitdoctor._core.types import Array, FloatArray, IntArray, Task
+from fitdoctor._data.descriptions import as_rows
 from fitdoctor._data.ordering import with_every_level_first
 from fitdoctor._data.splits import Fold, Split
+from fitdoctor._data.table import Table
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
 from fitdoctor._evaluation.fit_log import FitLog, Sizes
 from fitdoctor._evaluation.jobs import EVERY_LEARNER, FitJob, FoldContext
-from fitdoctor._learners import Learner
+from fitdoctor._learners import Learner, Preparation
 from fitdoctor._parallel.fingerprint import is_library, modules_in
 from fitdoctor._parallel.job import Outcome
 from fitdoctor._parallel.resources import Resources
@@ -68,6 +70,8 @@ class Evaluator:
         self.log = FitLog(runner)
         self._outcomes: dict[tuple[Hashable, FoldContext, int], Outcome] = {}
         self._seconds: dict[Hashable, tuple[int, float]] = {}  # each learner's largest fit, and its time
+        self._prepared: dict[Preparation | None, tuple[Table, Table]] = {}  # the training table, and the dev table
+        self._prepared_contexts: dict[tuple[Preparation | None, FoldContext], FoldContext] = {}
 
     @property
     def folds(self) -> list[Fold]:
@@ -124,7 +128,7 @@ class Evaluator:
 
     def evaluate(self, requests: Sequence[Request], *, required: bool = False) -> list[Evaluation | Failure | None]:
         """None stands for a model that the budget, the limit on fits or Ctrl-C left out."""
-        jobs = list(self._jobs(requests))
+        jobs = list(self._jobs([each for each in requests if self._prepare(each[0].preparation, required)]))
         by_key = {learner.key: learner for job in jobs for learner in job.learners}
 
         def record(key: Any, outcome: Outcome) -> None:
@@ -155,7 +159,7 @@ class Evaluator:
 
     def outcomes(self, learner: Learner, fidelity: Fidelity) -> list[Outcome | None]:
         """By fold."""
-        return [self._outcomes.get((learner.key, context, size)) for context, size in self._sizes(fidelity)]
+        return [self._outcomes.get((learner.key, context, size)) for context, size in self._sizes(learner, fidelity)]
 
     def dev_predictions(self, evaluation: Evaluation) -> DevPredictions | None:
         """None where the fits kept none."""
@@ -178,8 +182,25 @@ class Evaluator:
             return Evaluation(fits, fidelity.rows)
         return next((outcome for outcome in outcomes if isinstance(outcome, Failure)), None)
 
-    def _sizes(self, fidelity: Fidelity) -> Iterator[tuple[FoldContext, int]]:
+    def _prepare(self, preparation: Preparation | None, required: bool) -> bool:
+        """False where the budget or Ctrl-C leaves no time for it. A scorer that reads X must get it as it is."""
+        if preparation is None or preparation in self._prepared or self.metric.needs_model:
+            return True
+        split = self.split
+        train = replace(split.table, X=as_rows(split.table.X)).take(np.unique(np.hstack([f.train for f in self.folds])))
+
+        def prepare() -> None:
+            table = preparation(split.table, train)
+            self._prepared[preparation] = table, preparation(split.dev_table) if split.has_user_dev else table
+
+        self.runner.prepare(prepare, 0.0 if required or not self.runner.budget else preparation.seconds_for(train.X))
+        return preparation in self._prepared
+
+    def _sizes(self, learner: Learner, fidelity: Fidelity) -> Iterator[tuple[FoldContext, int]]:
         for context in self.contexts[: fidelity.folds]:
+            if tables := self._prepared.get(learner.preparation):
+                prepared = replace(context, table=tables[0], dev_table=tables[1])
+                context = self._prepared_contexts.setdefault((learner.preparation, context), prepared)
             available = len(context.fold.train)
             yield context, available if fidelity.rows >= self._all_rows else min(fidelity.rows, available)
 
@@ -188,7 +209,7 @@ class Evaluator:
         wanted: dict[tuple[FoldContext, Hashable], set[int]] = defaultdict(set)
         learners = {learner.key: learner for learner, _ in requests}
         for learner, fidelity in requests:
-            for context, size in self._sizes(fidelity):
+            for context, size in self._sizes(learner, fidelity):
                 if (learner.key, context, size) in self._outcomes:
                     continue
                 if refusal := learner.refusal(context.table, size):

@@ -18,6 +18,7 @@ from fitdoctor._core.metrics import Metric
 from fitdoctor._core.types import Label, StrPath, Task, TrainingFunction
 from fitdoctor._data.columns import numbers_held_as_text
 from fitdoctor._data.dataset import Dataset, UserData
+from fitdoctor._data.degradation import training_images
 from fitdoctor._data.extremes import in_words
 from fitdoctor._data.given_rows import plain_target
 from fitdoctor._data.splits import Plan, check_enough_rows, split_rows, with_train_dev
@@ -114,6 +115,7 @@ class Experiment:
             seed=self.data.seed,
             dense_table=len(table.X.shape) == 2 and not sparse.issparse(table.X),
             search=self.search,
+            images=training_images(self.data, self.evaluator.folds[0].train, self.evaluator.dev_rows),
         )
 
 

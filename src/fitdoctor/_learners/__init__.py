@@ -8,7 +8,7 @@ from fitdoctor._learners.function.model import holds_function
 from fitdoctor._learners.function.spec import FunctionSpec, function_spec
 from fitdoctor._learners.importing import NamedFunction, NamedModel
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_notes, warning_texts
-from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Trained, Traits
+from fitdoctor._learners.protocol import Cost, Direction, Learner, Preparation, Problem, Scope, Trained, Traits
 from fitdoctor._learners.sklearn.final_model import ignoring_columns, with_threshold
 from fitdoctor._learners.sklearn.model_spec import (
     DEFAULT_MODEL,
@@ -34,6 +34,7 @@ __all__ = [
     "ModelSpec",
     "NamedFunction",
     "NamedModel",
+    "Preparation",
     "Problem",
     "Scope",
     "Trained",

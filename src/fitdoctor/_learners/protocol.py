@@ -13,8 +13,10 @@ from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.measurements import Failure, Inputs
 from fitdoctor._core.predictions import Predictions
 from fitdoctor._core.remedies import RemedyKind
+from fitdoctor._core.results import Remedy
 from fitdoctor._core.training import TrainingTrace
-from fitdoctor._core.types import ColumnName, Estimator, Task
+from fitdoctor._core.types import Array, ColumnName, Estimator, TableLike, Task
+from fitdoctor._data.degradation import TrainingImages
 from fitdoctor._data.table import Table
 from fitdoctor._learners.failures import attempt, cannot_fit
 from fitdoctor._parallel.resources import Resources
@@ -40,6 +42,7 @@ class Problem:
     dense_table: bool = False  # the user's X has rows and columns, and is not sparse
     shifted_columns: tuple[tuple[ColumnName, DevMean], ...] = ()  # from train to dev, the most shifted first
     search: Mapping[str, Sequence[object]] = field(default_factory=dict)  # the user's own values, simplest first
+    images: TrainingImages | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +103,16 @@ class Direction:
     is_penalty: bool = False
     max_rows: float = math.inf  # on more it would take too long
     shares_solver: bool = False  # many of its candidates cost little more than one
+
+
+class Preparation(Hashable, Protocol):
+    """Work that learns nothing from the rows, such as a frozen encoder's. Learners with equal ones share it."""
+
+    def __call__(self, table: Table, train: Table | None = None) -> Table:
+        """The table as their fits take it. `train` is the part that some fit will train on."""
+
+    def seconds_for(self, X: TableLike) -> float:
+        """On one core, for these training rows."""
 
 
 class Learner(Protocol):
@@ -168,6 +181,19 @@ class Learner(Protocol):
     def unvaried(self, varied: set[str]) -> Sequence[str]:
         """The settings that are not among these, where nothing says that they matter less."""
         return ()
+
+    def untested_remedies(self, problem: Problem) -> Sequence[Remedy]:
+        """Those that it knows of and leaves out of its candidates. Each says why."""
+        return ()
+
+    def embeddings(self, X: TableLike) -> Array | None:
+        """A vector for each row, where it has a frozen encoder."""
+        return None
+
+    @property
+    def preparation(self) -> Preparation | None:
+        """Done once before its fits, in the caller's process and on all cores."""
+        return None
 
     def refusal_after(self, failure: Failure) -> Exception:
         """What to raise where the user's own model cannot be fitted."""

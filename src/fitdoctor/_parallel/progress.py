@@ -1,6 +1,8 @@
 """How far the fits are: a bar on a terminal, or, where fits are few and long, a line for each."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from rich import progress
@@ -34,6 +36,15 @@ class Progress:
     def __exit__(self, *exception: object) -> None:
         if not self._display.disable:
             self._display.stop()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work that draws a bar of its own."""
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
 
     def say(self, line: str) -> None:
         if self.in_lines and sys.stderr:

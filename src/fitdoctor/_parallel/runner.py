@@ -186,6 +186,17 @@ class Runner:
         ready = self._cluster or self.workers == 1 or self._local.is_warm(self.workers)
         return 0.0 if ready else SECONDS_TO_START_WORKERS
 
+    def prepare(self, work: Callable[[], None], seconds: float) -> None:
+        """Work that fits wait for, in this process. It is skipped where it would outlast the budget, and Ctrl-C ends it."""
+        if not self.interrupted and (not seconds or seconds < self.seconds_left):
+            try:
+                with self.progress.paused(), self._ctrl_c.deferring(False):
+                    work()
+            except KeyboardInterrupt:
+                self._ctrl_c.pressed = True
+        if self.interrupted and not self._ctrl_c.deferred:
+            raise self.interruption()
+
     def run(
         self, jobs: Sequence[Job], *, required: bool = False, last: bool = False, on_fit: OnFit = lambda *_: None
     ) -> dict[Hashable, Outcome]:

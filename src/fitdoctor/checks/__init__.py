@@ -3,7 +3,7 @@
 from fitdoctor.checks.counts import missing_target
 from fitdoctor.checks.data import check_data
 from fitdoctor.checks.fits import check_failures, check_training, failed_fits, training_health
-from fitdoctor.checks.shift import Shift, find_shifts, shift_examples
+from fitdoctor.checks.shift import Shift, find_shifts, typical_rows
 
 __all__ = [
     "Shift",
@@ -13,6 +13,6 @@ __all__ = [
     "failed_fits",
     "find_shifts",
     "missing_target",
-    "shift_examples",
     "training_health",
+    "typical_rows",
 ]

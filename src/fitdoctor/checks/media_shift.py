@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from fitdoctor._data import image_measures
 from fitdoctor._data.text_measures import word_marks
 
 LEAST_RATIO = 3  # times a word's share of the first set's texts
@@ -27,9 +28,7 @@ COMPARISONS = {
     "punctuation": ("have less punctuation", "have more punctuation"),
     "non_ascii": ("have fewer characters outside ASCII", "have more characters outside ASCII"),
 }
-# A smaller change of the mean cannot be seen, and is often the side effect of another one.
-LEAST_CHANGE = {"sharpness": 0.04, "brightness": 0.03, "contrast": 0.02, "saturation": 0.04, "blockiness": 0.06}
-LEAST_CHANGE |= {"noise": 0.004} | dict.fromkeys(["capitals", "digits", "punctuation", "non_ascii"], 0.005)
+LEAST_CHANGE = image_measures.LEAST_CHANGE | dict.fromkeys(["capitals", "digits", "punctuation", "non_ascii"], 0.005)
 # A description that falls with another one (1), or as it rises (-1), says nothing new: blur and dim light lower noise.
 FOLLOWS = {
     "noise": {"sharpness": 1, "brightness": 1, "contrast": 1, "blockiness": -1, "width": -1},

@@ -13,7 +13,7 @@ from fitdoctor._core.results import Code, Finding
 from fitdoctor._core.types import ColumnName, IntArray, TableLike
 from fitdoctor._data.columns import as_dates, as_numbers, as_words, kind_of
 from fitdoctor._data.dataset import Dataset
-from fitdoctor._data.descriptions import Contents, Example, Medium, as_rows, some_rows
+from fitdoctor._data.descriptions import Contents, Medium, as_rows, some_rows
 from fitdoctor._data.frames import take_rows
 from fitdoctor._data.table import Table
 from fitdoctor._data.text_measures import words_of
@@ -45,6 +45,10 @@ class Shift:
     def in_words(self, second: str = "dev") -> str:
         """For a description, such as "Dev images are blurrier"."""
         return f"{second.capitalize()} {self.subject} {self.comparison}"
+
+    def figures(self, first: str = "train") -> str:
+        statistic, _, before = self.before.replace("standard deviation", "spread of").rpartition(" ")
+        return f"{f'{statistic} {self.measure} ' * bool(statistic)}{self.after}, against {before} in {first}"
 
     @property
     def subject(self) -> str:
@@ -100,19 +104,20 @@ def shifted_columns(first: Table, second: Table, ignore: Collection[ColumnName] 
     return _confirmed(_tests(first, second, ignore, Contents.of(first.X)))
 
 
-def shift_examples(data: Dataset, shift: Shift, count: int = 4) -> tuple[list[Example], list[Example]]:
-    """Typical train and dev items for one of `Shifts.described`: those near their set's median, or with its words."""
-    if (medium := shift.medium) is None:
-        return [], []
-    sides = []
+def typical_rows(data: Dataset, shift: Shift, count: int) -> list[IntArray]:
+    """Of train and of dev, for one of `Shifts.described`: items that stand for their set, and show the difference."""
+    medium, sides = shift.medium, []
+    assert medium is not None
     for is_dev, table in enumerate((data.split.table, data.split.dev_table)):
         frame, rows = as_rows(table.X), _compared_items(table, medium)
         values = medium.describe(frame, rows)["length" if shift.words else shift.measure]
         if shift.words:
             has_words = np.array([not words_of(text).isdisjoint(shift.words) for text in medium.items(frame, rows)])
             values = values[has_words == is_dev]
-        sides.append(medium.examples(frame, rows[(values.dropna() - values.median()).abs().nsmallest(count).index]))
-    return sides[0], sides[1]
+        # Where only some of the dev items differ, the median one may not.
+        aim = values.quantile(0.5 + shift.direction * (1 - shift.distance) / 2 * (is_dev and not shift.words))
+        sides.append(rows[(values.dropna() - aim).abs().nsmallest(count).index])
+    return sides
 
 
 def _tests(first: Table, second: Table, ignore: Collection[ColumnName], contents: Contents) -> list[Shift]:
@@ -177,7 +182,7 @@ def _finding(code: Code, first: str, second: str, shifts: Sequence[Shift], fix: 
     sentences, real = [], [s for s in shifts if not s.medium]
     for medium in dict.fromkeys(s.medium for s in shifts if s.medium):
         some = [s for s in shifts if s.medium == medium][:MOST_LISTED_SHIFTS]
-        clauses = [f"{s.comparison} ({_figures(s, first)})" for s in some]
+        clauses = [f"{s.comparison} ({s.figures(first)})" for s in some]
         sentences.append(f"{second.capitalize()} {some[0].subject} {', and '.join(clauses)}.")
     if real:
         columns = ", ".join(f"{str(s.column)!r} ({s.before} against {s.after})" for s in real[:MOST_LISTED_SHIFTS])
@@ -186,11 +191,6 @@ def _finding(code: Code, first: str, second: str, shifts: Sequence[Shift], fix: 
     texts = [s.medium.name for s in shifts if s.medium and s.medium.kind == "text"]
     names = dict.fromkeys([*(str(s.column) for s in shifts), *texts])
     return Finding(code.value, " ".join([*sentences, fix]), tuple(names))
-
-
-def _figures(shift: Shift, first: str) -> str:
-    statistic, _, before = shift.before.replace("standard deviation", "spread of").rpartition(" ")
-    return f"{f'{statistic} {shift.measure} ' * bool(statistic)}{shift.after}, against {before} in {first}"
 
 
 def _sparse_frames(first: TableLike, second: TableLike) -> list[pd.DataFrame]:

@@ -20,10 +20,11 @@ from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.experiment import Experiment, Options, check_reference, set_up
 from fitdoctor._evaluation.first_fits import first_fits
 from fitdoctor._evaluation.scorers import Scorer
-from fitdoctor._learners import Model
+from fitdoctor._learners import DEFAULT_MODEL, Model
 from fitdoctor._parallel.runner import Runner
 from fitdoctor._report.wording import action
 from fitdoctor.diagnosis.curves import curve_and_forecast, measure_learning_curve
+from fitdoctor.diagnosis.differences import differences
 from fitdoctor.diagnosis.remedies import new_features, try_remedies
 from fitdoctor.diagnosis.result import Diagnosis, Run
 from fitdoctor.diagnosis.surface import decision_surface
@@ -38,7 +39,7 @@ NO_PREDICTIONS = "The model gave no usable predictions, so there are no errors t
 def diagnose(
     X: TableLike,
     y: ArrayLike,
-    model: Model | TrainingFunction = "linear",
+    model: Model | TrainingFunction = DEFAULT_MODEL,
     *,
     task: Task | None = None,
     metric: str | Scorer | None = None,
@@ -64,8 +65,9 @@ def diagnose(
     y : array-like
         The target. Rows where it is missing are left out.
     model : str, estimator or function
-        A preset ("linear", "network", "forest", "boosting", "knn"), a scikit-learn-compatible estimator, or a
-        function `train(X, y, *, lr=1e-3, ..., seed=0)` that returns something that predicts.
+        A preset ("linear", "network", "forest", "boosting", "knn", "text", "image"), a scikit-learn-compatible
+        estimator, or a function `train(X, y, *, lr=1e-3, ..., seed=0)` that returns something that predicts. By
+        default "linear", or "image" where X holds images.
     task : {"regression", "classification"}, optional
         By default the estimator decides, or else the target.
     metric : str or scorer, optional
@@ -172,7 +174,8 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
 
     # 6. Read the errors that remain.
     predictions = evaluator.dev_predictions(user_model)
-    errors = dev_errors(data, predictions, experiment.metric.positive) if predictions else None
+    vectors = learner.embeddings(data.split.dev_table.X)
+    errors = dev_errors(data, predictions, experiment.metric.positive, embeddings=vectors) if predictions else None
 
     notes = [*experiment.notes, *first.notes, *tried.notes, *runner.notes]
     if tried.unreached:
@@ -180,7 +183,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     if reference is not None and lowest.high < reference:
         notes.append(f"A model reached {figure(lowest.value)}, so your reference is not the best possible error.")
     more_rows = more_data(forecast, dev, user_model.rows, verdict, label=metric_label(metric))
-    untestable = [more_rows, new_features(lacks_features, errors)]
+    untestable = [more_rows, *learner.untested_remedies(problem), new_features(lacks_features, errors)]
     diagnosis = Diagnosis(
         verdict=verdict,
         reason=reason,
@@ -200,6 +203,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         outlook=forecast,
         training=first.divergence.trace if first.divergence else user_model.fits[0].trace,
         errors=errors,
+        differences=differences(data, shifts.described, problem.images),
         notes=(*notes, *[NO_PREDICTIONS] * (errors is None)),
         run=run,
     )

@@ -15,6 +15,7 @@ from fitdoctor._core.training import TrainingTrace
 from fitdoctor._core.types import Array, FloatArray, StrPath, Task
 from fitdoctor._io import json_results
 from fitdoctor._report.html import framed
+from fitdoctor.diagnosis.differences import Difference
 from fitdoctor.diagnosis.page import diagnosis_page
 from fitdoctor.diagnosis.summary import plain_summary
 from fitdoctor.errors import ErrorAnalysis
@@ -169,6 +170,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     training: TrainingTrace | None = None
     errors: ErrorAnalysis | None = None  # None only where a note says why
     picture: DecisionSurface | None = None
+    differences: tuple[Difference, ...] = ()
     notes: tuple[str, ...]
     run: Run
 

@@ -16,7 +16,7 @@ from rich.file_proxy import FileProxy
 from fitdoctor._core.exceptions import InputError, listed
 from fitdoctor._core.formatting import counted
 from fitdoctor._core.types import Array, StrPath
-from fitdoctor._data.images import LEAST_SIDE, READ_ERRORS, is_image_column, open_image
+from fitdoctor._data.images import LEAST_SIDE, READ_ERRORS, ChangedImage, is_image_column, open_image
 from fitdoctor.embeddings.cache import CacheOption, VectorCache
 from fitdoctor.embeddings.items import Item, ItemKind, item_frame, items_in, key_of
 from fitdoctor.embeddings.sources import DEFAULTS, EncoderFiles, locate
@@ -127,7 +127,8 @@ def _is_readable(item: Item) -> bool:
 
 
 def _report_unreadable(items: Sequence[Item], encoded: Sequence[bool]) -> None:
-    failed = ((row, item) for row, item in enumerate(items) if item is not None and not encoded[row])
+    originals = ((row, item) for row, item in enumerate(items) if not isinstance(item, ChangedImage | None))
+    failed = ((row, item) for row, item in originals if not encoded[row])
     if not (names := [item if isinstance(item, str | os.PathLike) else f"row {row}" for row, item in failed]):
         return
     if len(names) > sum(encoded):

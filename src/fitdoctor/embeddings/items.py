@@ -17,7 +17,7 @@ from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.types import ColumnName
 from fitdoctor._data.columns import kind_of
 from fitdoctor._data.frames import as_frame, column_names
-from fitdoctor._data.images import ImageSource, is_image_array, is_image_column
+from fitdoctor._data.images import ChangedImage, ImageSource, is_image_array, is_image_column
 
 ItemKind = Literal["text", "image"]
 Item = ImageSource | None  # a text is a str, as a path may be; None is a missing image
@@ -60,6 +60,9 @@ def key_of(kind: ItemKind, item: Item) -> bytes | None:
     """A digest of its content. None where there is none to read."""
     if kind == "text":
         return hashlib.sha256(str(item).encode()).digest()
+    if isinstance(item, ChangedImage):
+        source, changes = key_of(kind, item.source), repr((item.changes.stated, item.number))
+        return source and hashlib.sha256(source + changes.encode()).digest()
     if isinstance(item, str | os.PathLike):
         try:
             return file_digest(Path(item))

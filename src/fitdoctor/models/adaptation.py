@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import optimize, special
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin
-from sklearn.utils import Tags, get_tags
-from sklearn.utils.metaestimators import available_if
+from sklearn.base import BaseEstimator, TransformerMixin
 
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.types import Array, ColumnName, Estimator, FloatArray, TableLike
 from fitdoctor._data.columns import as_numbers, as_words, kind_of
 from fitdoctor._data.frames import as_frame, column_names, is_polars
 from fitdoctor.models.composition import unfitted_copy
+from fitdoctor.models.fit_wrapper import FitWrapper
 from fitdoctor.models.routing import fit_model, takes_weights
 
 SLACK = 0.05  # lets the weighted means miss their targets, which may lie outside the training rows' range
@@ -56,11 +55,7 @@ class MuteColumns(TransformerMixin, BaseEstimator):
         return frame if column_names(X) else frame.to_numpy()
 
 
-def _has(method: str) -> Any:
-    return available_if(lambda self: hasattr(self.estimator, method))
-
-
-class Reweighted(MetaEstimatorMixin, BaseEstimator):
+class Reweighted(FitWrapper):
     """Fit an estimator with row weights that move the training rows toward the given column means.
 
     Parameters
@@ -91,27 +86,6 @@ class Reweighted(MetaEstimatorMixin, BaseEstimator):
         weights = weights if sample_weight is None else weights * np.asarray(sample_weight)
         self.estimator_ = fit_model(unfitted_copy(self.estimator), X, y, weights)
         return self
-
-    def predict(self, X: TableLike) -> Array:
-        return self.estimator_.predict(X)
-
-    @_has("predict_proba")
-    def predict_proba(self, X: TableLike) -> FloatArray:
-        return self.estimator_.predict_proba(X)
-
-    @_has("decision_function")
-    def decision_function(self, X: TableLike) -> FloatArray:
-        return self.estimator_.decision_function(X)
-
-    def score(self, X: TableLike, y: ArrayLike) -> float:
-        return self.estimator_.score(X, y)
-
-    @property
-    def classes_(self) -> Array:
-        return self.estimator_.classes_
-
-    def __sklearn_tags__(self) -> Tags:
-        return get_tags(self.estimator)
 
     def _distances(self, frame: pd.DataFrame) -> FloatArray:
         """The distance of each row from each target mean, in standard deviations."""

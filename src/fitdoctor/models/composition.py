@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from fitdoctor._core.exceptions import InputError, suggestion
 from fitdoctor._core.types import Estimator
+from fitdoctor.models.fit_wrapper import FitWrapper
 
 COLUMN_LISTS = ("cat_features", "text_features", "embedding_features")  # CatBoost's
 # Estimators that only wrap another, and the parameter that holds it.
@@ -45,6 +46,8 @@ def final_estimator_of(model: Estimator) -> FinalEstimator:
         outer = final.estimator
         if isinstance(outer, Pipeline):
             name, inner = outer.steps[-1]
+        elif isinstance(outer, FitWrapper):
+            name, inner = "estimator", outer.estimator
         elif search_grids(outer) and isinstance(inner := getattr(outer, "estimator", None), Pipeline):
             name = "estimator"  # steps can join a pipeline without renaming the grid
         elif (name := WRAPPERS.get(type(outer))) is None or (inner := getattr(outer, name)) is None:

@@ -7,15 +7,20 @@ from typing import Self
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.utils.validation import check_is_fitted
 
 from fitdoctor._core.exceptions import InputError, listed
 from fitdoctor._core.formatting import counted
-from fitdoctor._core.types import ColumnName, StrPath, TableLike
+from fitdoctor._core.types import ColumnName, Estimator, StrPath, TableLike
 from fitdoctor._data.columns import as_words, kind_of
 from fitdoctor._data.frames import column_names
 from fitdoctor._data.images import is_image_column
 from fitdoctor.embeddings import DEFAULTS, EncoderFiles, ItemKind, columns_holding, embeddings_of, item_frame, locate
+from fitdoctor.models.adaptation import MuteColumns
+from fitdoctor.models.composition import split_pipeline
+from fitdoctor.models.fit_wrapper import FitWrapper
+from fitdoctor.models.steps import DropColumns
 
 NEEDED = {"text": "a list or a column of texts", "image": "an array of images, or a column of their files' paths"}
 
@@ -109,3 +114,13 @@ class Embed(TransformerMixin, BaseEstimator):
         if not found:
             raise InputError(f"X holds no {self.kind}s. Give {NEEDED[self.kind]}, or use a preset such as 'linear'.")
         return found
+
+
+def leading_embed(model: Estimator) -> Embed | None:
+    """The first step, where it is an `Embed` and whatever comes before it leaves the items as they are."""
+    preprocessors, last = split_pipeline(model)
+    if steps := [step for step in preprocessors if type(step) not in (DropColumns, MuteColumns)]:
+        return steps[0] if type(steps[0]) is Embed else None
+    if isinstance(last, FitWrapper):
+        return leading_embed(last.estimator)
+    return leading_embed(last.regressor) if type(last) is TransformedTargetRegressor else None

@@ -25,6 +25,7 @@ from sklearn.utils.validation import has_fit_parameter
 from fitdoctor._core.types import Array, Estimator, FloatArray, IntArray, TableLike
 from fitdoctor._data.frames import as_frame
 from fitdoctor.models.composition import search_grids
+from fitdoctor.models.fit_wrapper import FitWrapper
 
 AnyEstimator = TypeVar("AnyEstimator", bound=Estimator)
 # These hand their parts every row, in order.
@@ -121,6 +122,8 @@ def _weights_keywords(model: Any) -> list[str]:
         return sorted({"sample_weight", *_weights_keywords(model.estimator)})
     if search_grids(model) or type(model) is RFE:
         return _weights_keywords(model.estimator)
+    if isinstance(model, FitWrapper):
+        return ["sample_weight"] * takes_weights(model.estimator)
     if isinstance(model, PASS_ON_WEIGHTS) and model.estimator is not None:
         return ["sample_weight"] * has_fit_parameter(model.estimator, "sample_weight")
     if isinstance(members := getattr(model, "estimators", None), list):  # voting and stacking pass them on by that name

@@ -13,6 +13,7 @@ from fitdoctor._core.types import Array, BoolArray, Estimator
 # Classes alone, and only those that hold settings and arrays. No function of ours is trusted.
 # Model files name them by these paths, so a path is never changed or removed, and its class stays there.
 OURS = (
+    "fitdoctor.models.augmentation.Augmented",
     "fitdoctor.models.blend.BlendClassifier",
     "fitdoctor.models.blend.BlendRegressor",
     "fitdoctor.models.embed.Embed",

@@ -34,7 +34,7 @@ class AllFamiliesSearch:
         self._board, self._start, self._networks = board, start, networks
         self._evaluator, self._runner = board.evaluator, board.runner
         self._can_blend = not self._evaluator.metric.needs_model
-        self._untried = portfolio(board.problem, max(board.final_rows), self._evaluator.metric)  # by family
+        self._untried = portfolio(board.problem, max(board.final_rows), self._evaluator.metric, start)  # by family
         budget = self._runner.budget
         self._core_seconds = budget * self._runner.workers if budget else UNBUDGETED_SECONDS
         self._blend_shares: Counter[str] = Counter()  # each family's weight in the best blend so far

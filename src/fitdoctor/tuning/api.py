@@ -95,7 +95,7 @@ def tune(
     )
     options = Options(task=task, metric=metric, positive=positive, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache)
     options = replace(options, max_fits=max_fits, search=search)
-    experiment = set_up(UserData(X, y, roles, dev, test), "linear" if model is None else model, options)
+    experiment = set_up(UserData(X, y, roles, dev, test), model, options)
     data, evaluator = experiment.data, experiment.evaluator
     plan, positive = plan_final_fits(data, evaluator), positive_class(experiment, positive)
     if goal := checked_goal(experiment, required, costs, positive):
@@ -121,7 +121,8 @@ def tune(
         threshold, errors, notes = chosen.threshold, chosen.errors, [*chosen.notes, *notes]
     else:
         predictions = searched.choice.dev_predictions(evaluator)
-        errors = dev_errors(data, predictions, positive) if predictions else None
+        vectors = experiment.learner.embeddings(data.split.dev_table.X)
+        errors = dev_errors(data, predictions, positive, embeddings=vectors) if predictions else None
 
     # 3. Score the test rows, once.
     score = None if plan.test is None else score_test_rows(tested, plan.test, experiment.metric)

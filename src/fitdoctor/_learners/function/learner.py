@@ -12,6 +12,7 @@ from typing import Self
 
 from fitdoctor._core.exceptions import InputError, cause_of
 from fitdoctor._core.measurements import Failure, Inputs
+from fitdoctor._core.remedies import IMAGES_LIKE_DEV
 from fitdoctor._core.types import ColumnName, Estimator, Task, TrainingFunction
 from fitdoctor._data.table import Table
 from fitdoctor._learners import usual_settings
@@ -21,9 +22,10 @@ from fitdoctor._learners.function.outputs import NotFiniteError, UnreadableOutpu
 from fitdoctor._learners.function.signature import WEIGHTS_NAME, Signature
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_texts
 from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Trained, Traits
-from fitdoctor._learners.source import in_brief, keywords
+from fitdoctor._learners.source import imported, in_brief, keywords
 from fitdoctor._parallel.fingerprint import is_library
 from fitdoctor._parallel.resources import Resources
+from fitdoctor.models.augmentation import with_augmentation
 
 LEFT_ALONE = Resources(portable=False, one_thread=False, quiet=False, user_code=True)
 
@@ -39,6 +41,7 @@ class FunctionLearner(Learner):
     imported_from: str | None = None  # "module:name", where the command line named it
     preset_settings: Mapping[str, object] = field(default_factory=dict)  # by --set, and so part of `train`
     changed: Mapping[str, object] = field(default_factory=dict)
+    augmentation: tuple[str, Mapping[str, object]] | None = None  # in words, and the arguments
     repeat: int = 0  # how often it was reseeded
 
     @property
@@ -47,11 +50,11 @@ class FunctionLearner(Learner):
 
     @property
     def key(self) -> Hashable:
-        return repr(self.changed), self.repeat
+        return repr(self.changed), repr(self.augmentation), self.repeat
 
     @property
     def identity(self) -> object:
-        return self.train, self.changed, self.seed, self.repeat
+        return self.train, self.changed, self.augmentation, self.seed, self.repeat
 
     @property
     def params(self) -> dict[str, object]:
@@ -59,20 +62,26 @@ class FunctionLearner(Learner):
 
     @property
     def settings(self) -> dict[str, object] | None:
-        return dict(self.changed) or None
+        return None if self.augmentation else dict(self.changed) or None
 
     @property
     def detail(self) -> str:
-        return ", ".join(f"{name}={in_brief(value)}" for name, value in self.changed.items())
+        settings = [f"{name}={in_brief(value)}" for name, value in self.changed.items()]
+        return ", ".join([self.augmentation[0], *settings] if self.augmentation else settings)
 
     @cached_property
     def code(self) -> str:
-        imports, function = {"from functools import partial"}, "model"
+        imports: set[str] = set()
+        function = "model"
         if self.imported_from:
             module, _, function = self.imported_from.partition(":")
             imports.add(f"from {module} import {function}")
-        arguments = filter(None, [function, keywords({**self.preset_settings, **self.changed}, imports)])
-        return "\n".join([*sorted(imports), "", f"model = partial({', '.join(arguments)})", ""])
+        if self.augmentation:
+            function = f"{imported(with_augmentation, imports)}({function}, {keywords(self.augmentation[1], imports)})"
+        if (settings := keywords({**self.preset_settings, **self.changed}, imports)) or not self.augmentation:
+            imports.add("from functools import partial")
+            function = f"partial({', '.join(filter(None, [function, settings]))})"
+        return "\n".join([*sorted(imports), "", f"model = {function}", ""])
 
     @property
     def estimator(self) -> Estimator:
@@ -123,12 +132,19 @@ class FunctionLearner(Learner):
         return InputError(f"The first fit of {self.name} raised an error.", details=f"{frames}{cause}".rstrip())
 
     def candidates(self, problem: Problem, scope: Scope = "family") -> Sequence[Direction]:
-        return list(usual_settings.directions(self, self.params, problem.search)) if scope == "family" else []
+        if scope != "family":
+            return []
+        directions = list(usual_settings.directions(self, self.params, problem.search))
+        if (images := problem.images) and images.like_dev and not self.augmentation:
+            augmented = replace(self, augmentation=(images.like_dev.summary, images.arguments(images.like_dev)))
+            directions.insert(0, Direction(IMAGES_LIKE_DEV, self, (augmented,), costly=True))
+        return directions
 
     def unvaried(self, varied: set[str]) -> Sequence[str]:
         return [name for name in self.signature.settings if name not in varied]
 
     def cost(self, problem: Problem, rows: int) -> Cost:
+        rows *= 2 if self.augmentation else 1
         return Cost(rows / 1000 * math.prod(usual_settings.cost_factors(self.params)), 1, self.name)
 
     def full_name(self, setting: str) -> str:
@@ -148,7 +164,8 @@ class FunctionLearner(Learner):
 
     def _model(self, drop: Sequence[ColumnName] = ()) -> FunctionModel:
         seed = {name: (self.seed + self.repeat) % 2**32} if (name := self.signature.seed_name) else {}
-        return FunctionModel(partial(self.train, **self.changed, **seed), self.task, self.classes, drop)
+        train = with_augmentation(self.train, **self.augmentation[1]) if self.augmentation else self.train
+        return FunctionModel(partial(train, **self.changed, **seed), self.task, self.classes, drop)
 
     def _fitted(self, train: Table) -> FunctionModel:
         weighted = self.signature.takes_weights and train.weights is not None

@@ -16,7 +16,8 @@ from fitdoctor._core import remedies
 from fitdoctor._core.exceptions import listed
 from fitdoctor._core.measurements import UNLIKE_SCALES
 from fitdoctor._learners import usual_settings
-from fitdoctor._learners.protocol import Direction, Problem, Scope
+from fitdoctor._learners.protocol import Direction, Learner, Problem, Scope
+from fitdoctor._learners.sklearn.augmentation import augmentations
 from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.changes import Wrapper
 from fitdoctor._learners.sklearn.families import family_of
@@ -36,6 +37,7 @@ FEW_COLUMNS = 6  # models that bend by themselves get only the products of the b
 MOST_ROWS_FOR_SLOW_FAMILIES = 70_000  # a forest or neighbours on more would take longer than the rest of the diagnosis
 MANY_ROWS = 5000  # from here a lighter forest is about as good, and three times as quick
 OTHER_FAMILIES = ("boosting", "linear", "forest", "knn")
+MOST_BOOSTED_CLASSES = 10  # of texts or images: each round grows a tree for every class, on hundreds of columns
 SHIFTED_COUNTS = (1, 2, 4, 8)  # of the most shifted columns
 CLIP = Wrapper(make_pipeline, "outliers clipped", before=ClipToRange())
 SCALED_TARGET = Wrapper(TransformedTargetRegressor, "scaled target", params={"transformer": StandardScaler()})
@@ -50,7 +52,8 @@ def within_family(learner: SklearnLearner, problem: Problem) -> Iterator[Directi
     searched = searched_params(learner.base.estimator)
     unfamiliar = {name: value for name, value in learner.unfamiliar_params.items() if name not in searched}
     by_name = usual_settings.directions(learner, unfamiliar, problem.search)
-    for direction in (*known, *by_name, _scaling(learner, problem), *_features(learner, problem)):
+    augmented = (direction for direction, obstacle in augmentations(learner, problem) if not obstacle)
+    for direction in (*augmented, *known, *by_name, _scaling(learner, problem), *_features(learner, problem)):
         changed = tuple(each for each in direction.candidates if each.key != direction.start.key)
         if changed and not (has_terms and direction.kind == remedies.MORE_TERMS):
             yield replace(direction, costly=costly, candidates=changed)
@@ -88,9 +91,9 @@ def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direct
         slow = name in ("forest", "knn")
         if name == learner.family.name or (slow and problem.inputs.sparse and problem.columns > 1000):
             continue
-        base = BaseModel.of_preset(name, problem.task).behind(learner.base.encoding)
-        other = type(learner)(base.seeded(problem.seed, learner.base.hidden_columns))
-        variants = [other]
+        if name == "boosting" and _too_slow_to_boost(learner, problem):
+            continue
+        variants = [other := _preset_in_place_of(learner, name, problem)]
         if name == "linear":
             curved = other.with_step(AddTerms(problem.task, 2, KNOTS, 2 * FEW_COLUMNS))
             variants.append(curved.with_final_params(l2=10.0))
@@ -101,6 +104,29 @@ def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direct
         max_rows = MOST_ROWS_FOR_SLOW_FAMILIES if slow else math.inf
         for each in variants:
             yield Direction(remedies.switch_to(other.name), learner, (each,), costly=True, max_rows=max_rows)
+
+
+def left_out(learner: SklearnLearner, problem: Problem) -> Iterator[tuple[remedies.RemedyKind, Learner, str]]:
+    """The changes that would cost too much to try unasked, each with the reason and a way to try it."""
+    for direction, obstacle in augmentations(learner, problem):
+        if obstacle:
+            yield direction.kind, direction.candidates[0], f"{obstacle} To try it, diagnose the model of this code."
+    if (offer := learner.base.offer) and offer.obstacle:
+        how = f'To try it, run again with --model {offer.encoding.kind} (model="{offer.encoding.kind}").'
+        yield remedies.PRETRAINED, learner.pretrained(offer, problem), f"{offer.obstacle} {how}"
+    if learner.family.name != "boosting" and _too_slow_to_boost(learner, problem):
+        other = _preset_in_place_of(learner, "boosting", problem)
+        why = f"With {problem.classes:,} classes, one fit would outlast all the others."
+        yield remedies.switch_to(other.name), other, f"{why} To try it, diagnose the model of this code."
+
+
+def _too_slow_to_boost(learner: SklearnLearner, problem: Problem) -> bool:
+    return bool(learner.base.encoding or learner.base.offer) and problem.classes > MOST_BOOSTED_CLASSES
+
+
+def _preset_in_place_of(learner: SklearnLearner, name: str, problem: Problem) -> SklearnLearner:
+    base = BaseModel.of_preset(name, problem.task).behind(learner.base.encoding)
+    return type(learner)(base.seeded(problem.seed, learner.base.hidden_columns))
 
 
 BY_SCOPE: dict[Scope, Callable[[SklearnLearner, Problem], Iterable[Direction]]] = {

@@ -26,6 +26,7 @@ def cost_of(learner: "SklearnLearner", problem: Problem, rows: int) -> Cost:
     # Added terms change a linear model's time more than the formula can tell.
     has_terms = learner.family.linear and any(isinstance(step, AddTerms) for step in learner.steps)
     kind = type(learner.base.final.estimator).__name__, has_terms
+    rows *= 1 + (learner.copies.count if learner.copies else 0)
     return Cost(OVERHEAD + _seconds(learner, problem, rows, width), width, kind)
 
 

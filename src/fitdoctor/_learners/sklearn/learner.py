@@ -1,7 +1,6 @@
 """The learner for scikit-learn-compatible estimators: a base model and a few changes."""
 
 import math
-import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -15,22 +14,24 @@ from sklearn.base import TransformerMixin
 from sklearn.pipeline import make_pipeline
 
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.remedies import PRETRAINED
 from fitdoctor._core.results import Remedy
 from fitdoctor._core.types import Array, Estimator, TableLike
+from fitdoctor._data.image_copies import Copies
 from fitdoctor._data.table import Table
-from fitdoctor._learners.protocol import Cost, Direction, Learner, Problem, Scope, Sharing, Trained, Traits
+from fitdoctor._learners.protocol import Cost, Direction, Learner, Preparation, Problem, Scope, Sharing, Trained, Traits
 from fitdoctor._learners.sklearn import candidates, costs, fitting, inspection, limits
 from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.changes import Wrapper, code_to_insert_steps, describe_step, insert_steps
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.hyperparameters import Family
-from fitdoctor._learners.sklearn.pretrained import Encoding, Offer, leading_embed
+from fitdoctor._learners.sklearn.pretrained import CopyEncoding, Offer
 from fitdoctor._learners.source import in_brief, keywords
 from fitdoctor._parallel.resources import Resources
 from fitdoctor.embeddings import DEFAULTS
 from fitdoctor.models import kernel
+from fitdoctor.models.augmentation import Augmented, copies_of
 from fitdoctor.models.composition import copy_with, full_name, split_pipeline
+from fitdoctor.models.embed import leading_embed
 from fitdoctor.models.linear import LinearModel, LinearRegressor, is_plain_linear
 from fitdoctor.models.routing import takes_weights
 from fitdoctor.models.steps import DropColumns
@@ -146,23 +147,30 @@ class SklearnLearner(Learner):
         return Sharing(preprocessing, solver, incremental=type(self.model) is LinearRegressor)
 
     @cached_property
-    def preparation(self) -> Encoding | None:
+    def copies(self) -> Copies | None:
+        """Those of the images that it trains on too."""
+        return next((copies_of(part) for _, part in inspection.parts_of(self.model) if type(part) is Augmented), None)
+
+    @cached_property
+    def preparation(self) -> Preparation | None:
         """None behind a step that changes the items. Then each fit looks its own up in the cache."""
-        return self.base.encoding if self.base.encoding and leading_embed(self.model) else None
+        if not (encoding := self.base.encoding) or not leading_embed(self.model):
+            return None
+        return CopyEncoding(encoding, self.copies) if self.copies else encoding
 
     def embeddings(self, X: TableLike) -> Array | None:
-        if self.base.encoding is None:
+        if not (encoding := self.base.encoding):
             return None
-        with warnings.catch_warnings(action="ignore"):  # the notes have them
-            frame = (step := self.base.encoding.step).fit_transform(X)
-        return frame[step.vector_columns(frame)].to_numpy()
+        frame = encoding.vectors_in_place(X)
+        return frame[encoding.step.vector_columns(frame)].to_numpy()
 
     def untested_remedies(self, problem: Problem) -> Sequence[Remedy]:
-        if not (offer := self.base.offer) or not offer.obstacle:
-            return []
-        other, kind = self.pretrained(offer, problem), offer.encoding.kind
-        remedy = PRETRAINED.untested(f'{offer.obstacle} To try it, run again with --model {kind} (model="{kind}").')
-        return [structs.replace(remedy, keeps_family=False, code=other.code, estimator=other.estimator)]
+        return [
+            structs.replace(
+                kind.untested(why), keeps_family=kind.keeps_family, code=each.code, estimator=each.estimator
+            )
+            for kind, each, why in candidates.left_out(self, problem)
+        ]
 
     def pretrained(self, offer: Offer, problem: Problem) -> Self:
         base = replace(BaseModel.of_preset(offer.encoding.kind, problem.task), encoding=offer.encoding)

@@ -16,12 +16,12 @@ from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.data_form import DataForm
 from fitdoctor._learners.sklearn.inspection import parts_of, tags_of
 from fitdoctor._learners.sklearn.learner import SklearnLearner
-from fitdoctor._learners.sklearn.pretrained import encode_ahead, items_held, leading_embed, offer_for
+from fitdoctor._learners.sklearn.pretrained import encode_ahead, items_held, offer_for
 from fitdoctor._learners.sklearn.suitability import check_predicts, check_suits, fitted_parts
 from fitdoctor._learners.source import imported, keywords
 from fitdoctor.embeddings import UnavailableError, item_frame
 from fitdoctor.models.composition import final_estimator_of, full_name, unfitted_copy, with_settings
-from fitdoctor.models.embed import Embed
+from fitdoctor.models.embed import Embed, leading_embed
 from fitdoctor.models.presets import PRESETS
 
 TASKS: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}

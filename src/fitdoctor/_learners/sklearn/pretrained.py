@@ -1,17 +1,18 @@
 """A model's frozen encoder, which is run once for all fits, and the offer of one to a model that has none."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.compose import TransformedTargetRegressor
 
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.types import ColumnName, Estimator, TableLike
+from fitdoctor._core.types import ColumnName, TableLike
 from fitdoctor._data.dataset import UserData
 from fitdoctor._data.frames import without_columns
+from fitdoctor._data.image_copies import Copies
 from fitdoctor._data.table import Table
 from fitdoctor._learners.failures import attempt
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_texts
@@ -24,10 +25,7 @@ from fitdoctor.embeddings import (
     locate,
     seconds_to_encode,
 )
-from fitdoctor.models.adaptation import MuteColumns, Reweighted
-from fitdoctor.models.composition import split_pipeline
 from fitdoctor.models.embed import Embed
-from fitdoctor.models.steps import DropColumns
 
 KINDS: tuple[ItemKind, ...] = ("image", "text")  # a table with both gains more from its images
 BEARABLE_SECONDS = 90  # of encoding on one core, for a remedy that the user did not ask for
@@ -40,16 +38,45 @@ class Encoding:
     kind: ItemKind
     encoder: str | None = None
     columns: tuple[ColumnName, ...] | None = None  # None where X holds nothing else
-    seconds: float = 0.0  # that the items not yet in the cache will take
 
     @property
     def step(self) -> Embed:
         return Embed(self.kind, self.encoder, None if self.columns is None else list(self.columns))
 
-    def __call__(self, table: Table) -> Table:
+    def __call__(self, table: Table, train: Table | None = None) -> Table:
         """Where this fails, so will the fits, which report it."""
-        X = attempt(lambda: self.step.fit_transform(table.X))
+        X = attempt(lambda: self.vectors_in_place(table.X))
         return table if isinstance(X, Failure) else replace(table, X=X)
+
+    def vectors_in_place(self, X: TableLike) -> pd.DataFrame:
+        with warnings.catch_warnings(action="ignore"):  # the notes have them
+            return self.step.fit_transform(X)
+
+    def seconds_for(self, X: TableLike) -> float:
+        frame = item_frame(X)
+        names = [name for name in self.columns or () if name in frame] or frame.columns[:1]
+        files = locate(self.encoder or DEFAULTS[self.kind], download=False)
+        return seconds_to_encode(self.kind, pd.concat([frame[name] for name in names]), files)
+
+
+@dataclass(frozen=True)
+class CopyEncoding:
+    """A `Preparation` that fills the cache for `Augmented`, whose fits need the images themselves to find their copies."""
+
+    encoding: Encoding
+    copies: Copies
+
+    def __call__(self, table: Table, train: Table | None = None) -> Table:
+        if train is not None:
+            attempt(lambda: replace(self.encoding, columns=None).vectors_in_place(self._copies_in(train.X)))
+        return table
+
+    def seconds_for(self, X: TableLike) -> float:
+        return self.encoding.seconds_for(self._copies_in(X))
+
+    def _copies_in(self, X: TableLike) -> pd.Series:
+        frame, name = self.copies.images_in(X)
+        return self.copies.of(frame[name])
 
 
 @dataclass(frozen=True)
@@ -58,15 +85,6 @@ class Offer:
 
     encoding: Encoding
     obstacle: str = ""  # why it is not tried
-
-
-def leading_embed(model: Estimator) -> Embed | None:
-    """The first step, where it is an `Embed` and whatever comes before it leaves the items as they are."""
-    preprocessors, last = split_pipeline(model)
-    if steps := [step for step in preprocessors if type(step) not in (DropColumns, MuteColumns)]:
-        return steps[0] if type(steps[0]) is Embed else None
-    holder = {Reweighted: "estimator", TransformedTargetRegressor: "regressor"}.get(type(last))
-    return leading_embed(getattr(last, holder)) if holder else None
 
 
 def encode_ahead(step: Embed, data: UserData) -> tuple[Encoding, list[str]]:
@@ -95,18 +113,17 @@ def offer_for(data: UserData) -> Offer | None:
     kind, columns = held
     encoding = Encoding(kind, None, tuple(columns))
     try:
-        files = locate(DEFAULTS[kind], download=False)
+        seconds = sum(map(encoding.seconds_for, _features(data)))
     except UnavailableError as error:
         return Offer(encoding, str(error))
-    frames = [item_frame(X) for X in _features(data, with_test=False)]
-    cells = pd.concat([frame[name] for frame in frames for name in columns if name in frame])
-    if (seconds := seconds_to_encode(kind, cells, files)) > BEARABLE_SECONDS:
-        return Offer(
-            encoding, f"Encoding {len(cells):,} {kind}s would take about {seconds / 60:,.0f} minutes on a core."
-        )
-    return Offer(replace(encoding, seconds=seconds))
+    return Offer(encoding, too_long(seconds, f"the {kind}s"))
 
 
-def _features(data: UserData, with_test: bool = True) -> Iterator[TableLike]:
-    others = filter(None, [data.dev, data.test if with_test else None])
+def too_long(seconds: float, items: str) -> str:
+    """Empty where a remedy may take that long."""
+    return f"Encoding {items} would take about {seconds / 60:,.0f} minutes on a core." * (seconds > BEARABLE_SECONDS)
+
+
+def _features(data: UserData) -> Iterator[TableLike]:
+    others = filter(None, [data.dev, data.test])
     return (without_columns(X, data.roles.hidden) for X in (data.X, *(pair[0] for pair in others)))

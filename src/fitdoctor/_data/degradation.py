@@ -1,0 +1,146 @@
+"""The changes that make training images measure like the dev images. No target is read."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from fitdoctor._core.types import ColumnName, FloatArray, IntArray
+from fitdoctor._data.dataset import Dataset
+from fitdoctor._data.descriptions import as_rows, some_rows
+from fitdoctor._data.image_changes import SIDE, Amount, ImageChanges
+from fitdoctor._data.image_measures import LEAST_CHANGE, measure_images
+from fitdoctor._data.images import READ_ERRORS, ImageSource, eight_bit, open_reduced, pixel_range
+
+MOST_MEASURED = 1000  # of each set
+TRIED_PIXELS, LEAST_TRIED, MOST_TRIED = 2_000_000, 24, 200  # the training images on which each amount is tried
+LEAST_IMAGES = 10
+STANDARD_ERRORS = 4  # of a mean; about 3 of the mean of a third
+SMALLER = 0.8  # of the training images' side; a smaller dev image has lost detail
+LEAST_CLOSED = 1 / 3  # of a gap; a change that closes less is not its cause
+
+
+class Cause(NamedTuple):
+    measure: str
+    amounts: tuple[float, ...]  # in the order in which the measure rises
+
+
+# Those that move other measures too come first.
+CAUSES = {
+    "brightness": Cause("brightness", (0.05, 0.3, 0.6, 1, 1.3, 1.7, 2.5, 4)),
+    "blur": Cause("sharpness", (8, 5, 3.5, 2.5, 1.8, 1.3, 0.9, 0.6, 0.3, 0)),
+    "noise": Cause("noise", (0, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3)),
+    "quality": Cause("blockiness", (100, 70, 45, 30, 20, 12, 7, 3)),
+    "contrast": Cause("contrast", (0.1, 0.5, 1, 1.4, 2, 3)),
+    "saturation": Cause("saturation", (0, 0.5, 1, 1.5, 2.5)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingImages:
+    items: pd.Series  # paths, pictures, or views of the user's array
+    column: ColumnName | None  # where X has images in several
+    like_dev: ImageChanges | None = None  # where the dev images differ in a way that copies can imitate
+
+    def arguments(self, changes: ImageChanges) -> dict[str, object]:
+        """Those of `Augmented` and `with_augmentation`."""
+        return changes.stated | ({} if self.column is None else {"column": self.column})
+
+
+def training_images(data: Dataset, train: IntArray, dev: IntArray) -> TrainingImages | None:
+    """Of the first column whose dev images can be imitated, or else of the first. None where X holds no images."""
+    places, found = [medium.place for medium in data.contents.media if medium.kind == "image"], []
+    for place in places:
+        column = as_rows(data.split.table.X).iloc[:, place]
+        images = TrainingImages(column.iloc[np.sort(train)], column.name if len(places) > 1 else None)
+        if data.split.has_user_dev:
+            dev_images = as_rows(data.split.dev_table.X).iloc[np.sort(dev), place]
+            images = replace(images, like_dev=fitted_changes(images.items, dev_images))
+        found.append(images)
+    return min(found, key=lambda images: images.like_dev is None, default=None)
+
+
+def fitted_changes(train: pd.Series, dev: pd.Series) -> ImageChanges | None:
+    """Each amount is a range, whose ends match the lowest and the highest third of the dev images' measure."""
+    samples = [each.dropna().iloc[some_rows(each.count(), MOST_MEASURED)].tolist() for each in (train, dev)]
+    limits = _pixel_range(samples[0])
+    before, after = (measure_images(_on_scale(each, limits) for each in some).table.dropna() for some in samples)
+    if min(len(before), len(after)) < LEAST_IMAGES:
+        return None
+    fit = _Fit(before, after, _pictures([samples[0][row] for row in before.index], limits))
+    changes = ImageChanges(size=_smaller_size(before, after))
+    for _ in range(2):  # blur lowers contrast and compression adds edges, so each is fitted again beside the others
+        for name in CAUSES:
+            changes = fit.refitted(changes, name)
+    return changes if changes.stated else None
+
+
+class _Fit:
+    """A change is judged by how it moves the same few pictures, so that the luck of their choice cancels."""
+
+    def __init__(self, before: pd.DataFrame, after: pd.DataFrame, pictures: Sequence[Image.Image]) -> None:
+        self._pictures = pictures
+        self._thirds: dict[ImageChanges, pd.DataFrame] = {}
+        self._aim = self._measured(ImageChanges()) + _thirds(after) - _thirds(before)
+        self._chance = STANDARD_ERRORS * np.sqrt(before.var() / len(before) + after.var() / len(after))
+
+    def refitted(self, changes: ImageChanges, name: str) -> ImageChanges:
+        (measure, amounts), without = CAUSES[name], _with(changes, name, getattr(ImageChanges, name))
+        gap = self._gap(without, measure)
+        if np.abs(gap).max() < max(LEAST_CHANGE[measure], self._chance[measure]):
+            return without
+        gaps = np.array([self._gap(_with(changes, name, amount), measure) for amount in amounts])
+        # A third that hardly moves, as the grey images under more colour, says nothing of the amount.
+        moving = [each for each in gaps.T if np.ptp(each) > LEAST_CHANGE[measure]]
+        if not (ends := [float(f"{np.interp(0, np.maximum.accumulate(each), amounts):.2g}") for each in moving]):
+            return without
+        fitted = _with(changes, name, (ends[0], ends[-1]))
+        closes = np.abs(self._gap(fitted, measure)).sum() < (1 - LEAST_CLOSED) * np.abs(gap).sum()
+        return fitted if closes else without
+
+    def _gap(self, changes: ImageChanges, measure: str) -> FloatArray:
+        return (self._measured(changes)[measure] - self._aim[measure]).to_numpy()
+
+    def _measured(self, changes: ImageChanges) -> pd.DataFrame:
+        if changes not in self._thirds:
+            copies = (np.asarray(changes.applied(picture)) for picture in self._pictures)
+            self._thirds[changes] = _thirds(measure_images(copies, 255).table)
+        return self._thirds[changes]
+
+
+def _with(changes: ImageChanges, name: str, amount: Amount | None) -> ImageChanges:
+    return replace(changes, **{name: amount})  # type: ignore[arg-type]
+
+
+def _thirds(measures: pd.DataFrame) -> pd.DataFrame:
+    """The mean of each measure's lowest third, and of its highest."""
+    ordered, count = np.sort(measures.fillna(0).to_numpy(), axis=0), max(1, len(measures) // 3)
+    return pd.DataFrame([ordered[:count].mean(axis=0), ordered[-count:].mean(axis=0)], columns=measures.columns)
+
+
+def _smaller_size(before: pd.DataFrame, after: pd.DataFrame) -> Amount | None:
+    usual, sides = (each[["width", "height"]].max(axis=1) for each in (before, after))
+    low, high = sides.quantile([1 / 6, 5 / 6]).round()
+    return (low, high) if low < SMALLER * min(usual.quantile(1 / 6), SIDE) else None
+
+
+def _pixel_range(images: Sequence[ImageSource]) -> tuple[float, float]:
+    values = [each.flat[:: 1 + each.size // 1000] for each in images if isinstance(each, np.ndarray)]
+    return pixel_range(np.concatenate(values)) if values else (0, 255)
+
+
+def _on_scale(image: ImageSource, limits: tuple[float, float]) -> ImageSource:
+    return eight_bit(image[None], limits)[0] if isinstance(image, np.ndarray) else image
+
+
+def _pictures(images: Sequence[ImageSource], limits: tuple[float, float]) -> list[Image.Image]:
+    pictures: list[Image.Image] = []
+    for row in np.random.default_rng(0).permutation(len(images))[:MOST_TRIED]:
+        if len(pictures) < LEAST_TRIED or sum(each.width * each.height for each in pictures) < TRIED_PIXELS:
+            with suppress(*READ_ERRORS):
+                pictures.append(open_reduced(_on_scale(images[row], limits), SIDE))
+    return pictures

@@ -1,0 +1,42 @@
+"""The base of the estimators that change how another is trained, and leave its predictions alone."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+
+from fitdoctor._core.types import Array, Estimator, FloatArray, TableLike
+
+
+def _has(method: str) -> Any:
+    return available_if(lambda self: hasattr(self.estimator, method))
+
+
+class FitWrapper(MetaEstimatorMixin, BaseEstimator):
+    """A subclass fits a copy of `estimator`, and keeps it as `estimator_`."""
+
+    estimator: Estimator
+    estimator_: Estimator
+
+    def predict(self, X: TableLike) -> Array:
+        return self.estimator_.predict(X)
+
+    @_has("predict_proba")
+    def predict_proba(self, X: TableLike) -> FloatArray:
+        return self.estimator_.predict_proba(X)
+
+    @_has("decision_function")
+    def decision_function(self, X: TableLike) -> FloatArray:
+        return self.estimator_.decision_function(X)
+
+    def score(self, X: TableLike, y: ArrayLike) -> float:
+        return self.estimator_.score(X, y)
+
+    @property
+    def classes_(self) -> Array:
+        return self.estimator_.classes_
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self.estimator)
