@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import fitdoctor
+from fitdoctor.diagnosis.differences import differences
 from fitdoctor import checks
 from fitdoctor._data import descriptions
 from fitdoctor._data.dataset import Dataset, UserData
@@ -86,8 +87,8 @@ def test_a_shift_of_images_is_named_and_feeds_no_remedy_for_columns(change, name
     assert name in finding.columns
     assert words in finding.message
     assert not shifts.train_dev
-    train, dev = checks.shift_examples(data, shifts.described[0], 3)
-    assert len({each.image for each in train + dev if each.image.startswith("data:image/")}) == 6
+    shown = differences(data, shifts.described, None)[0]
+    assert len({each.image for each in shown.train + shown.dev if each.image.startswith("data:image/")}) == 8
 
 
 def test_a_shift_of_texts_names_length_and_words_beside_a_real_column():
@@ -98,7 +99,8 @@ def test_a_shift_of_texts_names_length_and_words_beside_a_real_column():
     assert [shift.column for shift in shifts.train_dev] == ["age"]
     longer, words = shifts.described
     assert (longer.in_words(), words.words) == ("Dev texts in 'note' are longer", ("refund",))
-    assert ["refund" in each.text for side in checks.shift_examples(data, words, 2) for each in side] == [0, 0, 1, 1]
+    (shown,) = differences(data, [words], None)
+    assert ["refund" in each.text for each in shown.train + shown.dev] == [False] * 4 + [True] * 4
     assert set(shifts.checked(data).findings[0].columns) == {"age", "length", "words", "note"}
 
 

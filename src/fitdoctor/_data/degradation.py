@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,15 @@ from fitdoctor._core.types import ColumnName, FloatArray, IntArray
 from fitdoctor._data.dataset import Dataset
 from fitdoctor._data.descriptions import as_rows, some_rows
 from fitdoctor._data.image_changes import SIDE, Amount, ImageChanges
-from fitdoctor._data.image_measures import LEAST_CHANGE, measure_images
+from fitdoctor._data.image_measures import LEAST_CHANGE, Measured, measure_images
 from fitdoctor._data.images import READ_ERRORS, ImageSource, eight_bit, open_reduced, pixel_range
 
 MOST_MEASURED = 1000  # of each set
-TRIED_PIXELS, LEAST_TRIED, MOST_TRIED = 2_000_000, 24, 200  # the training images on which each amount is tried
+TRIED_PIXELS, LEAST_TRIED, MOST_TRIED = 1_000_000, 24, 200  # the training images on which each amount is tried
 LEAST_IMAGES = 10
 STANDARD_ERRORS = 4  # of a mean; about 3 of the mean of a third
 SMALLER = 0.8  # of the training images' side; a smaller dev image has lost detail
+NOISY = 0.05  # of the contrast; more noise than this hides the finest detail
 LEAST_CLOSED = 1 / 3  # of a gap; a change that closes less is not its cause
 
 
@@ -29,15 +31,16 @@ class Cause(NamedTuple):
     amounts: tuple[float, ...]  # in the order in which the measure rises
 
 
-# Those that move other measures too come first.
 CAUSES = {
-    "brightness": Cause("brightness", (0.05, 0.3, 0.6, 1, 1.3, 1.7, 2.5, 4)),
+    "brightness": Cause("brightness", (0.05, 0.5, 1, 1.3, 1.7, 2.5, 4)),
     "blur": Cause("sharpness", (8, 5, 3.5, 2.5, 1.8, 1.3, 0.9, 0.6, 0.3, 0)),
-    "noise": Cause("noise", (0, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3)),
+    "noise": Cause("noise", (0, 0.015, 0.03, 0.06, 0.12, 0.3)),
     "quality": Cause("blockiness", (100, 70, 45, 30, 20, 12, 7, 3)),
     "contrast": Cause("contrast", (0.1, 0.5, 1, 1.4, 2, 3)),
     "saturation": Cause("saturation", (0, 0.5, 1, 1.5, 2.5)),
 }
+# Each moves the others' measures too, so those that move most come first, and are fitted again beside the rest.
+ORDER = ("brightness", "blur", "quality", "noise", "blur", "noise", "contrast", "saturation", "brightness")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,51 +68,63 @@ def training_images(data: Dataset, train: IntArray, dev: IntArray) -> TrainingIm
 
 
 def fitted_changes(train: pd.Series, dev: pd.Series) -> ImageChanges | None:
-    """Each amount is a range, whose ends match the lowest and the highest third of the dev images' measure."""
+    """None where the images differ by no more than chance, or in no way that a copy can imitate."""
     samples = [each.dropna().iloc[some_rows(each.count(), MOST_MEASURED)].tolist() for each in (train, dev)]
     limits = _pixel_range(samples[0])
-    before, after = (measure_images(_on_scale(each, limits) for each in some).table.dropna() for some in samples)
-    if min(len(before), len(after)) < LEAST_IMAGES:
+    before, after = (measure_images(_on_scale(each, limits) for each in some) for some in samples)
+    if min(len(each.table.dropna()) for each in (before, after)) < LEAST_IMAGES:
         return None
-    fit = _Fit(before, after, _pictures([samples[0][row] for row in before.index], limits))
-    changes = ImageChanges(size=_smaller_size(before, after))
-    for _ in range(2):  # blur lowers contrast and compression adds edges, so each is fitted again beside the others
-        for name in CAUSES:
-            changes = fit.refitted(changes, name)
+    fit = _Fit(before, after, _pictures(samples[0], limits))
+    changes = reduce(fit.refitted, ORDER, ImageChanges(size=_smaller_size(before.table, after.table)))
     return changes if changes.stated else None
 
 
 class _Fit:
     """A change is judged by how it moves the same few pictures, so that the luck of their choice cancels."""
 
-    def __init__(self, before: pd.DataFrame, after: pd.DataFrame, pictures: Sequence[Image.Image]) -> None:
-        self._pictures = pictures
-        self._thirds: dict[ImageChanges, pd.DataFrame] = {}
-        self._aim = self._measured(ImageChanges()) + _thirds(after) - _thirds(before)
-        self._chance = STANDARD_ERRORS * np.sqrt(before.var() / len(before) + after.var() / len(after))
+    def __init__(self, before: Measured, after: Measured, pictures: Sequence[Image.Image]) -> None:
+        self._pictures, self._known = pictures, dict[ImageChanges, pd.DataFrame]()
+        self._noisy = after.table.noise.median() > NOISY * after.table.contrast.median()
+        train, dev = self._table(before), self._table(after)
+        self._aim = self._of_copies(ImageChanges()) + _thirds(dev) - _thirds(train)
+        self._chance = STANDARD_ERRORS * np.sqrt(train.var() / len(train) + dev.var() / len(dev))
 
     def refitted(self, changes: ImageChanges, name: str) -> ImageChanges:
-        (measure, amounts), without = CAUSES[name], _with(changes, name, getattr(ImageChanges, name))
-        gap = self._gap(without, measure)
-        if np.abs(gap).max() < max(LEAST_CHANGE[measure], self._chance[measure]):
-            return without
-        gaps = np.array([self._gap(_with(changes, name, amount), measure) for amount in amounts])
+        """One amount that matches the mean, or a range where that leaves the lowest or the highest third far off."""
+        measure, amounts = CAUSES[name]
+        visible = max(LEAST_CHANGE[measure], self._chance[measure])
+
+        def gaps(amount: Amount | None) -> FloatArray:
+            return (self._of_copies(_with(changes, name, amount))[measure] - self._aim[measure]).to_numpy()
+
+        def miss(amount: Amount | None) -> float:
+            return float(np.abs(gaps(amount)).sum())
+
+        none = getattr(ImageChanges, name)
+        if np.abs(gaps(none)).max() < visible:
+            return _with(changes, name, none)
+        by_third = np.array([gaps(amount) for amount in amounts]).T
+        fitted: list[Amount] = [_root(by_third.mean(axis=0), amounts)]
         # A third that hardly moves, as the grey images under more colour, says nothing of the amount.
-        moving = [each for each in gaps.T if np.ptp(each) > LEAST_CHANGE[measure]]
-        if not (ends := [float(f"{np.interp(0, np.maximum.accumulate(each), amounts):.2g}") for each in moving]):
-            return without
-        fitted = _with(changes, name, (ends[0], ends[-1]))
-        closes = np.abs(self._gap(fitted, measure)).sum() < (1 - LEAST_CLOSED) * np.abs(gap).sum()
-        return fitted if closes else without
+        ends = [_root(each, amounts) for each in by_third if np.ptp(each) > LEAST_CHANGE[measure]]
+        if ends and np.ptp(gaps(fitted[0])) > visible / 2:
+            fitted.append((ends[0], ends[-1]))
+        best = min(fitted, key=miss)
+        return _with(changes, name, best if miss(best) < (1 - LEAST_CLOSED) * miss(none) else none)
 
-    def _gap(self, changes: ImageChanges, measure: str) -> FloatArray:
-        return (self._measured(changes)[measure] - self._aim[measure]).to_numpy()
-
-    def _measured(self, changes: ImageChanges) -> pd.DataFrame:
-        if changes not in self._thirds:
+    def _of_copies(self, changes: ImageChanges) -> pd.DataFrame:
+        if changes not in self._known:
             copies = (np.asarray(changes.applied(picture)) for picture in self._pictures)
-            self._thirds[changes] = _thirds(measure_images(copies, 255).table)
-        return self._thirds[changes]
+            self._known[changes] = _thirds(self._table(measure_images(copies, 255)))
+        return self._known[changes]
+
+    def _table(self, measured: Measured) -> pd.DataFrame:
+        table = measured.table.assign(sharpness=measured.coarse_sharpness) if self._noisy else measured.table
+        return table.dropna(how="all").fillna(0)
+
+
+def _root(gaps: FloatArray, amounts: Sequence[float]) -> float:
+    return float(f"{np.interp(0, np.maximum.accumulate(gaps), amounts):.2g}")
 
 
 def _with(changes: ImageChanges, name: str, amount: Amount | None) -> ImageChanges:
@@ -117,9 +132,9 @@ def _with(changes: ImageChanges, name: str, amount: Amount | None) -> ImageChang
 
 
 def _thirds(measures: pd.DataFrame) -> pd.DataFrame:
-    """The mean of each measure's lowest third, and of its highest."""
-    ordered, count = np.sort(measures.fillna(0).to_numpy(), axis=0), max(1, len(measures) // 3)
-    return pd.DataFrame([ordered[:count].mean(axis=0), ordered[-count:].mean(axis=0)], columns=measures.columns)
+    """The mean of each measure's lowest third, of its middle one, and of its highest."""
+    thirds = np.array_split(np.sort(measures.to_numpy(), axis=0), 3)
+    return pd.DataFrame([each.mean(axis=0) for each in thirds], columns=measures.columns)
 
 
 def _smaller_size(before: pd.DataFrame, after: pd.DataFrame) -> Amount | None:

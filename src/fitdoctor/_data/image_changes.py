@@ -15,21 +15,8 @@ SIDE = 224  # pixels; the size at which most models see an image, and so at whic
 Amount = float | tuple[float, float]  # or a range, from which each image draws its own
 
 
-class Limits(NamedTuple):
-    low: float
-    high: float
-
-
-LIMITS = {
-    "size": Limits(1, 100_000),
-    "brightness": Limits(0, 100),
-    "contrast": Limits(0, 100),
-    "saturation": Limits(0, 100),
-    "blur": Limits(0, SIDE),
-    "noise": Limits(0, 1),
-    "quality": Limits(1, 100),
-    "shift": Limits(0, 0.5),
-}
+LIMITS = {"size": (1, 100_000), "blur": (0, SIDE), "noise": (0, 1), "quality": (1, 100), "shift": (0, 0.5)}
+LIMITS |= dict.fromkeys(["brightness", "contrast", "saturation"], (0, 100))
 ENHANCERS = {"brightness": ImageEnhance.Brightness, "contrast": ImageEnhance.Contrast, "saturation": ImageEnhance.Color}
 
 
@@ -94,8 +81,7 @@ class ImageChanges:
         if "blur" in drawn:
             image = image.filter(ImageFilter.GaussianBlur(scale * drawn["blur"]))
         if "noise" in drawn:
-            grain = 255 * scale * drawn["noise"] * rng.standard_normal((image.height, image.width, 1), np.float32)
-            image = Image.fromarray((np.asarray(image) + grain).round().clip(0, 255).astype(np.uint8))
+            image = _noisy(image, scale * drawn["noise"], rng)
         if "quality" in drawn:
             image.save(file := io.BytesIO(), "JPEG", quality=round(drawn["quality"]))
             image = Image.open(file, formats=["JPEG"]).convert("RGB")
@@ -108,3 +94,11 @@ def _shifted(image: Image.Image, share: float, rng: np.random.Generator) -> Imag
     padded = Image.fromarray(np.pad(np.asarray(image), [(reach, reach), (reach, reach), (0, 0)], "edge"))
     left, top = map(int, rng.integers(0, 2 * reach + 1, 2))
     return padded.crop((left, top, left + image.width, top + image.height))
+
+
+def _noisy(image: Image.Image, deviation: float, rng: np.random.Generator) -> Image.Image:
+    """A grey image stays grey."""
+    pixels = np.asarray(image)
+    channels = 1 if (pixels == pixels[..., :1]).all() else 3
+    grain = 255 * deviation * rng.standard_normal((*pixels.shape[:2], channels), np.float32)
+    return Image.fromarray((pixels + grain).round().clip(0, 255).astype(np.uint8))

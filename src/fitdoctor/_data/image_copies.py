@@ -131,5 +131,5 @@ def _in_container_of(X: Any, frame: pd.DataFrame, name: ColumnName) -> Rows:
     if isinstance(X, pd.Series):
         return frame[name].rename(X.name)
     if is_polars(X) and column_names(X):
-        return take(X, np.arange(len(frame)) % len(X)).with_columns(type(X[name])(name, frame[name].tolist()))
+        return X[np.arange(len(frame)) % len(X)].with_columns(type(X[name])(name, frame[name].tolist()))
     return frame.to_numpy().reshape(-1, *X.shape[1:]) if isinstance(X, np.ndarray) else frame[name].tolist()

@@ -23,6 +23,7 @@ LEAST_CHANGE |= {"noise": 0.004, "blockiness": 0.06}
 BATCH_PIXELS = 100_000  # so that a batch stays in the processor's cache
 REMEMBERED_FILES = 30_000  # at about 1 KB each
 GRID = 12  # a fingerprint's side; resizing and compression leave so coarse a picture as it was
+VALUES = len(MEASURES) + GRID**2 + 1  # of an image: the fields of `Measured`
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 STRIDE = 4  # pixels; a blur much wider than this measures 0
 BLOCK = 8  # pixels, in JPEG
@@ -34,6 +35,7 @@ LARGEST_UNIT = 16  # fractions that stay under this are not on a scale to 255
 class Measured(NamedTuple):
     table: pd.DataFrame  # a column for each of MEASURES. An unreadable image has a row of NaN.
     fingerprints: Array  # of length 1, or 0 for a blank or unreadable image
+    coarse_sharpness: Array  # at half of the size, where noise hides much less
 
 
 def measure_images(images: Iterable[object], white: float | None = None) -> Measured:
@@ -43,9 +45,9 @@ def measure_images(images: Iterable[object], white: float | None = None) -> Meas
     Sharpness runs from 0 (smooth) through 0.5 (clean edges) to 1. Blockiness is about 1 without JPEG's blocks.
     """
     rows = [row for shape, run in groupby(images, _small_shape) for row in _measure_run(run, shape, white)]
-    values = np.reshape(rows, (-1, len(MEASURES) + GRID**2))
+    values = np.reshape(rows, (-1, VALUES))
     table = pd.DataFrame(values[:, : len(MEASURES)].astype(float), columns=MEASURES)
-    return Measured(table, np.nan_to_num(values[:, len(MEASURES) :]))
+    return Measured(table, np.nan_to_num(values[:, len(MEASURES) : -1]), values[:, -1])
 
 
 def white_of(arrays: Iterable[Array]) -> float:
@@ -80,7 +82,7 @@ def _measure_one(image: object, white: float | None) -> Array:
             return _measure_picture(open_image(image), image.size)
     except READ_ERRORS:
         pass
-    return np.full(len(MEASURES) + GRID**2, np.nan, np.float32)
+    return np.full(VALUES, np.nan, np.float32)
 
 
 @lru_cache(REMEMBERED_FILES)
@@ -140,7 +142,13 @@ def _measure_batch(grey: Array, colours: Array, unreduced: Array | None = None) 
             noise = _noise(grey)
             table[:, 0], table[:, 4] = _sharpness(grey, noise), noise
             table[:, 5] = _blockiness(grey if unreduced is None else unreduced)
-        return np.hstack([table, _fingerprints(grey)])
+        coarse = table[:, 0] if min(height, width) < 2 * LEAST_SIDE else _sharpness(_halved(grey), noise / 2)
+        return np.column_stack([table, _fingerprints(grey), coarse])
+
+
+def _halved(grey: Array) -> Array:
+    rows = grey[:, :-1:2] + grey[:, 1::2]
+    return (rows[:, :, :-1:2] + rows[:, :, 1::2]) / 4
 
 
 def _mean(values: Array) -> Array:

@@ -131,9 +131,9 @@ def pixel_range(X: Array) -> tuple[float, float]:
 def _is_image(value: object) -> bool:
     if isinstance(value, str | os.PathLike):
         return is_image_name(value)
-    return isinstance(value, Image.Image | ChangedImage) or (
-        isinstance(value, np.ndarray) and is_image_array(value[None])
-    )
+    if isinstance(value, np.ndarray):
+        return is_image_array(value[None])
+    return isinstance(value, Image.Image | ChangedImage)
 
 
 def _from_array(pixels: Array) -> Image.Image:

@@ -187,7 +187,7 @@ class Runner:
         return 0.0 if ready else SECONDS_TO_START_WORKERS
 
     def prepare(self, work: Callable[[], None], seconds: float) -> None:
-        """Work that fits wait for, in this process. It is skipped where it would outlast the budget, and Ctrl-C ends it."""
+        """Work that fits wait for, done here unless it would outlast the budget. Ctrl-C ends it."""
         if not self.interrupted and (not seconds or seconds < self.seconds_left):
             try:
                 with self.progress.paused(), self._ctrl_c.deferring(False):

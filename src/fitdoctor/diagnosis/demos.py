@@ -3,17 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.resources import as_file, files
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from PIL import Image
 
 from fitdoctor._core.exceptions import InputError, suggestion
 from fitdoctor._core.results import Verdict
 from fitdoctor._core.types import Task
+from fitdoctor._data.image_changes import ImageChanges
 from fitdoctor._io.reading import read_table
 
-Pair = tuple[pd.DataFrame, pd.Series]
+Pair = tuple[Any, pd.Series]  # X is a frame, or an array of images
 UCI = "UCI Machine Learning Repository, CC BY 4.0"
 YEH = f"I-Cheng Yeh (1998), {UCI}"
+ALPAYDIN = f"Alpaydin and Kaynak (1998), {UCI}"
 WOLBERG = f"Wolberg, Mangasarian and Street (1995), {UCI}"
 
 
@@ -27,9 +32,14 @@ class Demo:
     model: str
     settings: dict[str, object] = field(default_factory=dict)
     dev_rows: str | None = None  # a query that picks the dev set
+    dev_changes: ImageChanges | None = None  # or what is done to a third of the images, which become the dev set
 
     def arguments(self) -> tuple[Pair, Pair | None]:
         X, y = self.read()
+        if changes := self.dev_changes:
+            dev = np.arange(len(X)) % 3 == 0
+            photos = [changes.applied(Image.fromarray(each).convert("RGB")).convert("L") for each in X[dev]]
+            return (X[~dev], y[~dev]), (np.array(photos), y[dev])
         if self.dev_rows is None:
             return (X, y), None
         dev = X.eval(self.dev_rows)
@@ -57,6 +67,14 @@ def _bundled(name: str, target: str) -> Callable[[], Pair]:
     return read
 
 
+def _scanned_digits() -> Pair:
+    """Black on white. The data counts the inked pixels in blocks of a larger scan, whose edges this restores."""
+    X, y = _bundled("digits", "digit")()
+    counts = (Image.fromarray(each) for each in X.to_numpy(np.float32).reshape(-1, 8, 8))
+    inked = np.array([each.resize((16, 16), Image.Resampling.BICUBIC) for each in counts]) > 8
+    return np.where(inked, 20, 235).astype(np.uint8), y
+
+
 DEMOS = {
     "concrete": Demo(
         Verdict.HIGH_BIAS,
@@ -69,7 +87,7 @@ DEMOS = {
     "digits": Demo(
         Verdict.HIGH_BIAS_AND_VARIANCE,
         "Why does a small network misread digits?",
-        f"Alpaydin and Kaynak (1998), {UCI}",
+        ALPAYDIN,
         _bundled("digits", "digit"),
         "classification",
         "network",
@@ -100,6 +118,15 @@ DEMOS = {
         "regression",
         "linear",
         dev_rows="age > 28",
+    ),
+    "blurry": Demo(
+        Verdict.DATA_MISMATCH,
+        "Does a model of sharp scans suit blurry photos?",
+        f"{ALPAYDIN}. The dev images were blurred and dimmed for this demo.",
+        _scanned_digits,
+        "classification",
+        "linear",
+        dev_changes=ImageChanges(brightness=(0.6, 0.9), blur=(1.2, 2)),
     ),
     "shuffled": Demo(
         Verdict.NO_SIGNAL,

@@ -101,7 +101,7 @@ def copies_of(model: Augmented) -> Copies:
     return Copies(ImageChanges(**{name: getattr(model, name) for name in CHANGES}), model.copies, model.column)
 
 
-def with_augmentation(train: TrainingFunction, **changes: Any) -> TrainingFunction:
+def with_augmentation(train: TrainingFunction, *, copies: int = 1, column: ColumnName | None = None, **changes: Any) -> TrainingFunction:
     """A training function that also gets changed copies of its images, after them and in the same container.
 
     Parameters
@@ -109,7 +109,7 @@ def with_augmentation(train: TrainingFunction, **changes: Any) -> TrainingFuncti
     train : function
         `train(X, y, ...)`, where X is an array or a tensor of images, a list of images or paths, or a table with a
         column of those. The copies of files are temporary files, which last until it returns.
-    **changes
+    copies, column, **changes
         As in `Augmented`.
 
     Returns
@@ -124,16 +124,16 @@ def with_augmentation(train: TrainingFunction, **changes: Any) -> TrainingFuncti
     >>> train(np.zeros((2, 28, 28)), ["cat", "dog"])
     ((4, 28, 28), ['cat', 'dog', 'cat', 'dog'])
     """
-    if unknown := [name for name in changes if name not in (*CHANGES, "copies", "column")]:
+    if unknown := [name for name in changes if name not in CHANGES]:
         raise InputError(f"There is no change {unknown[0]!r}. {suggestion(unknown[0], CHANGES)}")
-    copies = copies_of(Augmented(train, **changes))
+    planned = Copies(ImageChanges(**changes), copies, column)
 
     @wraps(train)
     def augmented(X: Any, y: Rows, **settings: Any) -> Any:
-        sources = copies.sources(len(X))
+        sources = planned.sources(len(X))
         if settings.get("sample_weight") is not None:
             settings["sample_weight"] = take(settings["sample_weight"], sources)
-        with copies.added(X) as both:
+        with planned.added(X) as both:
             return train(both, take(y, sources), **settings)
 
     return augmented

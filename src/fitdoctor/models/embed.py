@@ -123,4 +123,4 @@ def leading_embed(model: Estimator) -> Embed | None:
         return steps[0] if type(steps[0]) is Embed else None
     if isinstance(last, FitWrapper):
         return leading_embed(last.estimator)
-    return leading_embed(last.regressor) if type(last) is TransformedTargetRegressor else None
+    return leading_embed(last.regressor) if isinstance(last, TransformedTargetRegressor) else None

@@ -18,7 +18,7 @@ class FitWrapper(MetaEstimatorMixin, BaseEstimator):
     """A subclass fits a copy of `estimator`, and keeps it as `estimator_`."""
 
     estimator: Estimator
-    estimator_: Estimator
+    estimator_: Any
 
     def predict(self, X: TableLike) -> Array:
         return self.estimator_.predict(X)

@@ -61,7 +61,7 @@ class Encoding:
 
 @dataclass(frozen=True)
 class CopyEncoding:
-    """A `Preparation` that fills the cache for `Augmented`, whose fits need the images themselves to find their copies."""
+    """A `Preparation` that fills the cache for `Augmented`, whose fits need the images to find their copies."""
 
     encoding: Encoding
     copies: Copies
