@@ -32,6 +32,7 @@ LEAST_CHANGE = image_measures.LEAST_CHANGE | dict.fromkeys(["capitals", "digits"
 # A description that falls with another one (1), or as it rises (-1), says nothing new: blur and dim light lower noise.
 FOLLOWS = {
     "noise": {"sharpness": 1, "brightness": 1, "contrast": 1, "blockiness": -1, "width": -1},
+    "blockiness": {"sharpness": 1},
     "punctuation": {"length": -1},
     "capitals": {"length": -1},
 }

@@ -152,8 +152,8 @@ def _described(medium: Medium, first: Table, second: Table, units: Sequence[floa
     for measure in before:
         a, b = before[measure].dropna(), after[measure].dropna()
         if len(a) and len(b):
-            move = b.median() - a.median() or b.mean() - a.mean()
-            direction = int(np.sign(move)) if abs(move) > LEAST_DISTANCE * a.std() else 0
+            moves = b.median() - a.median(), b.mean() - a.mean()
+            direction = next((int(np.sign(move)) for move in moves if abs(move) > LEAST_DISTANCE * a.std()), 0)
             distance, p_value = _ks_test(a, b, _effective(units, (a, b)))
             change = max(abs(b.mean() - a.mean()), abs(b.std() - a.std()) / 2)
             test = distance * (change >= LEAST_CHANGE.get(measure, 0)), p_value

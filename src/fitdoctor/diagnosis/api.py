@@ -229,12 +229,13 @@ def _check_scale(reference: float | None, constant: Estimate, metric: str) -> No
 
 def _describe_run(experiment: Experiment, call: str) -> Run:
     data, evaluator, split = experiment.data, experiment.evaluator, experiment.data.split
-    train_dev, folds = split.folds[0].train_dev, evaluator.full.folds
+    train_dev, folds, media = split.folds[0].train_dev, evaluator.full.folds, data.contents.media
     return Run(
         model=experiment.learner.name,
         target=data.target,
         rows=split.rows + len(data.test or ()),
         columns=split.table.width,
+        items=media[0].kind if len(media) == 1 and not data.contents.plain else "",
         train_rows=evaluator.full.rows,
         train_dev_rows=0 if train_dev is None else len(train_dev),
         dev_rows=len(evaluator.dev_rows),

@@ -70,9 +70,10 @@ def _bundled(name: str, target: str) -> Callable[[], Pair]:
 def _scanned_digits() -> Pair:
     """Black on white. The data counts the inked pixels in blocks of a larger scan, whose edges this restores."""
     X, y = _bundled("digits", "digit")()
-    counts = (Image.fromarray(each) for each in X.to_numpy(np.float32).reshape(-1, 8, 8))
+    y = y[y.isin([3, 5, 8, 9])]  # the four that look most alike
+    counts = (Image.fromarray(each) for each in X.loc[y.index].to_numpy(np.float32).reshape(-1, 8, 8))
     inked = np.array([each.resize((16, 16), Image.Resampling.BICUBIC) for each in counts]) > 8
-    return np.where(inked, 20, 235).astype(np.uint8), y
+    return np.where(inked, 20, 235).astype(np.uint8), y.reset_index(drop=True)
 
 
 DEMOS = {
@@ -126,7 +127,7 @@ DEMOS = {
         _scanned_digits,
         "classification",
         "linear",
-        dev_changes=ImageChanges(brightness=(0.6, 0.9), blur=(1.2, 2)),
+        dev_changes=ImageChanges(brightness=(0.8, 1), blur=(1.5, 2.5)),
     ),
     "shuffled": Demo(
         Verdict.NO_SIGNAL,

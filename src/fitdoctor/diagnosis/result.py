@@ -108,6 +108,7 @@ class Run(Struct, frozen=True, kw_only=True):
     target: str
     rows: int
     columns: int
+    items: str = ""  # "image" or "text", where a row is nothing else
     train_rows: int
     train_dev_rows: int
     dev_rows: int  # of all the folds together

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.formatting import counted, figure, percent
 from fitdoctor._core.metrics import metric_label
-from fitdoctor._core.remedies import BETTER_TRAINING, OTHER_FAMILY
+from fitdoctor._core.remedies import AUGMENTATION, BETTER_TRAINING, OTHER_FAMILY
 from fitdoctor._core.results import TRAINING_FAULTS, Code, Finding, Remedy, Verdict
 from fitdoctor._report.wording import HEADLINES
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fitdoctor.diagnosis.result import Diagnosis
 
 WORTH_SWITCHING = 0.03  # of dev error, beyond what the model's own family gains
+WORTH_LABELLING = 0.1  # of dev error, beyond what copies of the training images gain
 WORTH_COLLECTING = 0.04  # of dev error, from twice the rows
 SLIGHT = 0.002  # of an error: a smaller rise does not show in three digits
 
@@ -61,9 +62,8 @@ def inapplicable(diagnosis: Diagnosis) -> list[str]:
 def subject(diagnosis: Diagnosis) -> str:
     run = diagnosis.run
     model = run.model[0].upper() + run.model[1:]
-    return (
-        f"{model} for {run.target} ({diagnosis.task}), {counted(run.rows, 'row')} by {counted(run.columns, 'column')}"
-    )
+    size = counted(run.rows, run.items) if run.items else f"{counted(run.rows, 'row')} by {counted(run.columns, 'column')}"
+    return f"{model} for {run.target} ({diagnosis.task}), {size}"
 
 
 def split(diagnosis: Diagnosis) -> str:
@@ -81,6 +81,10 @@ def next_steps(diagnosis: Diagnosis) -> list[Remedy]:
     helpful = _helpful(diagnosis)
     cures = [remedy for remedy in helpful if remedy.cures == "mismatch"]
     if diagnosis.verdict == Verdict.DATA_MISMATCH and cures:  # the verdict's own cure is always shown
+        copies = next((remedy for remedy in cures if remedy.kind == AUGMENTATION.name), None)
+        if copies and copies is not helpful[0]:  # they need no new labels, so they may gain a little less
+            near = _gain(helpful[0]) - _gain(copies) < WORTH_LABELLING * diagnosis.dev.value
+            return [copies, helpful[0]] if near else [helpful[0], copies]
         return cures[:1] if cures[0] is helpful[0] else [helpful[0], cures[0]]
     if helpful:
         in_family = [remedy for remedy in helpful if remedy.keeps_family]
