@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import subprocess
@@ -13,6 +14,9 @@ from sklearn.datasets import make_friedman1
 from threadpoolctl import threadpool_limits
 
 import fitdoctor
+
+# An encoder that happens to be on this machine would be tried as a remedy.
+os.environ["HF_HUB_CACHE"] = str(Path(__file__).with_name("no_encoders"))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -17,7 +17,8 @@ from fitdoctor._data.table import Roles, Table
 from fitdoctor._learners import DEFAULT_MODEL, NamedModel, Problem, model_spec
 from fitdoctor._learners.sklearn import pretrained
 from fitdoctor.embeddings import DEFAULTS, sources
-from fitdoctor.steps import Embed
+from fitdoctor.errors import api as errors_api
+from fitdoctor.steps import Augmented, Embed
 
 
 @pytest.fixture
@@ -92,8 +93,37 @@ def test_a_diagnosis_encodes_each_image_once(image_encoder, photos, encoded):
     found = fitdoctor.diagnose(
         X, y, make_pipeline(Embed("image", image_encoder), LogisticRegression()), n_jobs=1, budget=3
     )
-    assert len(encoded) == len(X)
+    originals = [each for each in encoded if isinstance(each, np.ndarray)]
+    assert len(originals) == len(X)
+    assert len({each.source.tobytes() for each in encoded[len(X) :]}) == len(encoded) - len(X)
     assert found.dev.value < found.baseline.value
+
+
+def test_copies_of_files_are_encoded_once_for_all_fits_and_runs(image_encoder, photos, tmp_path, encoded):
+    X, y = pd.DataFrame({"age": 1, "photo": saved(photos[0], tmp_path)}), photos[1]
+    plain = preset("image", "classification", encoder=image_encoder)
+    model = Augmented(plain, flip=True).fit(X, y)
+    Augmented(plain, flip=True, brightness=1.0).fit(X[::-2], y[::-2])
+    assert len(encoded) == 2 * len(X)
+    both = np.concatenate([photos[0], photos[0][:, :, ::-1]])
+    assert model.predict_proba(X) == pytest.approx(plain.fit(both, np.tile(y, 2)).predict_proba(photos[0]), abs=1e-4)
+
+
+def test_copies_that_would_take_long_are_offered_as_code(tiny_defaults, photos, monkeypatch):
+    monkeypatch.setattr(pretrained, "BEARABLE_SECONDS", 1)
+    found = fitdoctor.diagnose(*photos, max_fits=1, n_jobs=1)
+    remedy = next(each for each in found.remedies if each.kind == "augmentation")
+    assert (found.run.model, remedy.status) == ("a linear model on an image encoder", "untested")
+    assert from_code(remedy.code).flip
+
+
+def test_the_embeddings_reach_the_error_analysis(text_encoder, reviews, monkeypatch):
+    seen, find = [], errors_api.find_slices
+    monkeypatch.setattr(errors_api, "find_slices", lambda *given: seen.append(given[2]) or find(*given))
+    X, y = reviews
+    model = preset("text", "classification", encoder=text_encoder)
+    fitdoctor.diagnose(X[:80], y[:80], model, dev=(X[80:], y[80:]), max_fits=1, n_jobs=1)
+    assert seen[0] == pytest.approx(fitdoctor.embed(X[80:], encoder=text_encoder))
 
 
 @pytest.mark.parametrize("name", ["linear", "knn"])
