@@ -22,6 +22,7 @@ TRIED_PIXELS, LEAST_TRIED, MOST_TRIED = 1_000_000, 24, 200  # the training image
 LEAST_IMAGES = 10
 STANDARD_ERRORS = 4  # of a mean; about 3 of the mean of a third
 SMALLER = 0.8  # of the training images' side; a smaller dev image has lost detail
+WIDEST_BLUR = 1 / 8  # of the side; more leaves nothing to measure, or to learn from
 NOISY = 0.05  # of the contrast; more noise than this hides the finest detail
 LEAST_CLOSED = 1 / 3  # of a gap; a change that closes less is not its cause
 
@@ -29,11 +30,12 @@ LEAST_CLOSED = 1 / 3  # of a gap; a change that closes less is not its cause
 class Cause(NamedTuple):
     measure: str
     amounts: tuple[float, ...]  # in the order in which the measure rises
+    floor: float = 0  # this near its lowest, the measure no longer tells amounts apart, and the mildest is taken
 
 
 CAUSES = {
     "brightness": Cause("brightness", (0.05, 0.5, 1, 1.3, 1.7, 2.5, 4)),
-    "blur": Cause("sharpness", (8, 5, 3.5, 2.5, 1.8, 1.3, 0.9, 0.6, 0.3, 0)),
+    "blur": Cause("sharpness", (8, 5, 3.5, 2.5, 1.8, 1.3, 0.9, 0.6, 0.3, 0), floor=0.01),
     "noise": Cause("noise", (0, 0.015, 0.03, 0.06, 0.12, 0.3)),
     "quality": Cause("blockiness", (100, 70, 45, 30, 20, 12, 7, 3)),
     "contrast": Cause("contrast", (0.1, 0.5, 1, 1.4, 2, 3)),
@@ -84,18 +86,25 @@ class _Fit:
 
     def __init__(self, before: Measured, after: Measured, pictures: Sequence[Image.Image]) -> None:
         self._pictures, self._known = pictures, dict[ImageChanges, pd.DataFrame]()
+        widest = WIDEST_BLUR * np.median([min(each.size) for each in pictures])
+        blurs = tuple(sorted({min(amount, widest) for amount in CAUSES["blur"].amounts}, reverse=True))
+        self._causes = CAUSES | {"blur": CAUSES["blur"]._replace(amounts=blurs)}
         self._noisy = after.table.noise.median() > NOISY * after.table.contrast.median()
         train, dev = self._table(before), self._table(after)
-        self._aim = self._of_copies(ImageChanges()) + _thirds(dev) - _thirds(train)
+        self._unchanged, self._dev = self._of_copies(ImageChanges()), _thirds(dev)
+        self._luck = self._unchanged - _thirds(train)
         self._chance = STANDARD_ERRORS * np.sqrt(train.var() / len(train) + dev.var() / len(dev))
 
     def refitted(self, changes: ImageChanges, name: str) -> ImageChanges:
         """One amount that matches the mean, or a range where that leaves the lowest or the highest third far off."""
-        measure, amounts = CAUSES[name]
+        cause = self._causes[name]
+        measure, amounts, _ = cause
         visible = max(LEAST_CHANGE[measure], self._chance[measure])
 
         def gaps(amount: Amount | None) -> FloatArray:
-            return (self._of_copies(_with(changes, name, amount))[measure] - self._aim[measure]).to_numpy()
+            copies, spread = self._of_copies(_with(changes, name, amount))[measure], np.ptp(self._unchanged[measure])
+            kept = min(1, np.ptp(copies) / spread) if spread else 1  # a strong change makes all pictures alike
+            return (copies - kept * self._luck[measure] - self._dev[measure]).to_numpy()
 
         def miss(amount: Amount | None) -> float:
             return float(np.abs(gaps(amount)).sum())
@@ -104,9 +113,9 @@ class _Fit:
         if np.abs(gaps(none)).max() < visible:
             return _with(changes, name, none)
         by_third = np.array([gaps(amount) for amount in amounts]).T
-        fitted: list[Amount] = [_root(by_third.mean(axis=0), amounts)]
+        fitted: list[Amount] = [_root(by_third.mean(axis=0), cause)]
         # A third that hardly moves, as the grey images under more colour, says nothing of the amount.
-        ends = [_root(each, amounts) for each in by_third if np.ptp(each) > LEAST_CHANGE[measure]]
+        ends = [_root(each, cause) for each in by_third if np.ptp(each) > LEAST_CHANGE[measure]]
         if ends and np.ptp(gaps(fitted[0])) > visible / 2:
             fitted.append((ends[0], ends[-1]))
         best = min(fitted, key=miss)
@@ -123,8 +132,9 @@ class _Fit:
         return table.dropna(how="all").fillna(0)
 
 
-def _root(gaps: FloatArray, amounts: Sequence[float]) -> float:
-    return float(f"{np.interp(0, np.maximum.accumulate(gaps), amounts):.2g}")
+def _root(gaps: FloatArray, cause: Cause) -> float:
+    aim = max(0, gaps.min() + cause.floor)
+    return float(f"{np.interp(aim, np.maximum.accumulate(gaps), cause.amounts):.2g}")
 
 
 def _with(changes: ImageChanges, name: str, amount: Amount | None) -> ImageChanges:

@@ -109,7 +109,8 @@ def moves_of(directions: Sequence[Direction], fault: Fault) -> list[Move]:
     rest.sort(key=lambda each: (each.kind.cures != "mismatch", each.kind.cures != fault, _is_minor(each)))
     moves = list(unique.values())
     for place, direction in enumerate(rest):
-        moves.insert(len(moves) if _is_minor(direction) else 2 * place + 1, Move((direction,)))
+        turn = 0 if direction.kind == remedies.IMAGES_LIKE_DEV else 2 * place + 1  # its cause has been measured
+        moves.insert(len(moves) if _is_minor(direction) else turn, Move((direction,)))
     return moves
 
 

@@ -127,7 +127,7 @@ DEMOS = {
         _scanned_digits,
         "classification",
         "linear",
-        dev_changes=ImageChanges(brightness=(0.8, 1), blur=(1.5, 2.5)),
+        dev_changes=ImageChanges(brightness=(0.5, 0.8), blur=(1.2, 2)),
     ),
     "shuffled": Demo(
         Verdict.NO_SIGNAL,
