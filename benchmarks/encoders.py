@@ -24,8 +24,9 @@ from sklearn.model_selection import KFold, cross_val_predict
 import fitdoctor
 from fitdoctor.embeddings import DEFAULTS
 
-PENALTIES = (1, 10, 30, 100, 300, 1000)
+PENALTIES = (1, 10, 30, 100, 300)
 ROUNDS = 3
+CLOCKS = ("CPU time", "Wall time")
 
 
 def read(arguments):
@@ -73,21 +74,23 @@ def speed(arguments):
             return fitdoctor.embed(items, encoder=encoder, cache=empty)
 
     print(f"The vectors differ by {np.abs(ours(X[:8]) - theirs(X[:8])).max():.1g} at most.")
-    clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
+    seconds = np.zeros((2, 2))
     for _ in range(ROUNDS):
-        rates = []
-        for encode in (ours, theirs):
-            started = clock()
+        for side, encode in enumerate((ours, theirs)):
+            started = time.process_time(), time.perf_counter()
             encode(X)
-            rates.append(len(X) / (clock() - started))
-        print(f"{rates[0]:.1f} {kind}s a second, against {rates[1]:.1f}: {rates[0] / rates[1]:.2f} times the speed")
+            seconds[:, side] += np.subtract((time.process_time(), time.perf_counter()), started)
+    for clock, (rate, their_rate) in zip(CLOCKS, ROUNDS * len(X) / seconds, strict=True):
+        print(f"{clock}: {rate:.1f} {kind}s a second, against {their_rate:.1f}: {rate / their_rate:.2f} times the speed")
 
 
 def measured(script):
-    """CPU seconds and peak megabytes of a new process, with its workers."""
+    """CPU seconds, wall seconds and peak megabytes of a new process, with its workers."""
+    started = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-c", script]).pid, 0)
     assert not status
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return usage.ru_utime + usage.ru_stime, time.perf_counter() - started, megabytes
 
 
 def diagnosis(arguments):
@@ -101,8 +104,9 @@ def diagnosis(arguments):
                 f"import sys, numpy, fitdoctor; rows = numpy.load({file!r});"
                 f"found = fitdoctor.diagnose(rows[{form!r}], rows['y'], {model}{steps}, n_jobs=1);"
                 "print(found.run.fits, 'fits, dev error', found.dev.value, '- torch imported:', 'torch' in sys.modules)"
-            )[0]
-    print(f"{seconds['items']:.1f} s against {seconds['table']:.1f} s: {seconds['items'] / seconds['table']:.2f} times")
+            )[:2]
+    for clock, items, table in zip(CLOCKS, seconds["items"], seconds["table"], strict=True):
+        print(f"{clock}: {items:.1f} s, against {table:.1f} s: {items / table:.2f} times")
 
 
 def memory(arguments):
@@ -120,7 +124,7 @@ def memory(arguments):
                 (files / f"{k}.jpg").write_bytes(content + str(k).encode())
             paths = f"sorted(pathlib.Path({str(files)!r}).iterdir())"
             call = f"fitdoctor.embed({paths}, encoder={str(encoder)!r}, cache={str(files / 'cache')!r})"
-            peak, pixels = measured(f"import fitdoctor, pathlib; {call}")[1], arguments.rows * side**2 * 3 / 2**20
+            peak, pixels = measured(f"import fitdoctor, pathlib; {call}")[2], arguments.rows * side**2 * 3 / 2**20
             print(f"{arguments.rows:,} files of {side}×{side}, {pixels:,.0f} MB of pixels: {peak:,.0f} MB at the peak")
 
 

@@ -117,6 +117,15 @@ def test_copies_that_would_take_long_are_offered_as_code(tiny_defaults, photos, 
     assert from_code(remedy.code).flip
 
 
+def test_dev_images_may_be_smaller_and_the_copies_then_are_too(image_encoder, photos):
+    X, y = photos[0].repeat(2, 1).repeat(2, 2), photos[1]
+    model = preset("image", "classification", encoder=image_encoder)
+    found = fitdoctor.diagnose(X[:60], y[:60], model, dev=(photos[0][60:], y[60:]), max_fits=5, n_jobs=1)
+    remedy = next(each for each in found.remedies if each.kind == "augmentation")
+    assert remedy.gain
+    assert remedy.estimator.size == 12
+
+
 def test_the_embeddings_reach_the_error_analysis(text_encoder, reviews, monkeypatch):
     seen, find = [], errors_api.find_slices
     monkeypatch.setattr(errors_api, "find_slices", lambda *given: seen.append(given[2]) or find(*given))

@@ -10,6 +10,8 @@ from PIL import Image, ImageFilter
 from scipy.ndimage import gaussian_filter
 from sklearn.base import BaseEstimator, clone
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import fitdoctor
 from fitdoctor import InputError
@@ -146,7 +148,7 @@ def test_bad_input_is_named(X, changes, message):
 
 def test_the_remedy_for_blurry_dev_images_comes_true_and_is_shown(scans, tmp_path):
     (X, y), (dev_X, dev_y) = scans
-    found = fitdoctor.diagnose(X, y, "linear", dev=(dev_X[:120], dev_y[:120]), metric="error", max_fits=8, n_jobs=1)
+    found = fitdoctor.diagnose(X, y, "linear", dev=(dev_X[:120], dev_y[:120]), metric="error", max_fits=5, n_jobs=1)
     remedy = next(each for each in found.remedies if each.kind == "augmentation")
     assert (found.verdict, remedy.status, remedy.cures) == ("data_mismatch", "helps", "mismatch")
     exec(remedy.code, names := {})
@@ -163,7 +165,7 @@ def test_the_remedy_for_blurry_dev_images_comes_true_and_is_shown(scans, tmp_pat
 def test_tuning_augments_and_its_model_can_be_saved(scans, tmp_path):
     (X, y), dev = scans
     tuned = fitdoctor.tune(X[:150], y[:150], "knn", dev=dev, max_fits=6, n_jobs=1)
-    assert "augmentation" in [step.kind for step in tuned.steps]
+    assert isinstance(tuned.model, Augmented)
     assert tuned.save(tmp_path / "m.skops") == []
     assert (fitdoctor.load_model(tmp_path / "m.skops").predict_proba(dev[0]) == tuned.model.predict_proba(dev[0])).all()
 
@@ -183,11 +185,13 @@ def test_a_training_function_is_augmented_too(scans):
     assert (names["model"](X, y)(dev[0]) == remedy.estimator.fit(X, y).predict(dev[0])).all()
 
 
-def test_without_a_mismatch_flips_are_found_to_help_where_classes_ignore_them():
-    y = np.arange(150) % 30
-    X = np.array([each[:, ::side] for each, side in zip(blots(30)[y], np.repeat([1, 1, -1], 50), strict=True)])
-    X[:, 0, 0], y = np.arange(150), y.astype(str)
-    found = fitdoctor.diagnose(X[:60], y[:60], "knn", dev=(X[100:], y[100:]), metric="error", max_fits=40, n_jobs=1)
-    remedy = next(each for each in found.remedies if each.kind == "augmentation")
-    assert (remedy.status, remedy.cures) == ("helps", "variance")
-    assert "flip=True" in remedy.code
+def test_without_a_mismatch_flips_help_where_classes_ignore_them():
+    y = np.arange(100) % 25
+    shapes = np.random.default_rng(0).integers(0, 200, (25, 8, 8))
+    X = np.uint8(shapes[y] + np.random.default_rng(1).integers(0, 20, (100, 8, 8)))
+    flatten = FunctionTransformer(lambda images: images.reshape(len(images), -1))
+    model, dev = make_pipeline(flatten, KNeighborsClassifier(1)), (X[50:, :, ::-1], y[50:])
+    found = fitdoctor.diagnose(X[:50], y[:50], model, dev=dev, n_jobs=1)
+    shifts, flips = sorted((r for r in found.remedies if r.kind == "augmentation"), key=lambda r: "flip" in r.code)
+    assert (flips.status, flips.cures) == ("helps", "variance")
+    assert shifts.gain.value < flips.gain.value / 2

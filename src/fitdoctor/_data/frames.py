@@ -24,6 +24,8 @@ def stack_rows(top: TableLike, bottom: TableLike) -> TableLike:
     if isinstance(top, pd.Series):
         return pd.concat([top, pd.Series(np.asarray(bottom))], ignore_index=True)
     if not column_names(top):
+        if top.shape[1:] != bottom.shape[1:] and top.ndim > 2:  # images of two sizes
+            return np.fromiter((*top, *bottom), object)
         return np.concatenate([top, bottom])
     top = as_frame(top)
     both = pd.concat([top, as_frame(bottom).set_axis(top.columns, axis=1)], ignore_index=True)

@@ -110,7 +110,7 @@ def diagnose(
     high_bias polynomial_features
     """
     check_reference(reference)
-    call = as_python("diagnose", locals())
+    call = as_python("diagnose", locals() | {"model": None if model is DEFAULT_MODEL else model})
     options = Options(task=task, metric=metric, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache, train_dev=True)
     options = replace(options, max_fits=max_fits, search=search)
     experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev, test), model, options)

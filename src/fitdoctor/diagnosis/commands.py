@@ -56,7 +56,7 @@ def diagnose(
 @options.grouped
 def demo(
     name: Annotated[str | None, Argument(metavar="[NAME]", help="Which demo; concrete by default.")] = None,
-    list_all: Annotated[bool, Option("--list", help="List the demos, one for each main verdict.")] = False,
+    list_all: Annotated[bool, Option("--list", help="List the demos, and the verdict that each shows.")] = False,
     jobs: options.Jobs = None,
     *,
     output: options.OutputFlags,

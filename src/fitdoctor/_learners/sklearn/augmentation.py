@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from fitdoctor._core import remedies
+import numpy as np
+
+from fitdoctor._core.remedies import AUGMENTATION, IMAGES_LIKE_DEV
 from fitdoctor._data.image_changes import ImageChanges
 from fitdoctor._data.image_copies import Copies
 from fitdoctor._learners.protocol import Direction, Problem
@@ -19,24 +21,30 @@ if TYPE_CHECKING:
     from fitdoctor._learners.sklearn.learner import SklearnLearner
 
 # A flip ruins digits and letters, so it is tried apart where a copy costs nothing.
-OF_PIXELS = (ImageChanges(shift=0.04), ImageChanges(flip=True))
-FOR_ENCODERS = (ImageChanges(flip=True, shift=0.04, brightness=(0.8, 1.2)),)
+OF_PIXELS = {
+    AUGMENTATION.titled("Augment the training images with shifts"): ImageChanges(shift=0.04),
+    AUGMENTATION.titled("Augment the training images with flips"): ImageChanges(flip=True),
+}
+ALL_AT_ONCE = {AUGMENTATION: ImageChanges(flip=True, shift=0.04, brightness=(0.8, 1.2))}
 
 
 def augmentations(learner: SklearnLearner, problem: Problem) -> Iterator[tuple[Direction, str]]:
     """Each with the reason why it is not tried, where there is one."""
     if (images := problem.images) is None or learner.copies:
         return
-    encoding = each if (each := learner.base.encoding) and each.kind == "image" else None
-    is_array = not problem.dense_table and all(hasattr(image, "shape") for image in images.items.iloc[:1])
-    if not (encoding or is_array) and any(type(step) is Encoder for step in split_pipeline(learner.model)[0][:1]):
+    encoding, is_array = learner.base.encoding, isinstance(images.items.iloc[0], np.ndarray) and not problem.dense_table
+    is_preset = any(type(step) is Encoder for step in split_pipeline(learner.model)[0][:1])
+    if encoding and encoding.kind == "image":
+        planned = ALL_AT_ONCE
+        obstacle = too_long(CopyEncoding(encoding, Copies(planned[AUGMENTATION])).seconds_for(images.items), "copies")
+    elif is_array:
+        planned, obstacle = OF_PIXELS, ""
+    elif encoding or is_preset:
         return  # it takes paths for categories, and opens no file
-    kind = remedies.IMAGES_LIKE_DEV if images.like_dev else remedies.AUGMENTATION
-    for changes in [images.like_dev] if images.like_dev else FOR_ENCODERS if encoding or not is_array else OF_PIXELS:
-        obstacle = ""
-        if not images.like_dev and not is_array and not encoding:
-            obstacle = "Each fit would write a copy of every file."
-        elif not images.like_dev and encoding:  # a cure for a mismatch is worth a second pass of the encoder
-            obstacle = too_long(CopyEncoding(encoding, Copies(changes)).seconds_for(images.items), "the copies")
+    else:
+        planned, obstacle = ALL_AT_ONCE, "Each fit would have to copy every image."
+    if images.like_dev:  # the cure for a mismatch is worth that cost
+        planned, obstacle = {IMAGES_LIKE_DEV: images.like_dev}, ""
+    for kind, changes in planned.items():
         wrapper = Wrapper(Augmented, changes.summary, params=images.arguments(changes))
         yield Direction(kind, learner, (learner.wrapped(wrapper),), costly=True), obstacle

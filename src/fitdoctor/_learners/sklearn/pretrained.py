@@ -55,7 +55,7 @@ class Encoding:
     def seconds_for(self, X: TableLike) -> float:
         frame = item_frame(X)
         names = [name for name in self.columns or () if name in frame] or frame.columns[:1]
-        files = locate(self.encoder or DEFAULTS[self.kind], download=False)
+        files = locate(self.encoder or DEFAULTS[self.kind])
         return seconds_to_encode(self.kind, pd.concat([frame[name] for name in names]), files)
 
 
@@ -113,10 +113,10 @@ def offer_for(data: UserData) -> Offer | None:
     kind, columns = held
     encoding = Encoding(kind, None, tuple(columns))
     try:
-        seconds = sum(map(encoding.seconds_for, _features(data)))
+        locate(DEFAULTS[kind], download=False)
     except UnavailableError as error:
         return Offer(encoding, str(error))
-    return Offer(encoding, too_long(seconds, f"the {kind}s"))
+    return Offer(encoding, too_long(sum(map(encoding.seconds_for, _features(data))), f"the {kind}s"))
 
 
 def too_long(seconds: float, items: str) -> str:
