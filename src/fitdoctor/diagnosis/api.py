@@ -20,10 +20,11 @@ from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.experiment import Experiment, Options, check_reference, set_up
 from fitdoctor._evaluation.first_fits import first_fits
 from fitdoctor._evaluation.scorers import Scorer
-from fitdoctor._learners import Model
+from fitdoctor._learners import DEFAULT_MODEL, Model
 from fitdoctor._parallel.runner import Runner
 from fitdoctor._report.wording import action
 from fitdoctor.diagnosis.curves import curve_and_forecast, measure_learning_curve
+from fitdoctor.diagnosis.differences import differences
 from fitdoctor.diagnosis.remedies import new_features, try_remedies
 from fitdoctor.diagnosis.result import Diagnosis, Run
 from fitdoctor.diagnosis.surface import decision_surface
@@ -38,7 +39,7 @@ NO_PREDICTIONS = "The model gave no usable predictions, so there are no errors t
 def diagnose(
     X: TableLike,
     y: ArrayLike,
-    model: Model | TrainingFunction = "linear",
+    model: Model | TrainingFunction = DEFAULT_MODEL,
     *,
     task: Task | None = None,
     metric: str | Scorer | None = None,
@@ -65,8 +66,9 @@ def diagnose(
         The target. Rows where it is missing are left out. For several labels to a row, a frame, array or sparse
         matrix with a column of 0 and 1 for each.
     model : str, estimator or function
-        A preset ("linear", "network", "forest", "boosting", "knn"), a scikit-learn-compatible estimator, or a
-        function `train(X, y, *, lr=1e-3, ..., seed=0)` that returns something that predicts.
+        A preset ("linear", "network", "forest", "boosting", "knn", "text", "image"), a scikit-learn-compatible
+        estimator, or a function `train(X, y, *, lr=1e-3, ..., seed=0)` that returns something that predicts. By
+        default "linear", or "image" where X holds images.
     task : {"regression", "classification"}, optional
         By default the estimator decides, or else the target.
     metric : str or scorer, optional
@@ -109,7 +111,7 @@ def diagnose(
     high_bias polynomial_features
     """
     check_reference(reference)
-    call = as_python("diagnose", locals())
+    call = as_python("diagnose", locals() | {"model": None if model is DEFAULT_MODEL else model})
     options = Options(task=task, metric=metric, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache, train_dev=True)
     options = replace(options, max_fits=max_fits, search=search)
     experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev, test), model, options)
@@ -173,7 +175,8 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
 
     # 6. Read the errors that remain.
     predictions = evaluator.dev_predictions(user_model)
-    errors = dev_errors(data, predictions, experiment.metric.positive) if predictions else None
+    vectors = learner.embeddings(data.split.dev_table.X)
+    errors = dev_errors(data, predictions, experiment.metric.positive, embeddings=vectors) if predictions else None
 
     notes = [*experiment.notes, *first.notes, *tried.notes, *runner.notes]
     if tried.unreached:
@@ -181,7 +184,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     if reference is not None and lowest.high < reference:
         notes.append(f"A model reached {figure(lowest.value)}, so your reference is not the best possible error.")
     more_rows = more_data(forecast, dev, user_model.rows, verdict, label=metric_label(metric))
-    untestable = [more_rows, new_features(lacks_features, errors)]
+    untestable = [more_rows, *learner.untested_remedies(problem), new_features(lacks_features, errors)]
     diagnosis = Diagnosis(
         verdict=verdict,
         reason=reason,
@@ -201,6 +204,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         outlook=forecast,
         training=first.divergence.trace if first.divergence else user_model.fits[0].trace,
         errors=errors,
+        differences=differences(data, shifts.described, problem.images),
         notes=(*notes, *[NO_PREDICTIONS] * (errors is None)),
         run=run,
     )
@@ -226,12 +230,13 @@ def _check_scale(reference: float | None, constant: Estimate, metric: str) -> No
 
 def _describe_run(experiment: Experiment, call: str) -> Run:
     data, evaluator, split = experiment.data, experiment.evaluator, experiment.data.split
-    train_dev, folds = split.folds[0].train_dev, evaluator.full.folds
+    train_dev, folds, media = split.folds[0].train_dev, evaluator.full.folds, data.contents.media
     return Run(
         model=experiment.learner.name,
         target=data.target,
         rows=split.rows + len(data.test or ()),
         columns=split.table.width,
+        items=media[0].kind if len(media) == 1 and not data.contents.plain else "",
         train_rows=evaluator.full.rows,
         train_dev_rows=0 if train_dev is None else len(train_dev),
         dev_rows=len(evaluator.dev_rows),

@@ -26,6 +26,7 @@ from fitdoctor._core.types import Array, Estimator, FloatArray, IntArray, TableL
 from fitdoctor._data.frames import as_frame
 from fitdoctor._data.several_labels import columns_of
 from fitdoctor.models.composition import WRAPPERS, search_grids
+from fitdoctor.models.fit_wrapper import FitWrapper
 
 AnyEstimator = TypeVar("AnyEstimator", bound=Estimator)
 # These hand their parts every row, in order.
@@ -123,7 +124,7 @@ def _weights_keywords(model: Any) -> list[str]:
         return sorted({"sample_weight", *_weights_keywords(model.estimator)})
     if search_grids(model) or type(model) is RFE:
         return _weights_keywords(model.estimator)
-    if type(model) in WRAPPERS and type(model).__module__.startswith("fitdoctor."):
+    if isinstance(model, FitWrapper) or (type(model) in WRAPPERS and type(model).__module__.startswith("fitdoctor.")):
         return ["sample_weight"] * takes_weights(model.estimator)
     if isinstance(model, PASS_ON_WEIGHTS) and model.estimator is not None:
         return ["sample_weight"] * has_fit_parameter(model.estimator, "sample_weight")
