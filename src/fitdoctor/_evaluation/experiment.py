@@ -16,7 +16,7 @@ from fitdoctor._core.formatting import counted
 from fitdoctor._core.measurements import Inputs
 from fitdoctor._core.metrics import Metric
 from fitdoctor._core.types import Label, StrPath, Task, TrainingFunction
-from fitdoctor._data.columns import numbers_held_as_text
+from fitdoctor._data.columns import count_text_columns, numbers_held_as_text
 from fitdoctor._data.dataset import Dataset, UserData
 from fitdoctor._data.degradation import training_images
 from fitdoctor._data.extremes import in_words
@@ -110,6 +110,7 @@ class Experiment:
             rows=self.evaluator.full.rows,
             columns=table.width,
             inputs=inputs,
+            text_columns=count_text_columns(table.X),
             classes=0 if regression else len(pd.unique(y.ravel())),
             labels=len(table.labels),
             target_scale=float(np.sqrt(np.mean(y**2))) if regression else 1.0,

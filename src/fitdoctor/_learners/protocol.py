@@ -35,6 +35,7 @@ class Problem:
     rows: int
     columns: int  # of the user's table
     inputs: Inputs
+    text_columns: int = 0  # those of them that hold free text
     classes: int = 0
     labels: int = 0  # where a row may have several; each has two classes
     target_scale: float = 1.0  # the root mean square of a regression target

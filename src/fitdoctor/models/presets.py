@@ -34,7 +34,13 @@ class Preset:
 
 PRESETS = {
     # A category's one-hot columns sum to one, so a small penalty is needed to make the solution unique.
-    "linear": Preset("a linear model", LinearRegressor(l2=1.0), LinearClassifier(), {"sparse_text": True}),
+    # The encoder scales sparse columns, but not n-grams, where that would give the rarest the most weight.
+    "linear": Preset(
+        "a linear model",
+        LinearRegressor(l2=1.0, scale_sparse=False),
+        LinearClassifier(scale_sparse=False),
+        {"sparse_text": True},
+    ),
     "network": Preset("a neural network", NeuralRegressor(), NeuralClassifier()),
     "forest": Preset("a random forest", RandomForestRegressor(max_features=0.5), RandomForestClassifier()),
     "boosting": Preset(

@@ -94,7 +94,7 @@ def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direct
         if name == "boosting" and _too_slow_to_boost(learner, problem):
             continue
         variants = [other := _preset_in_place_of(learner, name, problem)]
-        if name == "linear":
+        if name == "linear" and problem.text_columns < problem.columns:
             curved = other.with_step(AddTerms(problem.task, 2, KNOTS, 2 * FEW_COLUMNS))
             variants.append(curved.with_final_params(l2=10.0))
         if name == "forest" and problem.rows > MANY_ROWS:
@@ -149,7 +149,8 @@ def _hyperparameters(learner: SklearnLearner, problem: Problem) -> Iterator[Dire
         if not is_final and hasattr(part, "predict"):
             continue  # a helper's hyperparameters, such as a selector's, do not set the model's capacity
         current = {name: params[prefix + name] for name in (*part.get_params(deep=False), *family.unlisted)}
-        shape = Shape(problem.rows, problem.inputs.width if is_final else problem.columns, variance)
+        width, encoded_width = problem.inputs.width if is_final else problem.columns, problem.inputs.width
+        shape = Shape(problem.rows, width, variance, encoded_width * problem.inputs.sparse, problem.text_columns > 0)
         for each in family.hyperparameters:
             name = family.name_in_use(each.name, current)
             idle = each.to_richer == remedies.TRAIN_LONGER and not problem.unconverged
@@ -203,7 +204,8 @@ def _features(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
         for _, part in parts_of(learner.model)
     )
     allowed = column_changes(learner.base.final.estimator)
-    if not has_terms and not learner.steps and "add" in allowed:
+    only_ngrams = problem.inputs.sparse and problem.text_columns == problem.columns  # their products are nearly all 0
+    if not has_terms and not learner.steps and "add" in allowed and not only_ngrams:
         if family.linear or family.name == "unknown":
             terms = [AddTerms(task, 2), AddTerms(task, knots=KNOTS), AddTerms(task, 2, KNOTS)]
             if family.linear and width <= MOST_CUBED_COLUMNS:
