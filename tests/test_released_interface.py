@@ -8,8 +8,8 @@ import importlib
 import inspect
 import json
 import tempfile
-import types
 import typing
+from types import SimpleNamespace
 from collections import defaultdict
 from enum import Enum
 from importlib.metadata import entry_points, version
@@ -66,7 +66,7 @@ def call(path, function, classes, within=(), bound=False):
 
 def returned(function):
     """matplotlib is slow to import, so the source names its `Axes` only for type checkers."""
-    unloaded = {"Axes": object, "Tensor": object, "nn": types.SimpleNamespace(Module=object)}
+    unloaded = {"Axes": object, "Tensor": object, "nn": SimpleNamespace(Module=object)}
     return typing.get_type_hints(inspect.unwrap(function), localns=unloaded).get("return")
 
 

@@ -239,4 +239,4 @@ def test_a_model_that_allows_no_change_is_not_called_a_good_fit():
     X = np.random.default_rng(0).normal(size=(240, 2))
     search = GridSearchCV(SVR(kernel="precomputed"), {"C": [0.1]}, cv=2)
     found = fitdoctor.diagnose(X @ X.T, X[:, 0] + X[:, 1] ** 2 / 2, search, n_jobs=1)
-    assert (found.verdict, found.reason.startswith("No change")) == ("inconclusive", True)
+    assert (found.verdict, found.reason.startswith("No richer or simpler")) == ("inconclusive", True)

@@ -55,7 +55,7 @@ def test_a_column_of_paths_is_found_described_and_shown(images, tmp_path):
 
 
 def test_errors_gather_around_a_word_and_not_its_letters():
-    texts = texts_of(["Not", "Nothing", "Knot", *(f"W{k}" for k in range(50))])
+    texts = texts_of(["Not", "Nothing", "Knot", *(f"w{k}" for k in range(50))])
     (found,) = analysed(["Not" in text.split() for text in texts], X=texts).slices
     assert (found.rule, found.columns) == ('text has the word "not"', ("text",))
     assert found.rows == sum("Not" in text.split() for text in texts)

@@ -49,7 +49,7 @@ def test_structure_comes_first_and_reaches_the_noise():
     assert tuned.test.value == pytest.approx(np.mean((tuned.model.predict(X) - y) ** 2))
     assert tuned.test.value < 1.3 * 0.5**2
     assert isinstance(final_estimator_of(tuned.model).estimator, fitdoctor.LinearRegressor)
-    assert given.get_params() == {"l2": 0.0, "degree": 1}
+    assert given.get_params() == fitdoctor.LinearRegressor().get_params()
 
 
 def test_a_step_that_dev_cannot_decide_says_so():

@@ -34,7 +34,7 @@ class Losses:
     @classmethod
     def pooled(cls, parts: Sequence[Self]) -> Self:
         sums, weights = (np.concatenate(arrays) for arrays in zip(*((p.sums, p.weights) for p in parts), strict=True))
-        return cls(sums, weights, parts[0].root)
+        return cls(sums, weights, parts[0].root, max(part.seed_error for part in parts))
 
     @classmethod
     def mean(cls, runs: Sequence[Self], seed_error: float) -> Self:

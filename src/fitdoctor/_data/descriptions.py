@@ -20,7 +20,7 @@ from fitdoctor._core.types import Array, IntArray, TableLike
 from fitdoctor._data import image_measures, text_measures
 from fitdoctor._data.columns import kind_of
 from fitdoctor._data.frames import as_frame, column_names
-from fitdoctor._data.images import is_image_column
+from fitdoctor._data.images import names_images
 from fitdoctor._data.thumbnails import thumbnail
 
 SAMPLE = 200  # values enough to tell what a column holds
@@ -98,7 +98,7 @@ class Contents:
         ]:
             values, name = frame.iloc[:, place].dropna(), str(names[place])
             sample = values.iloc[:: 1 + len(values) // SAMPLE].astype(object)
-            if place == images or (is_image_column(sample) and not _are_categories(sample, folder)):
+            if place == images or _are_images(sample, folder):
                 media.append(_images(place, name or "image", sample, folder))
             elif not all(is_cell(each) and not is_list_like(each) for each in sample) or _are_files(sample, alone):
                 opaque.append(place)
@@ -165,10 +165,9 @@ def _exist(paths: pd.Series, folder: Path) -> bool:
     return any(isfile(folder / path) for path in paths)  # noqa: PTH113 (it never raises)
 
 
-def _are_categories(sample: pd.Series, folder: Path) -> bool:
-    """A few names such as "gold.png", which repeat and lead to no file."""
-    names = all(isinstance(each, str) for each in sample)
-    return names and 2 * sample.nunique() < len(sample) and not _exist(sample, folder)
+def _are_images(sample: pd.Series, folder: Path) -> bool:
+    """Text that leads to no file, such as "gold.png" or a web address, is a category."""
+    return names_images(sample) and (not all(isinstance(each, str) for each in sample) or _exist(sample, folder))
 
 
 def _are_files(sample: pd.Series, alone: bool) -> bool:

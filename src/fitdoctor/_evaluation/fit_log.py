@@ -71,9 +71,8 @@ class FitLog:
         if not (rows := runner.max_rows - sizes.fit if limited else sizes.waiting):
             return
         seconds = seconds_per_row * rows / runner.cluster_size
-        cost = (
-            f"The rest costs {'up to' if limited else 'about'} {rows / sizes.full:.0f} full fits: {duration(seconds)}"
-        )
+        fits = counted(round(rows / sizes.full), "full fit")
+        cost = f"The rest costs {'up to' if limited else 'about'} {fits}: {duration(seconds)}"
         if runner.budget:
             cost += f" at this pace, within the budget of {duration(runner.budget)}."
         elif limited:

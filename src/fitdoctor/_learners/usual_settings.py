@@ -10,6 +10,7 @@ from typing import Any
 from fitdoctor._core import remedies
 from fitdoctor._core.remedies import RemedyKind
 from fitdoctor._learners.protocol import Direction, Learner
+from fitdoctor._learners.source import in_brief
 
 LONGEST_LADDER = 8
 HALF_DECADE = 3.2
@@ -260,7 +261,8 @@ def _declared(learner: Learner, name: str, values: Sequence[Any]) -> Iterator[Di
         simpler, richer = ([each for each in values if side * sign * (each - current) > 0] for side in (-1, 1))
     else:  # nothing says where it stands among them, so each value is a change of its own
         for value in values:
-            yield _direction(learner, remedies.OTHER_VALUE.titled(f"Change {name}"), name, [value])
+            title = f"Set {name.rpartition('__')[2]} to {in_brief(value)}"
+            yield _direction(learner, remedies.OTHER_VALUE.titled(title), name, [value])
         return
     for kind, ladder in ((remedies.RICHER_MODEL, richer), (remedies.SIMPLER_MODEL, simpler[::-1])):
         if ladder:

@@ -98,7 +98,7 @@ class LocalExecutor:
             return
         worker = next(worker for worker in self._workers if worker.ready)
         worker.job = job
-        worker.call(_run, job.pickled, files, sys.path)
+        worker.call(_run, job.pickled, files, sys.path, Path.cwd())
 
     def collect(self, seconds: float) -> Iterator[tuple[SerializedJob, Reply]]:
         if not self._unsent:
@@ -193,13 +193,14 @@ def _exit_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-def _run(job: bytes, files: list[str], import_path: list[str]) -> bytes | Unsendable:
+def _run(job: bytes, files: list[str], import_path: list[str], folder: Path) -> bytes | Unsendable:
     def load(position: int) -> SharedData:
         if (file := files[position]) not in _loaded:
             _loaded[file] = joblib.load(file, mmap_mode="r")
         return _loaded[file]
 
-    sys.path[:] = import_path  # it may have grown since this worker started
+    sys.path[:] = import_path  # either may have changed since this worker started
+    os.chdir(folder)
     return run_serialized(job, load)
 
 

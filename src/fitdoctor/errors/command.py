@@ -1,9 +1,10 @@
 """The command errors. Its functions import what they need, so that `fitdoctor --help` is instant."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from os.path import isfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -11,6 +12,9 @@ import fitdoctor
 from fitdoctor._cli import options
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._io.file_options import FileOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 IMAGES_TRIED = 20  # enough to tell which folder the paths start from
 
@@ -89,7 +93,7 @@ def errors(
 
 def _analyze_file(flags: ErrorFlags, target: list[str], reading: FileOptions) -> "fitdoctor.ErrorAnalysis":
     from fitdoctor._cli.inputs import matching_columns, one_or_several, say_of, with_notes_said
-    from fitdoctor._data.images import is_image_column
+    from fitdoctor._data.images import names_images
     from fitdoctor._data.target import checked_task
     from fitdoctor._io.reading.labels import respelled
     from fitdoctor._io.reading.table import read_file
@@ -109,12 +113,13 @@ def _analyze_file(flags: ErrorFlags, target: list[str], reading: FileOptions) ->
     excluded = [*target, *prediction, *proba, *map(table.column, flags.drop or ())]
     if twice := [name for name in excluded if excluded.count(name) > 1 or name in roles]:
         raise InputError(f"Column {twice[0]!r} is given more than one role. Choose one.")
+    # Image paths start from the table's folder, unless more of them lead to files from the current one.
+    starts = (flags.data.parent, Path())
     if images is None:
         unused = [name for name in frame if name not in (*excluded, group, weight)]
-        images = next((name for name in unused if is_image_column(frame[name])), None)
-    # Image paths start from the table's folder, unless more of them lead to files from the current one.
-    paths = [] if images is None else frame[images].dropna().astype(str)[:IMAGES_TRIED]
-    folder = max((flags.data.parent, Path()), key=lambda start: sum(isfile(start / path) for path in paths))  # noqa: PTH113
+        named = (name for name in unused if names_images(frame[name]))
+        images = next((name for name in named if any(_files_found(frame[name], start) for start in starts)), None)
+    folder = starts[0] if images is None else max(starts, key=partial(_files_found, frame[images]))
     if row_id is not None:
         frame = frame.set_index(row_id, drop=row_id not in (images, group, weight))
     y, first = one_or_several(frame, target), frame[target[0]]
@@ -136,3 +141,7 @@ def _analyze_file(flags: ErrorFlags, target: list[str], reading: FileOptions) ->
         keep=flags.keep,
         seed=flags.seed,
     )
+
+
+def _files_found(paths: "pd.Series", start: Path) -> int:
+    return sum(isfile(start / path) for path in paths.dropna().astype(str)[:IMAGES_TRIED])  # noqa: PTH113
