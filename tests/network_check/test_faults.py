@@ -231,6 +231,9 @@ HEALTHY = {
         digits()[0] > 0,
         lambda o, y: 1 - 2 * (o.sigmoid() * y).sum() / (o.sigmoid() + y).sum(),
     ),
+    "pooled relu as logits": on_digits(
+        lambda: nn.Sequential(*cnn()[:6], nn.Conv2d(16, 10, 1), nn.ReLU(), *cnn()[-3:-1]), shape=IMAGES
+    ),
     "bfloat16": on_digits(lambda: mlp().bfloat16()),
     "float16": on_digits(lambda: mlp().half()),
     "float64": on_digits(lambda: mlp().double()),
@@ -339,6 +342,26 @@ FAULTY = {
         "",
         on_digits(lambda: changed(mlp().requires_grad_(False), lambda n: n[4].bias.requires_grad_())),
     ),
+    "relu on the logits": ("dead_units", "'5' (ReLU)", on_digits(partial(mlp, last=[nn.ReLU()]))),
+    "targets of -1 and 1": ("initial_loss", "-1 to 1", lambda: (mlp(outputs=1), digits()[0], 2 * binary()[1] - 1, BCE)),
+    "mask of 255": ("initial_loss", "0 to 255", lambda: (mlp(outputs=1), digits()[0], 255 * binary()[1], BCE)),
+    "target first": ("initial_loss", "output first", lambda: (mlp(outputs=1), *binary(), lambda out, y: BCE(y, out))),
+    "wrong sign": ("initial_loss", "sign", on_digits(mlp, lambda out, y: out.log_softmax(1)[range(len(y)), y].mean())),
+    "softmax of one": (
+        "shape_mismatch",
+        "'5' (Softmax)",
+        lambda: (mlp(outputs=1, last=[nn.Softmax(1)]), *binary(), nn.BCELoss()),
+    ),
+    "plain tensor": (
+        "no_gradient",
+        "'scale'",
+        on_digits(lambda: two_layers(lambda m, x: m.b(m.a(x * m.scale)), scale=torch.ones(64, requires_grad=True))),
+    ),
+    "forgotten classifier": (
+        "no_gradient",
+        "'classifier'",
+        on_digits(lambda: Custom(lambda m, x: m.a(x), a=nn.Linear(64, 32), classifier=nn.Linear(32, 10))),
+    ),
     "clamped logits": ("cannot_overfit", "'5'", on_digits(partial(mlp, last=[nn.Tanh()]))),
 }
 
@@ -360,6 +383,14 @@ def test_a_planted_fault_is_found_and_located(name, monkeypatch):
     check = fitdoctor.check_network(*case())
     assert words in {finding.code: finding.message for finding in check.findings}[code]
     assert code not in check.passed
+
+
+@pytest.mark.parametrize("forgotten", [True, False])
+def test_dropout_that_stays_on_in_eval_mode_is_noted(forgotten):
+    net = two_layers(lambda m, x: m.b(F.dropout(m.a(x).relu(), 0.2, forgotten or m.training)))
+    check = fitdoctor.check_network(net, *digits(), CE)
+    assert not check.findings
+    assert any("training=self.training" in note for note in check.notes) == forgotten
 
 
 def test_the_figures_are_those_of_a_plain_backward_pass():

@@ -1,6 +1,7 @@
 """Where fits are few and long: what each has shown, and what the rest will cost."""
 
 import math
+import time
 from collections import Counter
 from copy import copy
 from typing import NamedTuple, Self
@@ -12,6 +13,7 @@ from fitdoctor._learners import Learner
 from fitdoctor._parallel.runner import Runner
 
 UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
+CURVE_REPEATS = 2  # only a curve has no limit on fits, and it ends by repeating its best point with other seeds
 
 
 class Sizes(NamedTuple):
@@ -28,7 +30,7 @@ class FitLog:
         self._seeds: Counter[tuple[str, int]] = Counter()  # the fits of each model on each size
         self._first = self._lowest = math.nan  # dev errors on the whole training set
         self._user_model, self._announced = "", False
-        self._purpose = ""
+        self._purpose, self._metric_named, self._started = "", False, time.perf_counter()
 
     def aside(self, purpose: str) -> Self:
         """For fits on other rows, which are counted on but compared with nothing."""
@@ -47,11 +49,14 @@ class FitLog:
         start = f"Fit {self._seeds.total()}, {which}"
         if isinstance(outcome, Failure):
             self._runner.progress.say(f"{start}, failed: {outcome.message.rstrip('.')}.")
+            if outcome.diverged:  # the run goes on, even if this was the first fit
+                self._announce_cost((time.perf_counter() - self._started) / sizes.fit, sizes)
         elif isinstance(outcome, Fit):
             errors = f"train {figure(outcome.train.value)}, dev {figure(outcome.dev.value)}"
             comparable = sizes.fit == sizes.full and not (is_repeat or self._purpose)
             news = self._news(outcome.dev.value) if comparable else ""
-            label = f"{metric_label(metric.name)} on " * (not self._announced)
+            label = f"{metric_label(metric.name)} on " * (not self._metric_named)
+            self._metric_named = True
             self._runner.progress.say(f"{start}: {label}{errors}{news} ({duration(outcome.seconds)}).")
             self._announce_cost(outcome.seconds / sizes.fit, sizes)
 
@@ -60,7 +65,10 @@ class FitLog:
             self._first = self._lowest = error
             return ""
         best, self._lowest = error < self._lowest, min(error, self._lowest)
-        change = f"{percent(abs(error - self._first), self._first)} {'under' if error < self._first else 'over'}"
+        share = percent(abs(error - self._first), self._first)
+        if share == "0%":
+            return ", about the same as the first"
+        change = f"{share} {'under' if error < self._first else 'over'}"
         return f", {change} the first{', the best so far' * best}" if self._first else ""
 
     def _announce_cost(self, seconds_per_row: float, sizes: Sizes) -> None:
@@ -68,15 +76,16 @@ class FitLog:
         if self._announced:
             return
         self._announced = True
-        if not (rows := runner.max_rows - sizes.fit if limited else sizes.waiting):
+        if not (rows := runner.max_rows - sizes.fit if limited else sizes.waiting + CURVE_REPEATS * sizes.full):
             return
         seconds = seconds_per_row * rows / runner.cluster_size
-        fits = counted(round(rows / sizes.full), "full fit")
+        fits = counted(round(rows / sizes.full), "full fit") + f" on {counted(sizes.full, 'row')}"
         cost = f"The rest costs {'up to' if limited else 'about'} {fits}: {duration(seconds)}"
         if runner.budget:
             cost += f" at this pace, within the budget of {duration(runner.budget)}."
         elif limited:
-            cost += " at this pace, and more where a change trains longer or is larger. max_fits and budget limit it."
+            cost += " at this pace, and more where a change trains longer or is larger. To limit it, give budget,"
+            cost += " or max_fits, which counts in fits on all of X."
         runner.progress.say(cost.removesuffix(".") + ".")
         for note in runner.cache.problems if runner.cache else ():
             runner.progress.say(note)  # now, and not after days that cannot be resumed

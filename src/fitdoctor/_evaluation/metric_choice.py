@@ -158,6 +158,8 @@ def _from_scorer(name: str, scorer: Scorer, task: Task, table: Table) -> ScorerM
 
     if isinstance(best := score(rows.y), Failure):
         fix = "Choose one for several labels, such as 'f1_macro' or 'roc_auc'." if table.labels else "Choose another."
+        if "positional argument" in best.message:
+            fix = "Wrap a function of (y_true, y_pred) in sklearn.metrics.make_scorer."
         raise InputError(f"The metric {name!r} does not suit this {task} task ({best.message}). {fix}")
     wrong = [each for each in map(score, _wrong_predictions(rows.y, classes)) if not isinstance(each, Failure)]
     if higher := [each for each in wrong if each > best + 1e-6 * abs(best)]:

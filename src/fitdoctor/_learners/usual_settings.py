@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, takewhile
 from numbers import Integral, Real
 from typing import Any
@@ -14,6 +14,8 @@ from fitdoctor._learners.source import in_brief
 
 LONGEST_LADDER = 8
 HALF_DECADE = 3.2
+CRIPPLING_DECAY, MILD_DECAY = 1e3, 0.1  # of weights: tenfold steps from the first would use up the fits
+NARROWEST_LAYER = 8  # a list of layers holds their widths, or if under this, the blocks in each stage
 Step = Callable[[Any], Any]  # to the next value, or to None at the end
 
 
@@ -72,6 +74,10 @@ def _strength(up: bool, first: float, factor: float, high: float = 1e12) -> Step
     return step
 
 
+def _less_decay(value: float) -> Any:
+    return MILD_DECAY if value >= CRIPPLING_DECAY else _strength(False, 1e-3, 10)(value)
+
+
 @dataclass(frozen=True)
 class UsualSetting:
     names: str  # a pattern for the whole name, in lower case with underscores
@@ -103,6 +109,10 @@ def _is_size(value: Any) -> bool:
     return _is_number(value) and value > 0
 
 
+def _are_widths(value: Any) -> bool:
+    return isinstance(value, list | tuple) and _is_size(value) and min(value) >= NARROWEST_LAYER
+
+
 def _is_share(value: Any) -> bool:
     return _is_number(value) and 0 <= value <= 1
 
@@ -112,16 +122,41 @@ def _is_strength(value: Any) -> bool:
 
 
 COUNT = r"(?:(?:n|num|nb|no|number_of|max|total)_?)?"
-PART = r"(?:(?:hidden|mlp|fc|dense|conv|rnn|lstm|gru|head|encoder|decoder|model|net|network|base|layer|ff|ffn)_?)*"
+PART = r"(?:(?:hidden|mlp|fc|dense|conv|rnn|lstm|gru|head|encoder|decoder|model|net|network|base|layer|ff|ffn|res)_?)*"
 DROPOUT_RATES = (0.0, 0.3, 0.5, 0.7)
 KEPT_SHARES = (0.3, 0.5, 0.7, 1.0)
 SMOOTHING = (0.0, 0.1, 0.2)
 
+WIDTH = UsualSetting(
+    COUNT + PART + r"(?:widths?(?:_(?:mult|multiplier|factor))?|units|neurons|nodes|filters|channels|leaves|rank)_?\d?"
+    r"|" + COUNT + r"(?:hidden|hid|emb|embed|embedding|latent|model|mlp|ff|ffn|intermediate)"
+    r"(?:_?(?:layer_)?(?:dims?|sizes?|features))?_?\d?"
+    r"|(?:h|layer|fc|dense|rnn|lstm|gru|proj|bottleneck)\d?_?(?:dims?|sizes?)"
+    r"|dim|d_(?:model|ff|hidden|embed)|n_embd|dim_feedforward|base_ch|lora_r(?:ank)?",
+    remedies.WIDER_NETWORK.titled("Use a wider model"),
+    _sized(up=True),
+    remedies.SMALLER_NETWORK.titled("Use a narrower model"),
+    _sized(up=False),
+    _is_size,
+    cost=_cost_of_width,
+)
+PENALTY = UsualSetting(
+    r"(?:(?:reg|lambda)_)?l[12](?:_?(?:reg|penalty|lambda|alpha|coef|weight|strength|decay))?"
+    r"|reg(?:_(?:lambda|alpha|strength))?|(?:l[12]_)?regulari[sz]ation(?:_strength)?|(?:weight_)?penalty"
+    r"|ridge|lam|lamb|lambda_?|lmbda",
+    remedies.LESS_PENALTY,
+    _strength(False, 1e-3, 10),
+    remedies.MORE_PENALTY,
+    _strength(True, 1e-3, 10),
+    lambda value: _is_number(value) and _is_strength(value),
+    is_penalty=True,
+)
+
 # The first row that matches a name and accepts its value is taken.
 USUAL_SETTINGS = (
     UsualSetting(
-        r"(?!min_|final_|end_|warmup_)(?:\w+_)?(?:lr|learn(?:ing)?_?rate)(?:_(?:init|max|head|backbone|base)|_?\d)?"
-        r"|eta0?|step_?size",
+        r"(?!min_|final_|end_|warmup_)(?:\w+_)?(?:lr|learn(?:ing)?_?rate)"
+        r"(?:_(?:init|initial|start|max|peak|head|backbone|base|encoder|decoder)|_?\d)?|l_?rate|eta0?|step_?size",
         remedies.HIGHER_RATE,
         _scaled(HALF_DECADE, 0, 10),
         remedies.SLOWER_RATE,
@@ -129,8 +164,8 @@ USUAL_SETTINGS = (
         lambda value: _is_number(value) and value > 0 and (value == 1 or not isinstance(value, Integral)),
     ),
     UsualSetting(
-        COUNT + r"(?:(?:train|training|boost|boosting|grad|gradient)_?)?"
-        r"(?:epochs?|steps|iter|iters|iterations|passes|updates|rounds?|estimators)",
+        COUNT + r"(?:(?:train|training|fine_?tune|ft|boost|boosting|grad|gradient)_?)?"
+        r"(?:epochs?|steps|iter|iters|iterations|passes|updates|rounds?|estimators|trees)|epoch_count",
         remedies.TRAIN_LONGER,
         _counted(up=True),
         remedies.TRAIN_SHORTER,
@@ -138,20 +173,10 @@ USUAL_SETTINGS = (
         _is_size,
         cost=float,
     ),
+    WIDTH,
+    replace(WIDTH, names=PART + "layers", accepts=_are_widths),
     UsualSetting(
-        COUNT + PART + r"(?:width(?:_(?:mult|multiplier|factor))?|units|neurons|filters|channels|leaves|rank)_?\d?"
-        r"|" + COUNT + r"(?:hidden|hid|emb|embed|embedding|latent|model|mlp|ff|ffn|intermediate)"
-        r"(?:_?(?:layer_)?(?:dims?|sizes?|features))?_?\d?"
-        r"|dim|d_(?:model|ff|hidden|embed)|n_embd|dim_feedforward|lora_r(?:ank)?",
-        remedies.WIDER_NETWORK.titled("Use a wider model"),
-        _sized(up=True),
-        remedies.SMALLER_NETWORK.titled("Use a narrower model"),
-        _sized(up=False),
-        _is_size,
-        cost=_cost_of_width,
-    ),
-    UsualSetting(
-        COUNT + PART + r"(?:depth|layers?|blocks?)",
+        COUNT + PART + r"(?:depths?|layers?|blocks?)",
         remedies.DEEPER_NETWORK.titled("Use a deeper model"),
         _sized(up=True, small=0),
         remedies.SMALLER_NETWORK.titled("Use a shallower model"),
@@ -160,7 +185,8 @@ USUAL_SETTINGS = (
         cost=float,
     ),
     UsualSetting(
-        r"(?:\w+_)?(?:p_?)?drop(?:_?out|_?path|_?connect)?(?:_?(?:p|prob|probability|rate|ratio))?_?\d?",
+        r"(?:\w+_)?(?:p_?)?drop(?:_?out|_?path|_?connect)?(?:_?(?:p|prob|probability|rate|ratio))?_?\d?"
+        r"|dropout_(?:in|input|hidden|emb|attn|fc|conv|head)|stochastic_depth(?:_prob)?",
         remedies.LESS_PENALTY.titled("Use less dropout"),
         _along(DROPOUT_RATES, up=False),
         remedies.DROPOUT.titled("Use more dropout"),
@@ -175,19 +201,11 @@ USUAL_SETTINGS = (
         _along(KEPT_SHARES, up=False),
         _is_share,
     ),
-    UsualSetting(
-        r"(?:\w+_)?(?:weight_?decay|wd)(?:_rate)?|(?:(?:reg|lambda)_)?l[12](?:_?(?:reg|penalty|lambda|coef|weight))?"
-        r"|reg(?:_(?:lambda|alpha|strength))?|(?:l[12]_)?regulari[sz]ation|penalty|ridge|lam|lamb|lambda_?|lmbda",
-        remedies.LESS_PENALTY,
-        _strength(False, 1e-3, 10),
-        remedies.MORE_PENALTY,
-        _strength(True, 1e-3, 10),
-        lambda value: _is_number(value) and _is_strength(value),
-        is_penalty=True,
-    ),
+    replace(PENALTY, names=r"(?:\w+_)?(?:w(?:eight)?_?decay|wd)(?:_rate)?", richer=_less_decay),
+    PENALTY,
     UsualSetting(
         r"(?:(?:use|do|data|with)_)?(?:aug|augment|augmented|augmentations?|rand_?aug(?:ment)?|mixup|cutmix|cutout)"
-        r"(?:_(?:strength|prob|p|level|magnitude|alpha))?",
+        r"(?:_(?:data|strength|prob|p|level|magnitude|alpha))?|(?:input|aug|augment)_noise(?:_std)?|(?:color_)?jitter",
         remedies.LESS_PENALTY.titled("Use less augmentation"),
         _strength(False, 0.25, 2),
         remedies.AUGMENTATION.titled("Use more augmentation"),
@@ -203,7 +221,7 @@ USUAL_SETTINGS = (
         _is_share,
     ),
     UsualSetting(
-        r"(?:per_device_)?(?:train_)?(?:mini_?)?(?:batch(?:_?size)?|bsz?)",
+        r"(?:per_device_)?(?:train_)?(?:mini_?)?(?:batch(?:_?(?:size|sz))?|bsz?)",
         remedies.SMALLER_BATCHES,
         lambda size: size // 4 if size >= 16 else None,
         remedies.LARGER_BATCHES,

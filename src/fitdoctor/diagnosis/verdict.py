@@ -22,6 +22,7 @@ FEW_DEV_ROWS = 300  # with more, a wide interval comes of a few wild rows, and w
 FEW_RARE_ROWS = 100  # among dev rows; under it, failing to beat a constant shows little
 TOO_FEW_DEV_ROWS = 30  # a bootstrap over fewer cannot show that nothing helps
 OPEN_QUESTION = 0.15  # a gain this large must be ruled out before a model is called good
+UNSURE_BUT_LARGE = 0.3  # a model is not called good beside such a gain, even if seeds might explain it
 
 
 @dataclass(frozen=True)
@@ -215,6 +216,9 @@ def _unsettled(evidence: Evidence) -> tuple[Verdict, str] | None:
     if evidence.dev_rows < TOO_FEW_DEV_ROWS or (evidence.dev_rows < FEW_DEV_ROWS and hope.high > OPEN_QUESTION):
         doubt = f"On {evidence.dev_rows} dev rows no change surely helps, and a large gain is not ruled out."
         return Verdict.INCONCLUSIVE, f"{doubt} {_rows_to_settle(evidence, hope)}"
+    if evidence.few_fits and (seen := max((c.share.value for c in evidence.best_trials), default=0)) > UNSURE_BUT_LARGE:
+        gain = f"A change lowered dev {metric_label(evidence.metric)} by {percent(seen, 1)}"
+        return Verdict.INCONCLUSIVE, f"{gain}, but too few fits were repeated to rule out luck. Raise max_fits."
     return None
 
 

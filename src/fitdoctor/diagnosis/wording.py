@@ -124,6 +124,8 @@ def not_worth_it(diagnosis: Diagnosis) -> list[Remedy]:
     # What does nothing alone may still be part of the recommended change.
     recommended = {change for step in next_steps(diagnosis) for change in step.detail.split(", ")}
     useless = [r for r in diagnosis.remedies if r.status in ("no_effect", "hurts") and r.detail not in recommended]
+    advice = " ".join(step.title for step in next_steps(diagnosis) if step.kind == "several_settings").lower()
+    useless = [remedy for remedy in useless if remedy.title.lower() not in advice]  # a shorter step of the same
     if _training_is_at_fault(diagnosis):  # its cures often work only together
         useless = [remedy for remedy in useless if remedy.kind not in BETTER_TRAINING]
     return useless if _worth_collecting(diagnosis) else [more_rows(diagnosis), *useless]

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from fitdoctor._core.formatting import figure
 from fitdoctor._core.results import Code
+from fitdoctor.network_check.loss_checks import TAKE_LOGITS, source_of
 from fitdoctor.network_check.probe import Probe
 from fitdoctor.network_check.result import NotChecked
 from fitdoctor.network_check.tracing import size_of
@@ -21,6 +22,7 @@ CHANCE_DEAD = 3.5  # standard errors above that half, since a narrow layer can h
 FEWEST_UNITS = 8
 ENOUGH_ROWS = 30  # on fewer, the sparse layers of a pretrained network look mostly dead
 ALL_DEAD = 0.995
+MANY_ZEROS = 0.1  # of the logits
 EXPLODED = 1e4  # a layer's gradient norm over the output's; deep networks with batch normalisation start near 1e3
 FADED = 1e-4  # the first layer's gradient norm over the largest; ten ReLU layers with default weights stay above it
 
@@ -69,7 +71,21 @@ def dead_units(probe: Probe) -> str | None:
                 f"`{activation}` is flat there on all {len(probe.batch)} rows, so they pass no gradient. Initialise "
                 "that layer with zero biases and He or Xavier weights, normalise its inputs, or use leaky ReLU."
             )
-    return _identical_units(probe)
+    return _identical_units(probe) or _rectified_logits(probe)
+
+
+def _rectified_logits(probe: Probe) -> str | None:
+    """A ReLU that is followed by pooling, as in SqueezeNet, leaves hardly any logit at zero."""
+    for call in probe.trace.calls:
+        if call.operands and call.name in TAKE_LOGITS:
+            step, node = source_of(logits := call.operands[0])
+            if step == "Relu" and (share := float((logits == 0).float().mean())) >= MANY_ZEROS:
+                layer = next((each.layer for each in probe.trace.calls if each.node is node), "")
+                return (
+                    f"The ReLU in {probe.network.describe(layer)} sets {share:.0%} of the logits to 0 before "
+                    f"`{call.name}`. Those pass no gradient, so a class may never be learnt. Remove that ReLU."
+                )
+    return None
 
 
 def _identical_units(probe: Probe) -> str | None:

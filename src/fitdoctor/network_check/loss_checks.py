@@ -69,6 +69,12 @@ def shape_mismatch(probe: Probe) -> str | None:
             )
     if output.ndim == 2 and output.shape[1] == 1 and any(call.name == "cross_entropy" for call in probe.trace.calls):
         return f"{shapes}. Cross-entropy over one class is always 0. Use BCEWithLogitsLoss, or two outputs."
+    for call in probe.trace.calls:
+        if call.name in ("softmax", "log_softmax") and call.shape[1:] == (1,) and _is_constant(call.values):
+            return (
+                f"The softmax in {probe.network.describe(call.layer)} is over one value, so its probability is always "
+                "1. Use a sigmoid, or two outputs."
+            )
     return None
 
 
@@ -125,9 +131,21 @@ def initial_loss(probe: Probe) -> str | None:
                 f"{start}, and can fall without limit: `nll_loss` expects log-probabilities, but {probe.last_layer} "
                 "gives raw scores. Use CrossEntropyLoss, or end with log_softmax."
             )
+        if call.name.startswith("binary_cross_entropy") and len(call.operands) > 1:
+            given, target = call.operands[:2]
+            if target.requires_grad and not given.requires_grad:
+                return f"{start}, but `{call.name}` gets its arguments the wrong way round. Pass the output first."
+            if target.min() < 0 or target.max() > 1:
+                return (
+                    f"{start}, and can fall without limit: `{call.name}` expects targets from 0 to 1, but they run "
+                    f"from {target.min():g} to {target.max():g}. Code them as 0 and 1."
+                )
     if not names & (TAKE_LOGITS | {"nll_loss", "binary_cross_entropy"}):
         return _target_scale(probe, start)
     even = probe.network.loss_of(probe.output, probe.batch.target, link_of(probe)(torch.zeros_like(prediction))).item()
+    labels = not probe.batch.target.is_floating_point() and names & {"cross_entropy", "nll_loss", "log_softmax"}
+    if labels and max(even, probe.loss) < 0:
+        return f"{start}, but a cross-entropy is never negative. Check its sign: this one rewards wrong answers."
     if not (0 < even < math.inf and probe.loss_reads_prediction):
         raise NotChecked("it is not known what this loss should be for an even guess")
     if probe.loss <= OVERCONFIDENT * even * (1 + BAD_LUCK / math.sqrt(len(probe.batch))):
@@ -156,6 +174,10 @@ def link_of(probe: Probe) -> Callable[[Tensor], Tensor]:
         return lambda scores: scores
     axis = _class_axis(prediction.exp() if name == "LogSoftmax" else prediction)
     return lambda scores: LINKS["Sigmoid" if axis is None else name](scores, axis or 0)
+
+
+def _is_constant(values: Tensor | None) -> bool:
+    return values is not None and bool(values.min() == values.max())
 
 
 def _class_axis(values: Tensor) -> int | None:

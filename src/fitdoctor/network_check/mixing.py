@@ -54,6 +54,7 @@ def rows_mixed(probe: Probe) -> str | None:
     with preserved_modes(network.module):
         network.module.eval()  # in training, mixup and the like mix rows on purpose
         output, trace = run(positions)
+        _note_dropout(probe, trace)
         others = [run(torch.where(kept, positions, neighbours)) for kept in halves]
         if not output.ndim or any(other.shape != output.shape for other, _ in others):
             raise NotChecked("the output does not have one fixed shape for each row")
@@ -74,6 +75,15 @@ def rows_mixed(probe: Probe) -> str | None:
         raise NotChecked("rows affect each other, but in a scripted module that may be batch normalisation")
     where = _first_mixing(probe, trace, *(each for _, each in others))
     return f"A row's output changes when only the other rows of its batch do. {where}"
+
+
+def _note_dropout(probe: Probe, in_eval_mode: Trace) -> None:
+    """No finding, since Monte Carlo dropout does this on purpose."""
+    if call := next((call for call in in_eval_mode.calls if call.drops), None):
+        probe.notes.append(
+            f"`{call.name}` in {probe.network.describe(call.layer)} still drops values in eval mode, so predictions "
+            "are random. Unless that is meant, pass training=self.training, or use nn.Dropout."
+        )
 
 
 def _first_mixing(probe: Probe, *traces: Trace) -> str:

@@ -35,6 +35,13 @@ def no_gradient(probe: Probe) -> str | None:
                 f"`{call.name}` in {network.describe(call.layer)} uses weights that are not among module.parameters(), "
                 "so no optimiser will update them. Create layers in __init__, and keep lists of them in nn.ModuleList."
             )
+    strays = set(probe.leaves) - owned
+    for layer, part in network.module.named_modules():
+        for name in (name for name, value in vars(part).items() if isinstance(value, Tensor) and value in strays):
+            return (
+                f"The tensor {f'{layer}.{name}'.lstrip('.')!r} gets a gradient but is not among module.parameters(), "
+                "so no optimiser will update it. Wrap it in nn.Parameter."
+            )
     if not probe.norms:
         where = "the loss" if probe.prediction.requires_grad else f"or after {probe.last_layer}"
         return f"No parameter gets a gradient. Remove any detach(), no_grad(), argmax or torch.tensor(...) in {where}."
@@ -60,8 +67,8 @@ def no_gradient(probe: Probe) -> str | None:
             raise NotChecked("dead units stop the gradient")
         return (
             f"The gradient is zero in {_layers(zero)}, on {RETRIES + 1} batches. Look in and after "
-            f"{network.describe(zero[-1])} for round, sign, a product with zero, a dropout of 1, dead units, or "
-            "weights that all start at zero."
+            f"{network.describe(zero[-1])} for round, sign, a product with zero, a dropout of 1, dead units, a "
+            "normalisation over one value, or weights that all start at zero."
         )
     return None
 
@@ -95,6 +102,10 @@ def _affect_output(probe: Probe, parameters: list[Tensor]) -> bool:
 
 def _is_spare(probe: Probe, name: str, parameters: list[Tensor]) -> bool:
     """Whether a layer may well go unused: a head, an expert, a part of another output or of a library's model."""
+    target, weight = probe.batch.target, parameters[0]
+    takes_output = weight.ndim == 2 and weight.shape[1:] == probe.prediction.shape[1:] and target.ndim == 1
+    if takes_output and not target.is_floating_point() and int(target.max()) + 1 == len(weight) < weight.shape[1]:
+        return False  # it would turn the output into one logit for each class
     modules = dict(probe.network.module.named_modules())
     parents = [modules[".".join(name.split(".")[:depth])] for depth in range(name.count(".") + 1)]
     packages = [type(each).__module__ for each in parents if not type(each).__module__.startswith("torch.")]

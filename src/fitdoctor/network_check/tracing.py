@@ -37,6 +37,7 @@ class Call:
     operands: list[Tensor]  # kept only for the loss and log-softmax, since they take memory
     input_size: float | None  # of a layer with weights
     dead: Tensor | None  # for each unit of an activation
+    drops: bool = False  # a dropout that is on
     shape: tuple[int, ...] = ()
     values: Tensor | None = None
     node: Node | None = None
@@ -80,6 +81,7 @@ class Trace(TorchFunctionMode):
         input_size = size_of(first) if name.startswith(WEIGHTED) else None
         dead = self._dead_units(first, *LIVE_RANGES[name]) if name in LIVE_RANGES and first.ndim > 1 else None
         call = Call(name, layer, parameters, [], input_size, dead)
+        call.drops = "dropout" in name and bool(kwargs and kwargs.get("training") and kwargs.get("p"))
         if layer is None or call.is_loss or name == "log_softmax":
             call.operands = operands
         if name.startswith(CHANNELS_FIRST + WEIGHTED):

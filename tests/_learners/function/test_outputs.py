@@ -100,3 +100,25 @@ def test_a_module_in_place_of_a_function_is_named():
     torch = pytest.importorskip("torch")
     with pytest.raises(fitdoctor.InputError, match="Pass a function that builds and trains it"):
         fitdoctor.diagnose(LOGITS, CODES, torch.nn.Linear(3, 3))
+
+
+@pytest.mark.parametrize("classes", [(-1.0, 1.0), (1.0, 2.0)])
+def test_two_classes_may_be_predicted_as_floats(classes):
+    y = np.where(CODES, *classes)
+    assert diagnosed(lambda X: y[X], y).dev.value == 0
+    assert diagnosed(lambda X: np.full(len(X), classes[0]), y).dev.value == pytest.approx(1 / 3)
+
+
+def test_infinite_probabilities_are_divergence():
+    assert "diverged" in [each.code for each in diagnosed(lambda X: np.full((len(X), 3), np.inf)).findings]
+
+
+def test_a_module_that_is_returned_predicts_without_dropout():
+    torch = pytest.importorskip("torch")
+    y = torch.linspace(1, 2, 300)
+    assert fitdoctor.diagnose(y[:, None], y, lambda X, y: torch.nn.Dropout(0.5), max_fits=1).dev.value == 0
+
+
+def test_a_metric_of_two_arrays_is_told_to_become_a_scorer():
+    with pytest.raises(fitdoctor.InputError, match="make_scorer"):
+        diagnosed(lambda X: CODES[X], metric=lambda y_true, y_pred: 0.0)

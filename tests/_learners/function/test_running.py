@@ -79,7 +79,53 @@ def test_the_cost_is_said_before_the_second_fit_and_each_fit_is_reported(line, r
     fitdoctor.diagnose(*line, train)
     assert "The rest costs up to 19 full fits" in said[1]
     assert all(f"Fit {number}, " in text for number, text in enumerate(said[1:], 1))
-    assert any("weight_decay=100" in text and "the best so far" in text for text in said)
+    assert any("weight_decay=0." in text and "the best so far" in text for text in said)
+
+
+def test_the_cost_is_said_even_if_the_first_fit_diverges(line, ridge, capsys):
+    said = []
+
+    def train(X, y, *, lr=1.0):
+        said.append(capsys.readouterr().err)
+        return ridge(X, y) if lr < 1 else lambda X: np.full(len(X), np.nan)
+
+    fitdoctor.diagnose(*line, train, max_fits=3)
+    assert "The rest costs up to 4 full fits" in said[1]
+    assert "MSE on train" in said[2]
+
+
+def test_the_cost_of_a_curve_includes_its_other_seeds(line, ridge, capsys):
+    fitdoctor.validation_curve(*line, lambda X, y, l2=1, seed=0: ridge(X, y + seed), "l2", [1, 2])
+    said = capsys.readouterr().err
+    assert "about 3 full fits" in said
+    assert said.count("Fit ") == 4
+    assert "about the same as the first" in said
+
+
+def test_a_declared_setting_without_a_default_is_tried(line, ridge):
+    def train(X, y, **settings):
+        return ridge(X, y, weight_decay=1e5 / settings.get("width", 1) ** 2)
+
+    found = fitdoctor.diagnose(*line, train, search={"width": [512]}, max_fits=4)
+    assert found.remedies[0].settings == {"width": 512}
+
+
+def test_a_seed_may_have_another_usual_name(line, ridge):
+    seeds = set()
+    fitdoctor.diagnose(*line, lambda X, y, rng_seed=0: seeds.add(rng_seed) or ridge(X, y), max_fits=3)
+    assert seeds == {0, 1}
+
+
+def test_running_out_of_memory_is_known_by_the_errors_type(line, ridge):
+    class OutOfMemoryError(RuntimeError):
+        pass
+
+    def train(X, y, *, width=8):
+        if width != 8:
+            raise OutOfMemoryError("Tried to allocate 2 GiB")
+        return ridge(X, y)
+
+    assert any("ran out of memory" in each.message for each in fitdoctor.diagnose(*line, train, max_fits=4).findings)
 
 
 def test_the_first_fit_raises_the_users_own_error(line):

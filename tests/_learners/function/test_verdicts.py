@@ -1,7 +1,11 @@
 """With few fits, a verdict needs evidence both ways, and a gain must be more than a seed's luck."""
 
+import re
+from functools import partial
+
 import numpy as np
 import pytest
+from msgspec import structs
 
 import fitdoctor
 
@@ -88,3 +92,28 @@ def test_the_interval_of_dev_error_grows_with_the_spread_between_seeds(line, rid
     assert share(unsteady) > 2 * share(steady)
     assert unsteady.verdict == "inconclusive"
     assert any("Another seed moves dev error" in note for note in unsteady.notes)
+
+
+def test_a_part_of_the_advice_is_not_listed_to_skip(line, ridge):
+    found = fitdoctor.diagnose(*line, partial(ridge, weight_decay=1e6), max_fits=4)
+    best = structs.replace(found.remedies[0], kind="several_settings", title="Train longer and lower the penalty")
+    parts = [
+        structs.replace(best, kind="other", title=title, detail="l2=9", status="no_effect")
+        for title in ("Lower the penalty", "Raise the penalty")
+    ]
+    (skip,) = re.findall("Skip.*", str(structs.replace(found, remedies=(best, *parts, *found.remedies[1:]))))
+    assert "raise the penalty" in skip.lower()
+    assert "lower the penalty" not in skip.lower()
+
+
+def test_a_large_gain_that_one_repeat_cannot_confirm_is_no_good_fit(ridge):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 4))
+
+    def train(X, y, *, epochs=3, seed=0):
+        predict = ridge(X, y, weight_decay=0)
+        return lambda X: predict(X) * (0.1 if epochs <= 3 else 1) + 0.45 * seed
+
+    found = fitdoctor.diagnose(X, X @ [3.0, -2.0, 1.0, 0.0] + rng.normal(size=2000), train, max_fits=4)
+    assert found.reference.value < found.dev.value / 5
+    assert found.verdict in ("high_bias", "inconclusive")

@@ -28,6 +28,7 @@ from fitdoctor._parallel.resources import Resources
 from fitdoctor.models.augmentation import with_augmentation
 
 LEFT_ALONE = Resources(portable=False, one_thread=False, quiet=False, user_code=True)
+SIGNS_OF_NO_MEMORY = ("MemoryError", "out of memory", "can't allocate memory", "OOM when allocating")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -145,7 +146,10 @@ class FunctionLearner(Learner):
 
     def cost(self, problem: Problem, rows: int) -> Cost:
         rows *= 2 if self.augmentation else 1
-        return Cost(rows / 1000 * math.prod(usual_settings.cost_factors(self.params)), 1, self.name)
+        # Only where the user's model has a figure too, or the two costs would be on different scales.
+        given = self.signature.settings
+        comparable = {name: self.params[name] for name in given if usual_settings.usual_setting(name, given[name])}
+        return Cost(rows / 1000 * math.prod(usual_settings.cost_factors(comparable)), 1, self.name)
 
     def full_name(self, setting: str) -> str:
         self.signature.check_has(setting)
@@ -185,7 +189,7 @@ def _own_frames(error: Exception) -> list[traceback.FrameSummary]:
 
 
 def _message(error: Exception) -> str:
-    if isinstance(error, MemoryError) or "out of memory" in str(error) or "can't allocate memory" in str(error):
+    if any(sign in f"{type(error).__name__}: {error}" for sign in SIGNS_OF_NO_MEMORY):
         return "it ran out of memory"
     walked = traceback.walk_tb(error.__traceback__)
     users = [(frame, line) for frame, line in walked if not is_library(str(frame.f_globals.get("__name__")))]

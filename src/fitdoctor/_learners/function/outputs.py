@@ -1,5 +1,6 @@
 """From whatever a trained model returns to predictions, or to a message that says why it cannot be read."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -80,6 +81,8 @@ def _predictor(model: Any) -> Callable[[Rows], object]:
         raise UnreadableOutputError(
             f"it returned {what}. Return a function that predicts rows, or an object with predict or predict_proba"
         )
+    if (torch := sys.modules.get("torch")) and isinstance(predict, torch.nn.Module):
+        predict = torch.no_grad()(predict.eval())  # it comes straight from training, with dropout still on
     return predict
 
 
@@ -96,7 +99,7 @@ def _called(predict: Callable[[Rows], object], X: Rows, rows: int) -> Array:
     values = as_array(output)
     if values.ndim not in (1, 2) or len(values) != rows:
         raise UnreadableOutputError(f"its predictions have the shape {values.shape}. {wanted}")
-    if values.dtype.kind == "f" and np.isnan(values).any():
+    if values.dtype.kind == "f" and not (values < np.inf).all():  # -inf may be the logarithm of a probability
         raise NotFiniteError
     return values[:, 0] if values.shape[1:] == (1,) else values
 
@@ -115,8 +118,10 @@ def _amounts(values: Array) -> FloatArray:
 
 def _classes_or_probabilities(values: Array, classes: Array, seen: Array) -> Predictions:
     known = (pd.Index(classes, dtype=object).get_indexer(values.astype(object)) >= 0) if values.ndim == 1 else None
-    # Floats for two classes are probabilities even where all are 0 or 1, so that every fit is read alike.
-    if known is None or (values.dtype.kind == "f" and len(classes) == 2 and not (known.all() and values.max() > 1)):
+    if known is None:
+        return _probabilities(values, classes, seen)
+    # Floats for the classes 0 and 1 are probabilities even where all are 0 or 1, so that every fit is read alike.
+    if values.dtype.kind == "f" and len(classes) == 2 and (set(classes) == {0, 1} or not known.all()):
         return _probabilities(values, classes, seen)
     if known.all():
         return Predictions({"predict": lambda: values.astype(classes.dtype)}, classes)
@@ -124,7 +129,7 @@ def _classes_or_probabilities(values: Array, classes: Array, seen: Array) -> Pre
         return Predictions({"predict": lambda: seen[values.astype(int)]}, classes)  # positions, as argmax gives
     raise UnreadableOutputError(
         f"it predicts {listed(values[~known][:1])}, which is none of the classes ({listed(classes)}). "
-        "Return classes or their probabilities, or set the task to regression"
+        "Return classes (not their positions) or probabilities, or set the task to regression"
     )
 
 

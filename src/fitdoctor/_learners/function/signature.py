@@ -9,7 +9,7 @@ from typing import Self
 from fitdoctor._core.exceptions import InputError, listed, suggestion
 from fitdoctor._core.types import TrainingFunction
 
-SEED_NAMES = ("seed", "random_state", "random_seed")
+SEED_NAMES = ("seed", "random_state", "random_seed", "rng_seed", "manual_seed", "torch_seed", "seed_value", "SEED")
 WEIGHTS_NAME = "sample_weight"
 FORM = "as in def train(X, y, *, lr=1e-3, seed=0)"
 
