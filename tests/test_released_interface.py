@@ -9,11 +9,11 @@ import inspect
 import json
 import tempfile
 import typing
-from types import SimpleNamespace
 from collections import defaultdict
 from enum import Enum
 from importlib.metadata import entry_points, version
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd

@@ -24,12 +24,14 @@ LONGER, BIGGER, LOOSER = (Pull(group, "bias") for group in get_args(Group))
 SHORTER, SMALLER, TIGHTER = (Pull(group, "variance") for group in get_args(Group))
 
 # Each row changes all the settings that pull those ways, or with "each", one setting at a time.
+# "steadier" trains as far in smaller steps: a lower learning rate for more epochs.
 # A bigger network is seldom worse once it is regularised, so it comes before a smaller one on both sides.
-ORDER: dict[Fault, Sequence[tuple[Sequence[Pull], Literal["all", "each"]]]] = {
+ORDER: dict[Fault, Sequence[tuple[Sequence[Pull], Literal["all", "each", "steadier"]]]] = {
     "bias": (
         ((LONGER, BIGGER, LOOSER), "all"),
         ((LONGER,), "all"),
         ((BIGGER,), "all"),
+        ((), "steadier"),
         ((LONGER,), "each"),
         ((TIGHTER,), "all"),
         ((LOOSER,), "all"),
@@ -37,9 +39,10 @@ ORDER: dict[Fault, Sequence[tuple[Sequence[Pull], Literal["all", "each"]]]] = {
         ((TIGHTER, BIGGER, LOOSER, SMALLER), "each"),
     ),
     "variance": (
-        ((TIGHTER,), "all"),
         ((SHORTER,), "all"),
+        ((TIGHTER,), "all"),
         ((TIGHTER,), "each"),
+        ((), "steadier"),
         ((BIGGER,), "all"),
         ((SHORTER,), "each"),
         ((LONGER,), "each"),
@@ -128,10 +131,19 @@ def pulls(move: Move, pull: Pull) -> bool:
 def _of_settings(directions: Sequence[Direction], fault: Fault) -> Iterator[Move]:
     for wanted, how in ORDER[fault]:
         chosen = [each for pull in wanted for each in directions if each.hyperparameter and _pull(each) == pull]
-        if how == "each":
+        if how == "steadier":
+            yield from _steadier(directions)
+        elif how == "each":
             yield from (Move((each,)) for each in chosen)
         elif chosen:
             yield Move(tuple({each.hyperparameter: each for each in chosen[::-1]}.values())[::-1])
+
+
+def _steadier(directions: Sequence[Direction]) -> Iterator[Move]:
+    slower = [each for each in directions if each.kind == remedies.SLOWER_RATE]
+    longer = [each for each in directions if each.kind == remedies.TRAIN_LONGER and each.hyperparameter]
+    if slower and longer:
+        yield Move((*slower, *longer))
 
 
 def _is_minor(direction: Direction) -> bool:
