@@ -114,3 +114,8 @@ def test_a_mismatch_is_found_and_cured_with_rows_in_a_list():
         "dev_like_rows",
         "helps",
     )
+
+
+def test_rows_that_show_no_columns_are_not_said_to_have_none(line):
+    found = fitdoctor.diagnose([object() for _ in line[1]], line[1], lambda X, y: lambda X: [0.0] * len(X), max_fits=1)
+    assert "600 rows: 360 train" in " ".join(str(found).split())
