@@ -93,4 +93,6 @@ class Seeds:
         return sum(float(np.var(each)) * len(each) for each in logs), sum(len(each) - 1 for each in logs)
 
     def _quantile(self, chance: float) -> float:
-        return float(stdtrit(self._pooled()[1] or 1e6, 1 - chance))
+        """One repeat counts as two, since Student's t would otherwise call even a gain of 90% luck."""
+        freedom = self._pooled()[1]
+        return float(stdtrit(max(freedom, 2) if freedom else 1e6, 1 - chance))

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.remedies import LOWER_RATE, SLOWER_RATE, RemedyKind
+from fitdoctor._core.remedies import RemedyKind
 from fitdoctor._core.results import Fault
 from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.first_fits import FirstFits
 from fitdoctor._learners import Learner, Problem, Scope
-from fitdoctor._search.moves import SHORTER, TIGHTER, Experience, Move, moves_of, pulls
+from fitdoctor._search.moves import SHORTER, TIGHTER, Experience, Move, lowers_rate, moves_of, pulls
 
 LEAST_PROGRESS = 0.01  # a smaller fall in dev error is not worth a change
 PRICE_OF_DOUBLING = 0.02  # the further fall that a model must bring for each doubling of a fit's cost
@@ -149,7 +149,8 @@ class FewFitsSearch:
         most_cost = min([MOST_COST * self._cost(self.root.learner), *limits])
         for step in steps:
             learner = step.learner
-            if learner.key not in self._known and self._cost(learner) <= most_cost:
+            declared = all(each.hyperparameter in self._problem.search for each in step.move.directions)
+            if learner.key not in self._known and (declared or self._cost(learner) <= most_cost):
                 self._known.add(learner.key)
                 yield step
 
@@ -164,9 +165,11 @@ class FewFitsSearch:
         best = self.best
         barely_trained = best.train > BARELY_TRAINED * self._baseline.train.value
         for move in self._experience.ordered(self._moves(best)):
-            if move.name not in best.tried:
-                yield _Step(best, move, 2 if barely_trained and move.side == "bias" else 1)
-            elif best.tried[move.name] == 2:  # that may have overshot
+            if barely_trained and pulls(move, TIGHTER) and "variance" in self.sides_tried:
+                continue
+            if barely_trained and move.side == "bias" and move.name not in best.tried:
+                yield _Step(best, move, 2)
+            if best.tried.get(move.name, 2) == 2:  # a double step may have overshot, or cost too much
                 yield _Step(best, move, 1)
 
     def _moves(self, node: Node) -> list[Move]:
@@ -176,7 +179,7 @@ class FewFitsSearch:
         if node.train > MEMORISED * node.error:
             moves = [move for move in moves if len(move.directions) == 1 or not pulls(move, SHORTER)]
         if self._diverged and node is self.root:
-            moves.sort(key=lambda move: not all(each.kind in (LOWER_RATE, SLOWER_RATE) for each in move.directions))
+            moves.sort(key=lambda move: not all(map(lowers_rate, move.directions)))
         return moves
 
     def _learn(self, step: _Step, result: Evaluation | Failure | None) -> None:

@@ -128,6 +128,10 @@ def pulls(move: Move, pull: Pull) -> bool:
     return all(_pull(each) == pull for each in move.directions)
 
 
+def lowers_rate(direction: Direction) -> bool:
+    return direction.kind in (remedies.LOWER_RATE, remedies.SLOWER_RATE)
+
+
 def _of_settings(directions: Sequence[Direction], fault: Fault) -> Iterator[Move]:
     for wanted, how in ORDER[fault]:
         chosen = [each for pull in wanted for each in directions if each.hyperparameter and _pull(each) == pull]
@@ -140,8 +144,8 @@ def _of_settings(directions: Sequence[Direction], fault: Fault) -> Iterator[Move
 
 
 def _steadier(directions: Sequence[Direction]) -> Iterator[Move]:
-    slower = [each for each in directions if each.kind == remedies.SLOWER_RATE]
-    longer = [each for each in directions if each.kind == remedies.TRAIN_LONGER and each.hyperparameter]
+    slower = [each for each in directions if lowers_rate(each)]
+    longer = [each for each in directions if each.kind.name == remedies.TRAIN_LONGER.name and each.hyperparameter]
     if slower and longer:
         yield Move((*slower, *longer))
 
@@ -155,4 +159,6 @@ def _pull(direction: Direction) -> Pull | None:
     name, cures = direction.kind.name, direction.kind.cures
     if cures is None or _is_minor(direction):
         return None
+    if lowers_rate(direction):  # it cures unsound training too, but never goes with more of it
+        return SHORTER
     return Pull("training" if name in TRAINING else "penalty" if name in PENALTIES else "size", cures)

@@ -104,7 +104,8 @@ def _with_gain(trial: Trial, rivals: Sequence[Evaluation], whole_split: Evaluati
     return paired(trial, bias, scale=whole_split.error / before if before > 0 else 1.0)
 
 
-def unvaried_note(learner: Learner, varied: set[str]) -> str | None:
+def unvaried_note(learner: Learner, varied: set[str], few_fits: bool) -> str | None:
     if not (names := learner.unvaried(varied)):
         return None
-    return f"Not varied: {', '.join(names)}. To have one tried, list its values in search, the simplest first."
+    how = "raise max_fits, or " * few_fits + "list its values in search, the simplest first"
+    return f"Not varied: {', '.join(names)}. To have one tried, {how}."

@@ -69,7 +69,7 @@ def try_remedies(evaluator: Evaluator, learner: Learner, first: FirstFits, probl
         cut_short=bool(set(unreached) - tried),
         sides_untried=tuple(side for side in ("bias", "variance") if side not in found.sides),
         seed_spread=found.seed_spread,
-        notes=[*found.notes, *filter(None, [unvaried_note(learner, found.varied)])],
+        notes=[*found.notes, *filter(None, [unvaried_note(learner, found.varied, evaluator.few_fits)])],
     )
 
 

@@ -85,7 +85,7 @@ def search_with_few_fits(experiment: Experiment, final_rows: Sequence[int], any_
         board.timings.record(winner.learner, winner.changed)
         rivals = [entry for key, entry in board.entries.items() if key != winner.learner.key]
         board.offer(winner.kind, Entry(winner.learner, winner.changed), rivals)
-    notes = [seeds.note(learner), unvaried_note(learner, search.varied)]
+    notes = [seeds.note(learner), unvaried_note(learner, search.varied, few_fits=True)]
     return _one_model(board, start, first, list(filter(None, notes)))
 
 

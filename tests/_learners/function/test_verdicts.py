@@ -117,3 +117,31 @@ def test_a_large_gain_that_one_repeat_cannot_confirm_is_no_good_fit(ridge):
     found = fitdoctor.diagnose(X, X @ [3.0, -2.0, 1.0, 0.0] + rng.normal(size=2000), train, max_fits=4)
     assert found.reference.value < found.dev.value / 5
     assert found.verdict in ("high_bias", "inconclusive")
+
+
+def settings_tried(line, ridge, error_of, **start):
+    """`error_of` gives the size of a constant that the settings add to every prediction."""
+    tried = []
+
+    def train(X, y, **settings):
+        tried.append(settings)
+        predict = ridge(X, y, weight_decay=1)
+        return lambda X: predict(X) + error_of(**settings)
+
+    return tried, fitdoctor.diagnose(*line, partial(train, **start))
+
+
+def test_a_lower_rate_for_more_epochs_is_found(line, ridge):
+    def error_of(lr, epochs):
+        return 100 * lr + 10 * abs(np.log(lr * epochs / 0.3))
+
+    _, found = settings_tried(line, ridge, error_of, lr=0.03, epochs=10)
+    best = helping(found)[0].settings
+    assert best["lr"] < 0.03
+    assert best["epochs"] > 10
+
+
+def test_no_fit_costs_over_fifty_times_the_first(line, ridge):
+    tried, found = settings_tried(line, ridge, lambda epochs, depth: 50 / (epochs * depth) ** 0.5, epochs=1, depth=1)
+    assert 20 <= max(each["epochs"] * each["depth"] for each in tried) <= 50
+    assert found.remedies[0].status == "helps"

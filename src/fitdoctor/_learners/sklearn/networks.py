@@ -11,8 +11,8 @@ from fitdoctor._core.remedies import (
     DEEPER_NETWORK,
     DROPOUT,
     EARLY_STOPPING,
+    HIGHER_RATE,
     INITIALIZATION,
-    LEARNING_RATE,
     LESS_PENALTY,
     LOWER_RATE,
     NORMALIZE,
@@ -90,8 +90,7 @@ def any_other(kind: RemedyKind, name: str, *values: str) -> Option:
 
 
 def learning_rate(name: str) -> Hyperparameter:
-    higher = LEARNING_RATE.titled("Raise the learning rate")
-    return Hyperparameter(name, HIGHER, Factors(4, 1e-6, 0.5, steps=6), LOWER_RATE, higher, patient=False)
+    return Hyperparameter(name, HIGHER, Factors(4, 1e-6, 0.5, steps=6), LOWER_RATE, HIGHER_RATE, patient=False)
 
 
 def together(choices: Callable[[Params], list[Params]], *watched: str) -> Option:
