@@ -60,9 +60,11 @@ def test_a_trusted_class_is_defined_at_its_path(path):
     assert f"{cls.__module__}.{cls.__name__}" == path
 
 
-def test_the_model_files_hold_every_trusted_class():
+def test_every_class_in_a_released_model_file_is_still_trusted():
     held = {name for file in MODELS for name in skops.io.get_untrusted_types(file=file)}
-    assert {name for name in held if name.startswith("fitdoctor.")} == set(OURS)
+    ours = {name for name in held if name.startswith("fitdoctor.")}
+    assert len(ours) >= 26
+    assert ours <= set(OURS)
 
 
 @pytest.mark.filterwarnings("ignore:The model was saved under scikit-learn")
@@ -70,9 +72,9 @@ def test_the_model_files_hold_every_trusted_class():
 def test_a_released_model_predicts_as_it_did(file, command, tmp_path):
     rows, expected = file.with_suffix(".rows.csv"), pd.read_csv(file.with_suffix(".predictions.csv"))
     model, X = fitdoctor.load_model(file), pd.read_csv(rows)
-    said = pd.DataFrame({"prediction": model.predict(X)})
+    said = pd.DataFrame(model.predict(X), columns=expected.filter(regex="^prediction").columns)
     if proba := len(expected.columns) > 1:
-        said[[f"p_{label}" for label in model.classes_]] = model.predict_proba(X)
+        said[[f"p_{label}" for label in getattr(model, "labels", model.classes_)]] = model.predict_proba(X)
     command("predict", file, rows, "--out=said.csv", *["--proba"] * proba)
     for each in (said, pd.read_csv(tmp_path / "said.csv").drop(columns=X.columns)):
         pd.testing.assert_frame_equal(each, expected, check_dtype=False, rtol=0, atol=1e-5)

@@ -9,7 +9,7 @@ from fitdoctor._learners.function.spec import FunctionSpec, function_spec
 from fitdoctor._learners.importing import NamedFunction, NamedModel
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_notes, warning_texts
 from fitdoctor._learners.protocol import Cost, Direction, Learner, Preparation, Problem, Scope, Trained, Traits
-from fitdoctor._learners.sklearn.final_model import ignoring_columns, with_threshold
+from fitdoctor._learners.sklearn.final_model import ignoring_columns, labels_of, with_labels, with_threshold
 from fitdoctor._learners.sklearn.model_spec import (
     DEFAULT_MODEL,
     Model,
@@ -46,6 +46,7 @@ __all__ = [
     "function_spec",
     "holds_function",
     "ignoring_columns",
+    "labels_of",
     "model_spec",
     "portfolio",
     "recorded_warnings",
@@ -53,5 +54,6 @@ __all__ = [
     "suited_to",
     "warning_notes",
     "warning_texts",
+    "with_labels",
     "with_threshold",
 ]

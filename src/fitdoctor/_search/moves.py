@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 
 from fitdoctor._core import remedies
 from fitdoctor._core.results import Fault
-from fitdoctor._learners import Direction
+from fitdoctor._learners import Direction, Learner
 
 Group = Literal["training", "size", "penalty"]
 
@@ -39,8 +39,8 @@ ORDER: dict[Fault, Sequence[tuple[Sequence[Pull], Literal["all", "each"]]]] = {
     "variance": (
         ((TIGHTER,), "all"),
         ((SHORTER,), "all"),
-        ((BIGGER,), "all"),
         ((TIGHTER,), "each"),
+        ((BIGGER,), "all"),
         ((SHORTER,), "each"),
         ((LONGER,), "each"),
         ((SMALLER,), "all"),
@@ -65,6 +65,13 @@ class Move:
         """The fault that it cures, where all its parts agree."""
         sides = {each.kind.cures for each in self.directions}
         return sides.pop() if len(sides) == 1 else None
+
+    def candidates(self, length: int) -> list[Learner]:
+        """One for each direction. Beside more epochs, size and the rate lag a step: one is dear, the other risky."""
+        longer = any(each.kind.name == remedies.TRAIN_LONGER.name for each in self.directions)
+        lagging = [_pull(each) == BIGGER or each.kind == remedies.HIGHER_RATE for each in self.directions]
+        lengths = [max(1, length - (longer and lags)) for lags in lagging]
+        return [each.candidates[:steps][-1] for each, steps in zip(self.directions, lengths, strict=True)]
 
     @property
     def longest(self) -> int:

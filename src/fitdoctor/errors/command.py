@@ -1,10 +1,9 @@
 """The command errors. Its functions import what they need, so that `fitdoctor --help` is instant."""
 
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from os.path import isfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -12,9 +11,6 @@ import fitdoctor
 from fitdoctor._cli import options
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._io.file_options import FileOptions
-
-if TYPE_CHECKING:
-    from fitdoctor._io.reading.table import FileTable
 
 IMAGES_TRIED = 20  # enough to tell which folder the paths start from
 
@@ -24,8 +20,13 @@ class ErrorFlags:
     data: Annotated[
         Path, Argument(metavar="PREDICTIONS", help="A table of predictions, or a saved analysis or diagnosis.")
     ]
-    target: Annotated[str | None, Option(metavar="COL", help="The true values.")] = None
-    prediction: Annotated[str | None, Option(metavar="COL", help="The predicted classes or amounts.")] = None
+    target: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="The true values. For several labels to a row, repeat it or write 'tag_*'."),
+    ] = None
+    prediction: Annotated[
+        list[str] | None, Option(metavar="COL", help="The predicted classes or amounts, or each label's column.")
+    ] = None
     proba: Annotated[
         list[str] | None,
         Option(metavar="COL", help="The positive class's probability, or each class's: repeat it, or write 'p_*'."),
@@ -75,7 +76,7 @@ def errors(
     outputs.check(flags.data, flags.tags, Path(flags.costs) if flags.costs else None)
     goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs)
     table_flags = [flags.prediction, flags.proba, flags.positive, flags.task, flags.drop, flags.keep, *flags.roles]
-    if flags.target is not None:
+    if flags.target:
         analysis = _analyze_file(flags, flags.target, reading)
     elif flags.data.suffix.lower() == ".json" and not any(table_flags):
         analysis = fitdoctor.load_errors(flags.data)
@@ -86,25 +87,26 @@ def errors(
     outputs.write(analysis, lambda: layout.show(summary(analysis)), lambda: errors_page(analysis))
 
 
-def _analyze_file(flags: ErrorFlags, target: str, reading: FileOptions) -> "fitdoctor.ErrorAnalysis":
-    from fitdoctor._cli.inputs import say_of, with_notes_said
+def _analyze_file(flags: ErrorFlags, target: list[str], reading: FileOptions) -> "fitdoctor.ErrorAnalysis":
+    from fitdoctor._cli.inputs import matching_columns, one_or_several, say_of, with_notes_said
     from fitdoctor._data.images import is_image_column
     from fitdoctor._data.target import checked_task
     from fitdoctor._io.reading.labels import respelled
     from fitdoctor._io.reading.table import read_file
 
-    if flags.prediction is None and not flags.proba:
+    if not flags.prediction and not flags.proba:
         raise InputError("Name the predictions with --prediction COL, their probabilities with --proba COL, or both.")
     reading = replace(reading, text=(*reading.text, *filter(None, [flags.images])))
-    needed = [target, *(flags.proba or ()), *filter(None, [flags.prediction, flags.weight])]
+    needed = [*target, *(flags.proba or ()), *(flags.prediction or ()), *filter(None, [flags.weight])]
     table = with_notes_said(read_file(flags.data, reading, needed=needed))
-    frame, target = table.frame, table.column(target)
-    prediction, *roles = (None if name is None else table.column(name) for name in (flags.prediction, *flags.roles))
+    frame, roles = table.frame, [None if name is None else table.column(name) for name in flags.roles]
     images, row_id, group, weight = roles
-    proba = [column for name in flags.proba or () for column in _matching_columns(name, table)]
-    if prediction is None and "prediction" in frame.columns and "prediction" not in proba:
+    target, prediction, proba = (
+        matching_columns(each or (), table) for each in (target, flags.prediction, flags.proba)
+    )
+    if not prediction and "prediction" in frame.columns and "prediction" not in proba:
         say_of(table, ["Each row is taken as its likeliest class. To judge the column 'prediction', add --prediction."])
-    excluded = [target, *filter(None, [prediction]), *proba, *map(table.column, flags.drop or ())]
+    excluded = [*target, *prediction, *proba, *map(table.column, flags.drop or ())]
     if twice := [name for name in excluded if excluded.count(name) > 1 or name in roles]:
         raise InputError(f"Column {twice[0]!r} is given more than one role. Choose one.")
     if images is None:
@@ -115,12 +117,14 @@ def _analyze_file(flags: ErrorFlags, target: str, reading: FileOptions) -> "fitd
     folder = max((flags.data.parent, Path()), key=lambda start: sum(isfile(start / path) for path in paths))  # noqa: PTH113
     if row_id is not None:
         frame = frame.set_index(row_id, drop=row_id not in (images, group, weight))
-    y = frame[target]
+    y, first = one_or_several(frame, target), frame[target[0]]
+    predicted = one_or_several(frame, prediction) if prediction else None
     # The columns that `fitdoctor predict` adds are the model's output, so they are not features.
-    outputs = {"prediction", *(name for name in frame if name.startswith("p_") and (y.astype(str) == name[2:]).any())}
+    labels = target if len(target) > 1 else first.astype(str).unique()
+    outputs = {"prediction", *(f"{start}_{label}" for start in ("prediction", "p") for label in labels)}
     return fitdoctor.analyze_errors(
         y,
-        None if prediction is None else respelled(frame[prediction], like=y),
+        respelled(predicted, like=first) if len(prediction) == 1 else predicted,
         proba=frame[proba] if proba else None,
         X=frame.drop(columns=[*excluded, *outputs.difference(roles)], errors="ignore"),
         positive=flags.positive,
@@ -132,11 +136,3 @@ def _analyze_file(flags: ErrorFlags, target: str, reading: FileOptions) -> "fitd
         keep=flags.keep,
         seed=flags.seed,
     )
-
-
-def _matching_columns(name: str, table: "FileTable") -> list[str]:
-    """`name` is a column, a pattern such as p_*, or a list with commas."""
-    if name in table.frame.columns:
-        return [name]
-    matched = [column for column in table.frame.columns if fnmatchcase(column, name)]
-    return matched or [table.column(part.strip()) for part in name.split(",")]

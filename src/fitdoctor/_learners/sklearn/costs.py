@@ -27,7 +27,8 @@ def cost_of(learner: "SklearnLearner", problem: Problem, rows: int) -> Cost:
     has_terms = learner.family.linear and any(isinstance(step, AddTerms) for step in learner.steps)
     kind = type(learner.base.final.estimator).__name__, has_terms
     rows *= 1 + (learner.copies.count if learner.copies else 0)
-    return Cost(OVERHEAD + _seconds(learner, problem, rows, width), width, kind)
+    models = 1 if learner.base.form.labels_together else max(problem.labels, 1)
+    return Cost(OVERHEAD + models * _seconds(learner, problem, rows, width), width, kind)
 
 
 def _width(learner: "SklearnLearner", problem: Problem) -> int:
