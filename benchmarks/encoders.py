@@ -81,7 +81,9 @@ def speed(arguments):
             encode(X)
             seconds[:, side] += np.subtract((time.process_time(), time.perf_counter()), started)
     for clock, (rate, their_rate) in zip(CLOCKS, ROUNDS * len(X) / seconds, strict=True):
-        print(f"{clock}: {rate:.1f} {kind}s a second, against {their_rate:.1f}: {rate / their_rate:.2f} times the speed")
+        print(
+            f"{clock}: {rate:.1f} {kind}s a second, against {their_rate:.1f}: {rate / their_rate:.2f} times the speed"
+        )
 
 
 def measured(script):

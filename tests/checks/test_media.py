@@ -11,13 +11,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import fitdoctor
-from fitdoctor.diagnosis.differences import differences
 from fitdoctor import checks
 from fitdoctor._data import descriptions
 from fitdoctor._data.dataset import Dataset, UserData
 from fitdoctor._data.splits import split_rows
 from fitdoctor._data.table import Roles, Table
 from fitdoctor._evaluation.evaluator import DevPredictions
+from fitdoctor.diagnosis.differences import differences
 from fitdoctor.errors import dev_errors
 
 OF_COLUMNS = {"constant_column", "id_column", "sentinel_value", "extreme_value", "target_leak", "group_leak"}

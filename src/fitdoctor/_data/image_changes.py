@@ -4,7 +4,6 @@ import io
 import math
 import zlib
 from dataclasses import dataclass, fields
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps

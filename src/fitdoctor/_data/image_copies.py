@@ -16,7 +16,7 @@ from fitdoctor._core.image_files import opened
 from fitdoctor._core.types import Array, ColumnName, IntArray, Rows
 from fitdoctor._data.descriptions import as_rows
 from fitdoctor._data.frames import column_names, is_polars
-from fitdoctor._data.given_rows import as_array, is_tensor, take
+from fitdoctor._data.given_rows import as_array, is_tensor
 from fitdoctor._data.image_changes import ImageChanges
 from fitdoctor._data.images import (
     CHANNELS,

@@ -157,7 +157,9 @@ def checked_other(pair: object, part: str, like: Table, roles: Roles) -> tuple[T
         if extra := [name for name in given if name not in wanted]:
             raise InputError(f"Only the {part} set has the columns {listed(extra)}. Give both the same columns.")
         return replace(table, X=cast(pd.DataFrame, table.X)[wanted]), left_out
-    if table.width != like.width and (min(len(like.X.shape), len(table.X.shape)) > 2 or (keep_given and not like.width)):
+    if table.width != like.width and (
+        min(len(like.X.shape), len(table.X.shape)) > 2 or (keep_given and not like.width)
+    ):
         return table, left_out  # as with images of another size; the model knows what it can take
     if table.width != like.width:
         raise InputError(

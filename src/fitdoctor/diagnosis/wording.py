@@ -62,7 +62,9 @@ def inapplicable(diagnosis: Diagnosis) -> list[str]:
 def subject(diagnosis: Diagnosis) -> str:
     run = diagnosis.run
     model = run.model[0].upper() + run.model[1:]
-    size = counted(run.rows, run.items) if run.items else f"{counted(run.rows, 'row')} by {counted(run.columns, 'column')}"
+    size = (
+        counted(run.rows, run.items) if run.items else f"{counted(run.rows, 'row')} by {counted(run.columns, 'column')}"
+    )
     return f"{model} for {run.target} ({diagnosis.task}), {size}"
 
 

@@ -101,7 +101,9 @@ def copies_of(model: Augmented) -> Copies:
     return Copies(ImageChanges(**{name: getattr(model, name) for name in CHANGES}), model.copies, model.column)
 
 
-def with_augmentation(train: TrainingFunction, *, copies: int = 1, column: ColumnName | None = None, **changes: Any) -> TrainingFunction:
+def with_augmentation(
+    train: TrainingFunction, *, copies: int = 1, column: ColumnName | None = None, **changes: Any
+) -> TrainingFunction:
     """A training function that also gets changed copies of its images, after them and in the same container.
 
     Parameters

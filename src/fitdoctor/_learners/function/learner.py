@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from fitdoctor._core.exceptions import InputError, cause_of
 from fitdoctor._core.measurements import Failure, Inputs
@@ -41,7 +41,7 @@ class FunctionLearner(Learner):
     imported_from: str | None = None  # "module:name", where the command line named it
     preset_settings: Mapping[str, object] = field(default_factory=dict)  # by --set, and so part of `train`
     changed: Mapping[str, object] = field(default_factory=dict)
-    augmentation: tuple[str, Mapping[str, object]] | None = None  # in words, and the arguments
+    augmentation: tuple[str, Mapping[str, Any]] | None = None  # in words, and the arguments
     repeat: int = 0  # how often it was reseeded
 
     @property
