@@ -24,7 +24,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 import fitdoctor
 from fitdoctor.embeddings import DEFAULTS
 
-PENALTIES = (1, 10, 30, 100, 300)
+PENALTIES = (10, 30, 100)
 ROUNDS = 3
 CLOCKS = ("CPU time", "Wall time")
 
@@ -104,7 +104,8 @@ def diagnosis(arguments):
         for form, steps in (("items", ""), ("table", "[1:]")):
             seconds[form] = measured(
                 f"import sys, numpy, fitdoctor; rows = numpy.load({file!r});"
-                f"found = fitdoctor.diagnose(rows[{form!r}], rows['y'], {model}{steps}, n_jobs=1);"
+                f"found = fitdoctor.diagnose(rows[{form!r}], rows['y'], {model}{steps}, n_jobs=1, "
+                f"max_fits={arguments.max_fits});"
                 "print(found.run.fits, 'fits, dev error', found.dev.value, '- torch imported:', 'torch' in sys.modules)"
             )[:2]
     for clock, items, table in zip(CLOCKS, seconds["items"], seconds["table"], strict=True):
@@ -137,6 +138,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--rows", type=int, default=3000)
     parser.add_argument("--classes", type=int, help="merge the labels into this many, for quicker fits")
+    parser.add_argument("--max-fits", type=float, help="for a quicker diagnosis, in which fixed costs weigh more")
     parser.add_argument("--encoder")
     given = parser.parse_args()
     parts[given.part](given)
