@@ -143,6 +143,7 @@ def _hyperparameters(learner: SklearnLearner, problem: Problem) -> Iterator[Dire
     if (penalised_form := learner.family.penalised_form) and type(final.estimator).__module__.startswith("sklearn."):
         learner = replace(learner, base=learner.base.with_final(penalised_form(final.estimator)))
     searched, params = searched_params(learner.base.estimator), learner.params
+    has_text = problem.text_columns > 0 and not (learner.base.encoding and learner.base.encoding.kind == "text")
     variance = 1.0 if any(isinstance(step, StandardScaler) for step in learner.steps) else problem.inputs.variance
     for prefix, part in sorted(parts_of(learner.base.estimator), key=lambda pair: pair[0] != final.prefix):
         family, is_final = family_of(part), prefix == final.prefix
@@ -150,7 +151,7 @@ def _hyperparameters(learner: SklearnLearner, problem: Problem) -> Iterator[Dire
             continue  # a helper's hyperparameters, such as a selector's, do not set the model's capacity
         current = {name: params[prefix + name] for name in (*part.get_params(deep=False), *family.unlisted)}
         width, encoded_width = problem.inputs.width if is_final else problem.columns, problem.inputs.width
-        shape = Shape(problem.rows, width, variance, encoded_width * problem.inputs.sparse, problem.text_columns > 0)
+        shape = Shape(problem.rows, width, variance, encoded_width * problem.inputs.sparse, has_text)
         for each in family.hyperparameters:
             name = family.name_in_use(each.name, current)
             idle = each.to_richer == remedies.TRAIN_LONGER and not problem.unconverged
