@@ -163,7 +163,7 @@ class FewFitsSearch:
             for side in {"bias", "variance"} - self.sides_tried:  # no verdict without a look both ways
                 yield from (_Step(self.root, move, 1) for move in self._moves(self.root) if move.side == side)
         best = self.best
-        barely_trained = best.train > BARELY_TRAINED * self._baseline.train.value
+        barely_trained = self._barely_trained(best)
         for move in self._experience.ordered(self._moves(best)):
             if barely_trained and pulls(move, TIGHTER) and "variance" in self.sides_tried:
                 continue
@@ -205,10 +205,16 @@ class FewFitsSearch:
         )
         if unmoved and not pulls(move, SHORTER):
             self._urgent += longer
+            if move.side == "bias" and self._barely_trained(start):  # too high a rate also leaves a network stuck
+                slower = (each for each in self._moves(start) if all(map(lowers_rate, each.directions)))
+                self._urgent += [_Step(start, each, 2) for each in islice(slower, 1)]
         elif move.side == "bias" and start is self.best and node.train < (1 - OVERFIT_GAP) * start.train:
             # A richer model looks useless until it has a penalty of its own.
             tighter = (each for each in self._experience.ordered(self._moves(node)) if pulls(each, TIGHTER))
             self._urgent += [_Step(node, each, 1) for each in islice(tighter, int(node.error < HOPELESS * start.error))]
+
+    def _barely_trained(self, node: Node) -> bool:
+        return node.train > BARELY_TRAINED * self._baseline.train.value
 
     def _may_lead(self, node: Node) -> bool:
         return self._any_family or all(kind.keeps_family for step in node.path for kind in step.kinds)

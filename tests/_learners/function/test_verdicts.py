@@ -145,3 +145,15 @@ def test_no_fit_costs_over_fifty_times_the_first(line, ridge):
     tried, found = settings_tried(line, ridge, lambda epochs, depth: 50 / (epochs * depth) ** 0.5, epochs=1, depth=1)
     assert 20 <= max(each["epochs"] * each["depth"] for each in tried) <= 50
     assert found.remedies[0].status == "helps"
+
+
+def test_a_network_that_too_high_a_rate_left_stuck_is_freed_early(line, ridge):
+    rates = []
+
+    def train(X, y, *, lr=0.1, epochs=10, dropout=0.0):
+        rates.append(lr)
+        return ridge(X, y, weight_decay=1 if lr < 0.02 else 1e12)
+
+    found = fitdoctor.diagnose(*line, train)
+    assert helping(found)[0].settings["lr"] < 0.02
+    assert [lr for lr in rates if lr != 0.1][:2] == [0.3, 0.01]
