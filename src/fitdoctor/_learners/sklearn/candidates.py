@@ -121,7 +121,9 @@ def left_out(learner: SklearnLearner, problem: Problem) -> Iterator[tuple[remedi
 
 
 def _too_slow_to_boost(learner: SklearnLearner, problem: Problem) -> bool:
-    return bool(learner.base.encoding or learner.base.offer) and problem.classes > MOST_BOOSTED_CLASSES
+    if learner.base.encoding:  # its hundreds of dense columns suit a linear model, and cost boosting the most
+        return problem.classes > 2
+    return bool(learner.base.offer) and problem.classes > MOST_BOOSTED_CLASSES
 
 
 def _preset_in_place_of(learner: SklearnLearner, name: str, problem: Problem) -> SklearnLearner:
