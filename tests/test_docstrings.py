@@ -20,6 +20,8 @@ PUBLIC = {
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "Examples\n--------" in inspect.cleandoc(PUBLIC[name].__doc__)
+    if ">>> import torch" in PUBLIC[name].__doc__:
+        pytest.importorskip("torch")
     example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {"fitdoctor": fitdoctor}, name, None, 0)
     results = doctest.DocTestRunner().run(example)
     assert results.attempted
