@@ -97,4 +97,6 @@ def _keys(ngrams: Iterable[str]) -> IntArray:
 
 def _tally(rows: IntArray, keys: IntArray, height: int) -> tuple[SparseMatrix, IntArray]:
     columns, distinct = pd.factorize(keys, sort=True)
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), (height, len(distinct))), distinct
+    counts = sparse.csr_array((np.ones(len(rows)), (rows, columns)), (height, len(distinct)))
+    counts.sum_duplicates()  # SciPy 1.13.0 leaves them apart
+    return counts, distinct
