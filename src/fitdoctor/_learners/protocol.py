@@ -11,6 +11,7 @@ import numpy as np
 
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.measurements import Failure, Inputs
+from fitdoctor._core.objectives import SQUARED, Objective
 from fitdoctor._core.predictions import Predictions
 from fitdoctor._core.remedies import RemedyKind
 from fitdoctor._core.results import Remedy
@@ -45,6 +46,7 @@ class Problem:
     shifted_columns: tuple[tuple[ColumnName, DevMean], ...] = ()  # from train to dev, the most shifted first
     search: Mapping[str, Sequence[object]] = field(default_factory=dict)  # the user's own values, simplest first
     images: TrainingImages | None = None
+    objective: Objective = SQUARED  # what every candidate is trained for: the model's own, or else the metric's
 
 
 @dataclass(frozen=True, kw_only=True)
