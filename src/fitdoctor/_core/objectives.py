@@ -8,7 +8,7 @@ from scipy.special import xlogy
 
 from fitdoctor._core.types import FloatArray
 
-LEAST_MEAN = 1e-12  # a deviance's gradient divides by the prediction
+LEAST_MEAN = 1e-100  # a deviance divides by the prediction
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Objective:
             return residuals * (self.quantile - (residuals < 0))
         if self.kind != "deviance":
             return residuals**2
+        y_pred = np.maximum(y_pred, LEAST_MEAN)
         if p == 1:
             half = xlogy(y, y / y_pred) - residuals
         elif p == 2:

@@ -62,6 +62,8 @@ TRAIN_SHORTER = RemedyKind("early_stopping", "Stop training sooner", "variance")
 SLOWER_RATE = RemedyKind("learning_rate", LOWER_RATE.title, "variance")  # for a model that trains soundly
 LARGER_BATCHES = RemedyKind("batch_size", "Use larger batches", "variance")
 AUGMENTATION = RemedyKind("augmentation", "Augment the training images", "variance")
+SMALLER_STEPS = RemedyKind("learning_rate", "Lower the learning rate, and use more rounds", "variance")
+SUBSAMPLING = RemedyKind("subsampling", "Grow each tree on a sample of the rows", "variance")
 FEWER_FEATURES = RemedyKind(
     "fewer_features", "Use fewer features", "variance", "Drop those that tell least about the target."
 )
@@ -89,7 +91,12 @@ DISTANCE_WEIGHTS = RemedyKind("weighting", "Weight neighbours by distance")
 OTHER_VALUE = RemedyKind("other_value", "Change a setting")
 OTHER_FAMILY = RemedyKind("other_family", "Switch to another model family", keeps_family=False)
 PRETRAINED = RemedyKind("pretrained", "Use a pretrained encoder", keeps_family=False)
-BLEND = RemedyKind("blend", "Blend models")
+BLEND = RemedyKind("blend", "Blend models")  # a step of tuning
+ENSEMBLE = RemedyKind("ensemble", "Blend it with other models", keeps_family=False)
+TOGETHER = RemedyKind("combination", "Make the best changes together")
+LOG_TARGET = RemedyKind("transformed_target", "Train on the logarithm of the target")
+CALIBRATION = RemedyKind("calibration", "Calibrate the probabilities")
+NO_CLASS_WEIGHTS = CALIBRATION.titled("Stop rebalancing the classes")
 
 # By name, since a stored remedy has only that.
 BETTER_TRAINING = frozenset(

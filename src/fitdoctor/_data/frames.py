@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fitdoctor._core.types import ColumnName, IntArray, TableLike
+from fitdoctor._core.types import ColumnName, FloatArray, IntArray, TableLike
 
 
 def is_polars(X: object) -> bool:
@@ -52,3 +52,14 @@ def as_frame(X: TableLike) -> pd.DataFrame:
         return pd.DataFrame({name: np.asarray(X[name]) for name in column_names(X)})
     values = np.asarray(X)
     return pd.DataFrame(values.reshape(len(values), -1), copy=False).infer_objects()
+
+
+def with_columns(X: TableLike, columns: FloatArray, prefix: str) -> TableLike:
+    """A frame for a frame, and a matrix for a matrix. In a frame the new columns are numbered after the prefix."""
+    if sparse.issparse(X):
+        return sparse.hstack([X, sparse.csr_array(columns)], "csr")
+    if not column_names(X):
+        values = np.asarray(X)
+        return np.hstack([values, columns.astype(values.dtype) if values.dtype.kind == "f" else columns])
+    frame = as_frame(X).rename(columns=str)
+    return pd.concat([frame, pd.DataFrame(columns, index=frame.index).add_prefix(prefix)], axis=1)

@@ -26,7 +26,7 @@ from fitdoctor._data.splits import Plan, check_enough_rows, split_rows, with_tra
 from fitdoctor._data.table import Table, checked_other, checked_table
 from fitdoctor._data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
 from fitdoctor._evaluation.evaluator import Evaluator
-from fitdoctor._evaluation.metric_choice import check_scorable, choose_metric, task_of_metric
+from fitdoctor._evaluation.metric_choice import check_scorable, choose_metric, own_metric, task_of_metric
 from fitdoctor._evaluation.scorers import Scorer, ScorerMetric
 from fitdoctor._learners import (
     FunctionSpec,
@@ -40,6 +40,7 @@ from fitdoctor._learners import (
 )
 from fitdoctor._parallel.runner import Runner
 
+SKEWED = 0.9  # a target with more skewness is worth trying as a logarithm
 FUNCTION_FITS = 12  # the default of max_fits: enough to look both ways, follow the better one, and confirm it
 
 
@@ -114,6 +115,7 @@ class Experiment:
             classes=0 if regression else len(pd.unique(y.ravel())),
             labels=len(table.labels),
             target_scale=float(np.sqrt(np.mean(y**2))) if regression else 1.0,
+            skewed=regression and y.min() >= 0 and float(pd.Series(y).skew()) > SKEWED,
             unconverged=unconverged,
             seed=self.data.seed,
             dense_table=len(table.X.shape) == 2 and not sparse.issparse(table.X),
@@ -150,7 +152,8 @@ def set_up(given: UserData, model: Model | TrainingFunction, options: Options) -
         runner.leave_alone()
     if max_fits := options.max_fits or FUNCTION_FITS * (is_function and options.searches):
         runner.limit_rows(max_fits * len(table))
-    metric, metric_notes = choose_metric(options.metric, task, learner.traits.probabilities, table, options.positive)
+    named, why = own_metric(learner.traits.objective) if options.metric is None else (options.metric, [])
+    metric, metric_notes = choose_metric(named, task, learner.traits.probabilities, table, options.positive)
     if isinstance(metric, ScorerMetric):
         metric = replace(metric, column_target=not table.labels and np.ndim(plain_target(given.y)) == 2)
     plan = Plan(options.shuffle, folds=not (max_fits or is_function))
@@ -160,8 +163,8 @@ def set_up(given: UserData, model: Model | TrainingFunction, options: Options) -
     if options.train_dev:
         split = with_train_dev(split, task, seed)
 
-    notes += [*learner.notes, *given.alignment_notes(), *numbers_held_as_text(table.X), *metric_notes, *split.notes]
-    notes += [*one_hot_notes(table.y), *list_notes(table.y)]
+    notes += [*learner.notes, *given.alignment_notes(), *numbers_held_as_text(table.X), *why, *metric_notes]
+    notes += [*split.notes, *one_hot_notes(table.y), *list_notes(table.y)]
     if left_out.no_weight:
         notes.append(f"Left out for a weight of 0: {counted(left_out.no_weight, 'row')}.")
     if table.weights is not None and not learner.traits.takes_weights:

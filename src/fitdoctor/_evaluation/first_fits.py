@@ -103,7 +103,7 @@ def _best_constant(evaluator: Evaluator) -> tuple[Learner, Evaluation]:
     metric, labels = evaluator.metric, pd.unique(evaluator.train_y.ravel())
     # For a score such as F1, always naming the rare class beats always naming the common one.
     classes = labels if len(labels) == 2 and not isinstance(metric, RowMetric) else ()
-    constants = constant_learners(evaluator.task, median=metric.surrogate == "absolute", classes=classes)
+    constants = constant_learners(evaluator.task, metric.objective, classes)
     evaluator.constants |= {constant.key for constant in constants}
     results = evaluator.evaluate([(constant, evaluator.full) for constant in constants], required=True)
     scored = [(each, result) for each, result in zip(constants, results, strict=True) if isinstance(result, Evaluation)]

@@ -1,5 +1,6 @@
 """From the user's `metric` to a Metric that suits the task and the model."""
 
+import re
 import warnings
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +11,8 @@ from sklearn import metrics
 
 from fitdoctor._core.exceptions import InputError, listed, suggestion
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.metrics import METRICS, Metric, RowMetric
+from fitdoctor._core.metrics import METRICS, WITH_PARAMETER, Metric, RowMetric, metric_for, row_metric
+from fitdoctor._core.objectives import ABSOLUTE, GAMMA, POISSON, Objective, deviance, pinball
 from fitdoctor._core.predictions import Predictions, classes_in
 from fitdoctor._core.types import Array, Label, Task
 from fitdoctor._data.labels import Classes, default_positive
@@ -33,7 +35,17 @@ TRIAL_ROWS = 200
 
 
 def task_of_metric(metric: object) -> Task | None:
-    return known.task if (known := _row_metric(metric)) else None
+    return known.task if (known := row_metric(metric)) else None
+
+
+def own_metric(objective: Objective) -> tuple[str | None, list[str]]:
+    """Where the user names no metric: that of the model's objective, if it is no usual one, and a note that says so."""
+    if objective.kind == "other":
+        return None, ["The model has an objective that fitdoctor cannot score. If MSE is not its aim, name a metric."]
+    if objective.is_mean:
+        return None, []
+    metric = metric_for(objective)
+    return metric.name, [f"The metric is the {metric.label}, since that is what the model is trained to lower."]
 
 
 def choose_metric(
@@ -53,12 +65,18 @@ def choose_metric(
     if not isinstance(metric, str):
         raise InputError(f"metric must be a name or a scikit-learn scorer, not {metric!r}.")
     # Of several labels, scikit-learn's accuracy counts only the rows that have them all right.
-    if (known := _row_metric(metric)) and not (table.labels and metric == "accuracy"):
+    if (known := row_metric(metric)) and not (table.labels and metric == "accuracy"):
         _check_suits(known, task, probabilities)
+        if not known.objective.allows(table.y):
+            least = "above 0" if known.objective.power >= 2 else "from 0 upward"
+            raise InputError(
+                f"The {known.label} needs targets {least}, and one is {table.y.min():g}. Use another metric."
+            )
         notes += [f"The {known.label} is a mean over the {len(table.labels):,} labels."] * bool(table.labels)
         return replace(known, loss=known.binary_loss) if known.binary_loss and len(shares) == 2 else known, notes
     if metric not in metrics.get_scorer_names():
-        raise InputError(f"Unknown metric {metric!r}. {suggestion(metric, [*METRICS, *metrics.get_scorer_names()])}")
+        names = [*METRICS, *WITH_PARAMETER, *metrics.get_scorer_names()]
+        raise InputError(f"Unknown metric {metric!r}. {suggestion(metric, names)}")
     if table.labels:
         chosen = _from_scorer(metric, metrics.get_scorer(metric), task, table)
         return replace(chosen, quick=quick_scorer_of_labels(metric)), notes
@@ -91,11 +109,6 @@ def check_scorable(metric: Metric, split: Split) -> None:
         f"{metric.name.removeprefix('1 − ')} needs every class in both train and dev, and {listed(absent)} cannot be. "
         "Collect more such rows, merge or drop them, or use a metric such as 'log_loss'."
     )
-
-
-def _row_metric(name: object) -> RowMetric | None:
-    """Ours give exact per-row losses, so they also serve under scikit-learn's names."""
-    return next((each for each in METRICS.values() if isinstance(name, str) and name in (each.name, each.scorer)), None)
 
 
 def _check_suits(metric: RowMetric, task: Task, probabilities: bool) -> None:
@@ -181,8 +194,22 @@ def _from_scorer(name: str, scorer: Scorer, task: Task, table: Table) -> ScorerM
         perfect=float(round(best)),
         needs_model=not from_sklearn,
         needs_probabilities=namesake.needs_probabilities,
-        surrogate=namesake.surrogate,
+        objective=_objective_of(name, scorer) or namesake.objective,
     )
+
+
+def _objective_of(name: str, scorer: Scorer) -> Objective | None:
+    """Of scikit-learn's own regression losses. A scorer shows its keywords only in its repr."""
+    keywords = {key: float(value) for key, value in re.findall(r"(alpha|power)=[^,\d]*(?:64\()?([\d.]+)", repr(scorer))}
+    by_word = {
+        "pinball": pinball(keywords.get("alpha", 0.5)),
+        "tweedie": deviance(keywords.get("power", 0)),
+        "poisson_deviance": POISSON,
+        "gamma_deviance": GAMMA,
+        "mean_absolute_error": ABSOLUTE,
+        "d2_absolute_error": ABSOLUTE,
+    }
+    return next((objective for word, objective in by_word.items() if word in name), None)
 
 
 def _name_of(scorer: Scorer) -> str:

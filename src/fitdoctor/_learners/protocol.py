@@ -40,13 +40,13 @@ class Problem:
     classes: int = 0
     labels: int = 0  # where a row may have several; each has two classes
     target_scale: float = 1.0  # the root mean square of a regression target
+    skewed: bool = False  # the target is never negative, and has a long tail
     unconverged: bool = False
     seed: int = 0
     dense_table: bool = False  # the user's X has rows and columns, and is not sparse
     shifted_columns: tuple[tuple[ColumnName, DevMean], ...] = ()  # from train to dev, the most shifted first
     search: Mapping[str, Sequence[object]] = field(default_factory=dict)  # the user's own values, simplest first
     images: TrainingImages | None = None
-    objective: Objective = SQUARED  # what every candidate is trained for: the model's own, or else the metric's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +54,7 @@ class Traits:
     """What the search needs to know of a model."""
 
     family: str = "unknown"
+    objective: Objective = SQUARED  # no remedy changes it
     linear: bool = False  # it bends only where it is given terms, and those need a penalty of their own
     degree: int = 1  # of the polynomial terms that it makes from its inputs
     costly: bool = True  # its candidates are screened on part of the split first

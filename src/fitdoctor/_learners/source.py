@@ -18,6 +18,8 @@ def literal(value: object, imports: set[str]) -> str:
         return f"np.{value.__name__}"
     if inspect.isclass(value) or inspect.isroutine(value):
         return imported(value, imports)
+    if type(value) is list:
+        return f"[{', '.join(literal(each, imports) for each in value)}]"
     if type(value).__module__ == "builtins":
         return repr(value)
     name = imported(type(value), imports)

@@ -1,9 +1,10 @@
-"""The base of the estimators that change how another is trained, and leave its predictions alone."""
+"""The base of the estimators that change how another is trained."""
 
 from typing import Any
 
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
@@ -32,7 +33,7 @@ class FitWrapper(MetaEstimatorMixin, BaseEstimator):
         return self.estimator_.decision_function(X)
 
     def score(self, X: TableLike, y: ArrayLike) -> float:
-        return self.estimator_.score(X, y)
+        return (accuracy_score if is_classifier(self) else r2_score)(y, self.predict(X))
 
     @property
     def classes_(self) -> Array:

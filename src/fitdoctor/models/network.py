@@ -73,8 +73,18 @@ class NeuralNetwork(BaseEstimator, ABC):
         self.dtype = dtype
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train from fresh weights. Raises `DivergedError` where the loss grows out of bounds."""
+    def fit(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        held_out_rows: ArrayLike | None = None,
+    ) -> Self:
+        """Train from fresh weights. Raises `DivergedError` where the loss grows out of bounds.
+
+        `held_out_rows` are the positions of the rows that early stopping uses, in place of a random share.
+        """
         if hasattr(self, "coefs_"):
             del self.coefs_  # a fit that fails must not leave the old weights beside a new scale
         settings = checked_settings(self.get_params(deep=False))
@@ -86,6 +96,8 @@ class NeuralNetwork(BaseEstimator, ABC):
         used = weights > 0
         held_out = np.zeros(len(labels), bool)
         held_out[used] = settings.hold_out(strata[used], rng)
+        if held_out_rows is not None and held_out.any():
+            held_out = used & np.isin(np.arange(len(labels)), held_out_rows)
         training = _subset(used & ~held_out, X, labels, weights)
         with np.errstate(over="ignore", invalid="ignore"):  # overflow is reported as an error, below
             self._train(settings, training, _subset(held_out, X, labels, weights), rng)

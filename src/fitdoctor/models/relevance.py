@@ -19,8 +19,13 @@ def most_relevant(X: Matrix, y: ArrayLike, task: Task, count: int) -> IntArray:
     """The positions of the `count` best columns, in their original order."""
     if count >= X.shape[1]:
         return np.arange(X.shape[1])
+    return np.sort(by_relevance(X, y, task)[:count])
+
+
+def by_relevance(X: Matrix, y: ArrayLike, task: Task) -> IntArray:
+    """The positions of all the columns, the best first."""
     scores = _by_f_test(X, y, task) if sparse.issparse(X) else _by_trees(X, np.asarray(y), task)
-    return np.sort(np.argsort(-scores, kind="stable")[:count])
+    return np.argsort(-scores, kind="stable")
 
 
 def _by_f_test(X: SparseMatrix, y: ArrayLike, task: Task) -> FloatArray:

@@ -13,7 +13,7 @@ from sklearn.preprocessing import PolynomialFeatures, SplineTransformer
 from fitdoctor._core.limits import MOST_TERMS, check_limit
 from fitdoctor._core.types import BoolArray, ColumnName, FloatArray, IntArray, SparseMatrix, TableLike, Task
 from fitdoctor._data.columns import as_numbers, kind_of
-from fitdoctor._data.frames import as_frame, column_names, is_polars, without_columns
+from fitdoctor._data.frames import as_frame, column_names, is_polars, with_columns, without_columns
 from fitdoctor.models.encoder import MOST_DENSE_COLUMNS
 from fitdoctor.models.inputs import check_cells, check_terms
 from fitdoctor.models.relevance import most_relevant
@@ -185,12 +185,7 @@ class AddTerms(TransformerMixin, BaseEstimator):
             splines = SplineTransformer(knots=self.knots_, include_bias=False).set_output(transform="default")
             basis = splines.fit(self.knots_).transform(self._standardised(values, self.bent_))
             terms.append(2 * basis)  # on the products' scale
-        if sparse.issparse(X):
-            return sparse.hstack([X, *map(sparse.csr_array, terms)], "csr")
-        if not column_names(X):
-            return np.hstack([X, *terms])
-        frame = as_frame(X).rename(columns=str)
-        return pd.concat([frame, pd.DataFrame(np.hstack(terms), index=frame.index).add_prefix("added_term_")], axis=1)
+        return with_columns(X, np.hstack(terms), "added_term_")
 
     def _summary(self) -> str:
         return " and ".join([f"degree {self.degree}"] * (self.degree > 1) + ["splines"] * bool(self.knots))

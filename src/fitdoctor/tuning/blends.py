@@ -45,7 +45,9 @@ class Blender:
         evaluator = board.evaluator
         self._board, self._seconds, self._contexts = board, seconds, evaluator.contexts
         self._dev, self._rows, self._classes = evaluator.split.dev_table, evaluator.dev_rows, evaluator.classes
-        self._surrogate = evaluator.metric.surrogate
+        self._surrogate = (
+            "absolute" if evaluator.metric.objective.estimates_quantile else evaluator.metric.objective.kind
+        )
         self._pool = list(_best_of_each_family(board))
         self._outputs = np.stack([_outputs_of(entry) for entry in self._pool])
         self._exclusive = self._classes is not None and self._classes.ndim == 1  # each row has exactly one class

@@ -8,11 +8,14 @@ from typing import Any, Self
 from sklearn import get_config
 from sklearn.pipeline import make_pipeline
 
+from fitdoctor._core.objectives import Objective
 from fitdoctor._core.types import ColumnName, Estimator, Task
 from fitdoctor._learners.sklearn.data_form import DataForm
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.inspection import OWN_AND_SKLEARN, parts_of
+from fitdoctor._learners.sklearn.objectives import objective_of
 from fitdoctor._learners.sklearn.pretrained import Encoding, Offer
+from fitdoctor._learners.sklearn.stopping import DependentRows
 from fitdoctor._learners.source import imported, keywords, literal
 from fitdoctor.models.composition import FinalEstimator, copy_with, final_estimator_of
 from fitdoctor.models.presets import PRESETS, preset
@@ -32,6 +35,8 @@ class BaseModel:
     notes: tuple[str, ...] = ()
     hidden_columns: tuple[ColumnName, ...] = ()  # named for groups or weights: in the user's X, but not features
     several_labels: bool = False
+    dependent_rows: DependentRows | None = None
+    is_preset: bool = False
     swapped: str = ""  # the class that took the place of the user's final estimator
     encoding: Encoding | None = None  # of its first step, where that is a frozen encoder
     offer: Offer | None = None
@@ -42,11 +47,16 @@ class BaseModel:
         imports = {"import fitdoctor"}
         estimator = preset(name, task, **params)
         arguments = ", ".join(filter(None, [repr(name), repr(task), keywords(params, imports)]))
-        return cls(PRESETS[name].description, estimator, f"fitdoctor.preset({arguments})", frozenset(imports))
+        expression = f"fitdoctor.preset({arguments})"
+        return cls(PRESETS[name].description, estimator, expression, frozenset(imports), is_preset=True)
 
     @cached_property
     def final(self) -> FinalEstimator:
         return final_estimator_of(self.estimator)
+
+    @cached_property
+    def objective(self) -> Objective:
+        return objective_of(self.estimator)
 
     @cached_property
     def params(self) -> dict[str, Any]:
@@ -68,7 +78,8 @@ class BaseModel:
 
     def in_place_of(self, other: Self, seed: int) -> Self:
         """Seeded, and for the same X and y."""
-        return replace(self.seeded(seed, other.hidden_columns), several_labels=other.several_labels)
+        seeded = self.seeded(seed, other.hidden_columns)
+        return replace(seeded, several_labels=other.several_labels, dependent_rows=other.dependent_rows)
 
     def behind(self, encoding: Encoding | None) -> Self:
         """On the vectors of the texts or images."""

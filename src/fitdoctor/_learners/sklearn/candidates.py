@@ -20,11 +20,14 @@ from fitdoctor._learners.protocol import Direction, Learner, Problem, Scope
 from fitdoctor._learners.sklearn.augmentation import augmentations
 from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.changes import Wrapper
+from fitdoctor._learners.sklearn.class_weights import unweighted
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.hyperparameters import Hyperparameter, Shape, Values
 from fitdoctor._learners.sklearn.inspection import column_changes, parts_of, searched_params
+from fitdoctor._learners.sklearn.objectives import boosting_loss
 from fitdoctor.models.adaptation import MuteColumns, Reweighted
 from fitdoctor.models.linear import LinearModel
+from fitdoctor.models.log_target import LogTarget
 from fitdoctor.models.steps import AddTerms, ClipToRange, KeepBest
 
 if TYPE_CHECKING:
@@ -53,7 +56,8 @@ def within_family(learner: SklearnLearner, problem: Problem) -> Iterator[Directi
     unfamiliar = {name: value for name, value in learner.unfamiliar_params.items() if name not in searched}
     by_name = usual_settings.directions(learner, unfamiliar, problem.search)
     augmented = (direction for direction, obstacle in augmentations(learner, problem) if not obstacle)
-    for direction in (*augmented, *known, *by_name, _scaling(learner, problem), *_features(learner, problem)):
+    rescaled = (_scaling(learner, problem), *_log_target(learner, problem))
+    for direction in (*augmented, *unweighted(learner), *known, *by_name, *rescaled, *_features(learner, problem)):
         changed = tuple(each for each in direction.candidates if each.key != direction.start.key)
         if changed and not (has_terms and direction.kind == remedies.MORE_TERMS):
             yield replace(direction, costly=costly, candidates=changed)
@@ -85,9 +89,11 @@ def toward_dev(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]
 
 def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
     """Presets on the raw columns, or on the model's own encoder. The best of them bounds the reference error."""
-    if (offer := learner.base.offer) and not offer.obstacle:
+    if (offer := learner.base.offer) and not offer.obstacle and learner.traits.objective.is_mean:
         yield Direction(remedies.PRETRAINED, learner, (learner.pretrained(offer, problem),), costly=True)
-    for name in OTHER_FAMILIES:
+    objective = learner.traits.objective
+    # Of the presets, only boosting can estimate what any objective does.
+    for name in OTHER_FAMILIES if objective.is_mean else ["boosting"] * bool(boosting_loss(objective)):
         slow = name in ("forest", "knn")
         if name == learner.family.name or (slow and problem.inputs.sparse and problem.columns > 1000):
             continue
@@ -111,7 +117,7 @@ def left_out(learner: SklearnLearner, problem: Problem) -> Iterator[tuple[remedi
     for direction, obstacle in augmentations(learner, problem):
         if obstacle:
             yield direction.kind, direction.candidates[0], f"{obstacle} To try it, diagnose the model of this code."
-    if (offer := learner.base.offer) and offer.obstacle:
+    if (offer := learner.base.offer) and offer.obstacle and learner.traits.objective.is_mean:
         how = f'To try it, run again with --model {offer.encoding.kind} (model="{offer.encoding.kind}").'
         yield remedies.PRETRAINED, learner.pretrained(offer, problem), f"{offer.obstacle} {how}"
     if learner.family.name != "boosting" and _too_slow_to_boost(learner, problem):
@@ -127,7 +133,8 @@ def _too_slow_to_boost(learner: SklearnLearner, problem: Problem) -> bool:
 
 
 def _preset_in_place_of(learner: SklearnLearner, name: str, problem: Problem) -> SklearnLearner:
-    base = BaseModel.of_preset(name, problem.task).behind(learner.base.encoding)
+    loss = boosting_loss(learner.traits.objective) if name == "boosting" else {}
+    base = BaseModel.of_preset(name, problem.task, **loss).behind(learner.base.encoding)
     return type(learner)(base.in_place_of(learner.base, problem.seed))
 
 
@@ -159,8 +166,10 @@ def _hyperparameters(learner: SklearnLearner, problem: Problem) -> Iterator[Dire
             idle = each.to_richer == remedies.TRAIN_LONGER and not problem.unconverged
             if name in current and each.applies(current) and not idle and prefix + name not in searched:
                 yield from _both_ways(learner, replace(each, name=prefix + name), shape)
+        in_use = {name: family.name_in_use(name, current) for name in (*current, *family.aliases)}
         for option in family.options:
-            choices = [{prefix + name: value for name, value in each.items()} for each in option.open_to(current)]
+            offered = option.open_to({name: current[alias] for name, alias in in_use.items() if alias in current})
+            choices = [{prefix + in_use[name]: value for name, value in each.items()} for each in offered]
             changed = tuple(map(learner.with_params, choices))
             for line in [(each,) for each in changed] if option.unordered else [changed]:
                 yield Direction(option.kind, learner, line)
@@ -198,6 +207,16 @@ def _scaling(learner: SklearnLearner, problem: Problem) -> Direction:
     if learner.family.needs_scaled_target and not 1 / UNLIKE_SCALES < problem.target_scale < UNLIKE_SCALES:
         scaled = scaled.wrapped(SCALED_TARGET)
     return Direction(remedies.NORMALIZE, learner, (scaled,))
+
+
+def _log_target(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
+    objective = learner.traits.objective
+    rescaled = any(isinstance(part, TransformedTargetRegressor | LogTarget) for _, part in parts_of(learner.model))
+    # A deviance has a logarithm of its own, and a network from elsewhere may insist on the target's type.
+    suits = (objective.is_mean or objective.estimates_quantile) and not learner.family.fixed_columns
+    if problem.skewed and suits and not rescaled:
+        wrapper = Wrapper(LogTarget, "log target", params={} if objective.is_mean else {"keep_mean": False})
+        yield Direction(remedies.LOG_TARGET, learner, (learner.wrapped(wrapper),))
 
 
 def _features(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:

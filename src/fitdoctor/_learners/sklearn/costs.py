@@ -47,11 +47,7 @@ def _width(learner: "SklearnLearner", problem: Problem) -> int:
 
 def _seconds(learner: "SklearnLearner", problem: Problem, rows: int, width: int) -> float:
     final, family, classes = learner.base.final, learner.family.name, problem.classes
-    params = {
-        name.removeprefix(final.prefix): value
-        for name, value in learner.params.items()
-        if name.startswith(final.prefix)
-    }
+    params = learner.final_params
     outputs = classes if classes > 2 else 1
     if isinstance(final.estimator, kernel.KernelModel):
         thousands = min(rows, kernel.MOST_ROWS) / 1000

@@ -17,6 +17,8 @@ from fitdoctor._core.remedies import (
     MORE_TREES,
     RICHER_MODEL,
     SIMPLER_MODEL,
+    SMALLER_STEPS,
+    SUBSAMPLING,
 )
 from fitdoctor._core.types import Estimator
 from fitdoctor._learners.sklearn.hyperparameters import (
@@ -39,6 +41,8 @@ from fitdoctor._learners.sklearn.transformers import DEGREE, TRANSFORMERS
 simpler, richer = SIMPLER_MODEL.titled, RICHER_MODEL.titled
 DEEPER = richer("Use deeper trees")
 SHALLOW = 6
+SLOWDOWN, LEAST_RATE, MOST_ROUNDS = 3, 0.01, 3000
+SAMPLED_SHARE = 0.6  # of the rows, for each tree
 
 
 def _share_of_columns(value: Any, shape: Shape) -> float:
@@ -124,6 +128,28 @@ def shrinkage(**more: Any) -> Hyperparameter:
     )
 
 
+def smaller_steps(rounds: str, usual_rate: float | None = None) -> Option:
+    """As far as before, in more rounds. `usual_rate` is the library's, where an unset rate stands for it."""
+
+    def choices(params: Params) -> list[Params]:
+        rate, count = (
+            params["learning_rate"] or usual_rate,
+            SLOWDOWN * (params[rounds] or (1000 if rounds == "iterations" else 100)),
+        )
+        slower = rate and rate / SLOWDOWN >= LEAST_RATE and count <= MOST_ROUNDS and _grows_trees(params)
+        return [{"learning_rate": float(f"{rate / SLOWDOWN:.2g}"), rounds: count}] if rate and slower else []
+
+    return Option(SMALLER_STEPS, choices)
+
+
+def subsampling(**more: object) -> Option:
+    def all_rows(params: Params) -> bool:
+        idle = params["subsample"] in (None, 1) or params.get("subsample_freq") == 0
+        return idle and _grows_trees(params) and "goss" not in params.values()
+
+    return switch(SUBSAMPLING, all_rows, subsample=SAMPLED_SHARE, **more)
+
+
 def leaf_penalty(name: str, **more: Any) -> Hyperparameter:
     return Hyperparameter(
         name, LOWER, Values(0.0, 10.0, 100.0, 1000.0), MORE_PENALTY, LESS_PENALTY, patient=False, **more
@@ -203,6 +229,16 @@ XGBOOST_LEAF_SIZE = leaf_size(
 FAMILIES: dict[str, Family] = {
     "fitdoctor.LinearModel": Family("linear", (penalty("l2"), DEGREE), linear=True),
     "fitdoctor.NeuralRegressor fitdoctor.NeuralClassifier": NETWORK,
+    "fitdoctor.KernelModel": Family(  # it learns its own scales and penalty
+        "kernel",
+        options=(
+            switch(simpler("Use a smoother kernel"), smooth=True),
+            switch(richer("Use a rougher kernel"), smooth=False),
+            switch(richer("Let the kernel mix the columns"), mixed=True),
+            switch(simpler("Keep the kernel from mixing the columns"), mixed=False),
+        ),
+        costly=True,
+    ),
     "sklearn.MLPRegressor sklearn.MLPClassifier": MLP,
     "sklearn.LinearRegression": replace(
         LINEAR,
@@ -254,7 +290,7 @@ FAMILIES: dict[str, Family] = {
             replace(depth(2, 4, 8, None), to_simpler=None),
             column_share("max_features", 0.1, 0.3, 1.0),
         ),
-        options=(switch(EARLY_STOPPING, early_stopping=True),),
+        options=(switch(EARLY_STOPPING, early_stopping=True), smaller_steps("max_iter")),
     ),
     "sklearn.GradientBoostingRegressor sklearn.GradientBoostingClassifier": replace(
         BOOSTING,
@@ -265,7 +301,11 @@ FAMILIES: dict[str, Family] = {
             shrinkage(),
             column_share("max_features", 0.1, 0.3, 1.0, read=_share_of_columns),
         ),
-        options=(switch(EARLY_STOPPING, lambda params: not params["n_iter_no_change"], n_iter_no_change=10),),
+        options=(
+            switch(EARLY_STOPPING, lambda params: not params["n_iter_no_change"], n_iter_no_change=10),
+            smaller_steps("n_estimators"),
+            subsampling(),
+        ),
     ),
     "sklearn.AdaBoostRegressor sklearn.AdaBoostClassifier": replace(
         BOOSTING, hyperparameters=(rounds("n_estimators"), shrinkage())
@@ -281,6 +321,7 @@ FAMILIES: dict[str, Family] = {
             replace(depth(2, 4, 8, 16, read=_unlimited), to_simpler=None),
             column_share("colsample_bytree", 0.25, 0.5, 1.0),
         ),
+        options=(smaller_steps("n_estimators"), subsampling(subsample_freq=1)),
         # LightGBM prefers its main name, then the shortest. Its scikit-learn class always sets the usual name.
         aliases={
             "n_estimators": "num_iterations n_iter nrounds max_iter num_tree num_round num_trees num_rounds "
@@ -288,6 +329,8 @@ FAMILIES: dict[str, Family] = {
             "min_child_samples": "min_data_in_leaf min_data min_samples_leaf",
             "reg_lambda": "lambda_l2 lambda",
             "colsample_bytree": "feature_fraction sub_feature",
+            "subsample": "bagging_fraction sub_row bagging",
+            "subsample_freq": "bagging_freq",
         },
         ignored_aliases={
             "num_leaves": "num_leaf max_leaf max_leaves max_leaf_nodes",
@@ -306,6 +349,7 @@ FAMILIES: dict[str, Family] = {
             leaf_penalty("reg_lambda", read=_or_default(1), applies=_grows_trees),
             column_share("colsample_bytree", 0.25, 0.5, 1.0, read=_or_default(1.0), applies=_grows_trees),
         ),
+        options=(smaller_steps("n_estimators", 0.3), subsampling()),
     ),
     # These have one round, so their trees are averaged and their learning rate has to stay at 1.
     "xgboost.XGBRFRegressor xgboost.XGBRFClassifier": replace(
@@ -327,6 +371,7 @@ FAMILIES: dict[str, Family] = {
             # Setting this one ends that choice, so that two things would change.
             leaf_penalty("l2_leaf_reg", read=_or_default(3), applies=_has_catboost_rate),
         ),
+        options=(smaller_steps("iterations"),),
         aliases={
             "iterations": "n_estimators num_boost_round num_trees",
             "max_depth": "depth",

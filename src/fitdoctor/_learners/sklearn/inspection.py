@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -21,6 +22,7 @@ from fitdoctor._parallel.fingerprint import is_library, modules_in
 from fitdoctor._parallel.resources import Resources
 from fitdoctor.models.composition import COLUMN_LISTS, WRAPPERS, final_estimator_of, search_grids, split_pipeline
 from fitdoctor.models.encoder import Encoder
+from fitdoctor.models.fit_wrapper import FitWrapper
 from fitdoctor.models.linear import is_plain_linear
 
 SAMPLE = 1000  # rows enough to tell the columns' scales
@@ -160,7 +162,9 @@ def inputs_of(X: Any) -> Inputs:
 
 
 def trace_of(fitted: Estimator) -> TrainingTrace | None:
-    estimator = final_estimator_of(getattr(fitted, "regressor_", fitted)).estimator
+    while isinstance(last := split_pipeline(fitted)[1], FitWrapper | TransformedTargetRegressor):
+        fitted = last.estimator_ if isinstance(last, FitWrapper) else last.regressor_
+    estimator = final_estimator_of(fitted).estimator
     if isinstance(trace := getattr(estimator, "trace_", None), TrainingTrace):
         return trace
     losses = np.asarray(getattr(estimator, "loss_curve_", ()), dtype=float)

@@ -25,12 +25,14 @@ from fitdoctor._learners.sklearn.changes import Wrapper, code_to_insert_steps, d
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.hyperparameters import Family
 from fitdoctor._learners.sklearn.pretrained import CopyEncoding, Offer
+from fitdoctor._learners.sklearn.stopping import needs_held_out_rows
 from fitdoctor._learners.source import in_brief, keywords
 from fitdoctor._parallel.resources import Resources
 from fitdoctor.embeddings import DEFAULTS
 from fitdoctor.models import kernel
 from fitdoctor.models.augmentation import Augmented, copies_of
 from fitdoctor.models.composition import copy_with, full_name, split_pipeline
+from fitdoctor.models.early_stopping import with_early_stopping
 from fitdoctor.models.embed import leading_embed
 from fitdoctor.models.linear import LinearModel, LinearRegressor, is_plain_linear
 from fitdoctor.models.routing import takes_weights
@@ -66,11 +68,17 @@ class SklearnLearner(Learner):
             for alias in aliases.split()
             if self.base.final.prefix + alias in self.base.params
         )
-        return [*self.base.notes, *ignored]
+        stopping = [f"{self.name} stops early on an eighth of each fit's training rows, which it is not trained on."]
+        return [*self.base.notes, *ignored, *stopping * (bool(self._for_stopping) and self.family.name == "boosting")]
 
     @property
     def params(self) -> dict[str, Any]:
         return {**self.base.params, **self.changed_params}
+
+    @property
+    def final_params(self) -> dict[str, Any]:
+        prefix = self.base.final.prefix
+        return {name.removeprefix(prefix): value for name, value in self.params.items() if name.startswith(prefix)}
 
     @property
     def settings(self) -> dict[str, object] | None:
@@ -100,7 +108,7 @@ class SklearnLearner(Learner):
             lines.append(f"model.set_params({keywords(params, imports)})")
         if self.steps:
             lines += code_to_insert_steps(self.base.estimator, self.steps, imports)
-        lines += [wrapper.code(imports) for wrapper in (*self.wrappers, *self._for_user_data)]
+        lines += [wrapper.code(imports) for wrapper in (*self._for_stopping, *self.wrappers, *self._for_user_data)]
         return "\n".join([*sorted(imports, key=lambda line: (line.startswith("from"), line)), "", *lines, ""])
 
     @property
@@ -127,6 +135,7 @@ class SklearnLearner(Learner):
         solvable = isinstance(degree, Integral) and int(degree) >= 1
         return Traits(
             family=self.family.name,
+            objective=self.base.objective,
             linear=self.family.linear,
             degree=int(degree) if solvable else 1,
             costly=self.family.costly,
@@ -250,6 +259,13 @@ class SklearnLearner(Learner):
     def wrapped(self, wrapper: Wrapper) -> Self:
         return self if wrapper in self.wrappers else replace(self, wrappers=(*self.wrappers, wrapper))
 
+    @cached_property
+    def _for_stopping(self) -> list[Wrapper]:
+        base, rows = self.base, self.base.dependent_rows
+        our_choice = base.is_preset or f"{base.final.prefix}early_stopping" in self.changed_params
+        needed = needs_held_out_rows(base.final.estimator, self.final_params, rows, our_choice)
+        return [Wrapper(with_early_stopping, params={"in_order": True} if rows and rows.in_order else {})] * needed
+
     @property
     def _for_user_data(self) -> list[Wrapper]:
         hidden = list(self.base.hidden_columns)
@@ -260,6 +276,6 @@ class SklearnLearner(Learner):
         model = copy_with(self.base.estimator, {**self.changed_params, **self.base.seeds})
         if self.steps:
             model = insert_steps(model, self.steps)
-        for wrapper in (*self.wrappers, *outermost):
+        for wrapper in (*self._for_stopping, *self.wrappers, *outermost):
             model = wrapper.around(model)
         return model

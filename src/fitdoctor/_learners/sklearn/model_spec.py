@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from fitdoctor._core.exceptions import InputError, suggestion
+from fitdoctor._core.objectives import Objective
 from fitdoctor._core.types import Estimator, Label, Task
 from fitdoctor._data.dataset import UserData
 from fitdoctor._data.several_labels import has_several
@@ -18,6 +19,7 @@ from fitdoctor._learners.sklearn.data_form import DataForm
 from fitdoctor._learners.sklearn.inspection import parts_of, tags_of
 from fitdoctor._learners.sklearn.learner import SklearnLearner
 from fitdoctor._learners.sklearn.pretrained import encode_ahead, items_held, offer_for
+from fitdoctor._learners.sklearn.stopping import DependentRows
 from fitdoctor._learners.sklearn.suitability import check_predicts, check_suits, fitted_parts
 from fitdoctor._learners.source import imported, keywords
 from fitdoctor.embeddings import UnavailableError, item_frame
@@ -60,7 +62,7 @@ class ModelSpec:
             return SklearnLearner(self._base(task).seeded(seed))
         if self.name is DEFAULT_MODEL and (held := items_held(data)) and held[0] == "image":
             return self._for_images(task, seed, data)
-        base = replace(self._base(task), several_labels=has_several(data.y))
+        base = replace(self._base(task), several_labels=has_several(data.y), dependent_rows=DependentRows.of(data))
         if self.given is not None:
             check_suits(base.estimator, data)
             base = replace(base, form=DataForm.of(base.estimator, data.y, task == "classification"))
@@ -112,11 +114,12 @@ def model_spec(model: Model) -> ModelSpec:
     return _of_estimator(estimator, f"{attribute}()", imports, named.params)
 
 
-def constant_learners(task: Task, *, median: bool, classes: Iterable[Label]) -> list[Learner]:
-    """The mean or median, or the classes' shares and then each of `classes` for every row."""
+def constant_learners(task: Task, objective: Objective, classes: Iterable[Label]) -> list[Learner]:
+    """The mean or a quantile, or the classes' shares and then each of `classes` for every row."""
     constants = [DummyClassifier(), *(DummyClassifier(strategy="constant", constant=[label]) for label in classes)]
     if task == "regression":
-        constants = [DummyRegressor(strategy="median" if median else "mean")]
+        strategy = "quantile" if objective.estimates_quantile else "mean"
+        constants = [DummyRegressor(strategy=strategy, quantile=objective.quantile)]
     return [SklearnLearner(BaseModel("the constant", each, f"constant_{k}")) for k, each in enumerate(constants)]
 
 

@@ -16,7 +16,7 @@ from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.candidates import FEW_COLUMNS, KNOTS
 from fitdoctor._learners.sklearn.changes import Wrapper
 from fitdoctor._learners.sklearn.learner import SklearnLearner
-from fitdoctor._learners.sklearn.pretrained import Encoding
+from fitdoctor._learners.sklearn.objectives import boosting_loss
 from fitdoctor.models.encoder import Encoder
 from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
 from fitdoctor.models.network import NeuralClassifier, NeuralRegressor
@@ -30,46 +30,45 @@ MOST_MIXED_COLUMNS = 150  # a kernel that mixes more has too many weights to lea
 ROWS_PER_LEAF_ROW = 10_000  # leaves grow with the table, which bounds the size of a forest
 MANY_ROWS = 20_000  # from here on, large trees and large batches pay
 # For metrics that refuse predictions near or below 0: the target to fit, and a way back that stays in range.
-TARGET_SCALES = {
-    "squared_log_error": ("log target", np.log1p, np.expm1),  # least squares on it minimises this very metric
-    "gamma_deviance": ("log target", np.log, np.exp),
-    "poisson_deviance": ("no negative predictions", np.positive, np.absolute),  # a count of 0 has no logarithm
-}
-BOOSTING_LOSSES = {"mean_gamma_deviance": "gamma", "mean_poisson_deviance": "poisson"}  # these stay in range
+LOG_1P = ("log target", np.log1p, np.expm1)  # least squares on it minimises the squared log error
+LOG = ("log target", np.log, np.exp)
+NOT_NEGATIVE = ("no negative predictions", np.positive, np.absolute)  # a count of 0 has no logarithm
 
 
 def portfolio(
     problem: Problem, all_rows: int, metric: Metric, start: Learner | None = None
 ) -> dict[str, list[Learner]]:
-    """Each family's models by its name, the most often useful first. They share the encoder of `start`."""
-    encoding = start.base.encoding if isinstance(start, SklearnLearner) else None
+    """Each family's models by its name, the most often useful first. They take the rows as `start` does."""
+    like = start.base if isinstance(start, SklearnLearner) else None
     families = (
         _kernels(problem),
-        _boosters(problem, "absolute_error" if metric.surrogate == "absolute" else BOOSTING_LOSSES.get(metric.name)),
+        _boosters(problem, boosting_loss(metric.objective)),
         _networks(problem),
         _forests(problem, all_rows),
         _curved(problem),
     )
     return {
-        learners[0].name: [suited_to(metric, _behind(encoding, each, problem.seed)) for each in learners]
+        learners[0].name: [suited_to(metric, _for_rows_of(like, each, problem.seed)) for each in learners]
         for learners in map(list, families)
     }
 
 
 def suited_to(metric: Metric, learner: Learner) -> Learner:
-    """Changed so that the metric can score whatever it predicts."""
-    for name, (summary, func, inverse) in TARGET_SCALES.items():
-        by_its_loss = metric.name in BOOSTING_LOSSES and learner.traits.family == "boosting"
-        if name in metric.name and not by_its_loss and isinstance(learner, SklearnLearner):
-            params = {"func": func, "inverse_func": inverse, "check_inverse": False}
-            return learner.wrapped(Wrapper(TransformedTargetRegressor, summary, params=params))
-    return learner
-
-
-def _behind(encoding: Encoding | None, learner: SklearnLearner, seed: int) -> SklearnLearner:
-    if encoding is None:
+    """Changed so that the metric can score whatever it predicts. Boosting stays in range by its loss."""
+    scale: tuple[str, np.ufunc, np.ufunc] | None = LOG_1P if "squared_log_error" in metric.name else None
+    if metric.objective.kind == "deviance" and learner.traits.family != "boosting":
+        scale = LOG if metric.objective.power >= 2 else NOT_NEGATIVE
+    if scale is None or not isinstance(learner, SklearnLearner):
         return learner
-    moved = replace(learner, base=learner.base.behind(encoding).seeded(seed), changed_params={})
+    params = {"func": scale[1], "inverse_func": scale[2], "check_inverse": False}
+    return learner.wrapped(Wrapper(TransformedTargetRegressor, scale[0], params=params))
+
+
+def _for_rows_of(like: BaseModel | None, learner: SklearnLearner, seed: int) -> SklearnLearner:
+    if like is None:
+        return learner
+    base = replace(learner.base.behind(like.encoding).seeded(seed), dependent_rows=like.dependent_rows)
+    moved = replace(learner, base=base, changed_params={})
     return moved.with_final_params(**{name.rpartition("__")[2]: v for name, v in learner.changed_params.items()})
 
 
@@ -81,9 +80,8 @@ def _kernels(problem: Problem) -> Iterator[SklearnLearner]:
             yield plain.with_final_params(smooth=smooth, mixed=mixed)
 
 
-def _boosters(problem: Problem, loss: str | None) -> Iterator[SklearnLearner]:
-    plain = _preset("boosting", problem, early_stopping=False)
-    plain = plain.with_final_params(loss=loss) if loss else plain
+def _boosters(problem: Problem, loss: dict[str, object]) -> Iterator[SklearnLearner]:
+    plain = _preset("boosting", problem, early_stopping=False, **loss)
     speedup = min(3.0, math.sqrt(max(problem.classes, 2) / 2))  # each round grows a tree for every class
     usual, gentle = (20, 10, 0.06, 200, 0.4), (6, 20, 0.06, 220, 0.5)
     rich, additive = (48, 5, 0.04, 350, 0.3), (3, 10, 0.12, 350, 0.6)

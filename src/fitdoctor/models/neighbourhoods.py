@@ -1,0 +1,89 @@
+"""The mean target of a row's neighbourhood as a feature."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from fitdoctor._core.types import ColumnName, FloatArray
+from fitdoctor.models._engine.kernel import learn_metric
+from fitdoctor.models.feature_columns import Columns
+from fitdoctor.models.features import Feature, all_named
+
+NEIGHBOURS = {False: 12, True: 30}  # by whether the metric is learnt; kriging is not blurred by the farther ones
+SOFT_LIMIT = 3.0  # standard deviations; past it a value grows as its logarithm, so that no outlier sets the distances
+MOST_TREE_COLUMNS = 5  # with more, comparing all pairs is quicker than a k-d tree
+LEAST_NOISE = 1e-3  # keeps the weights finite where neighbours are copies of one row
+CHUNK_ROWS = 2000  # at a time, which bounds the memory
+
+
+@dataclass(frozen=True, repr=False)
+class NeighbourMean(Feature):
+    """A weighted mean of the targets of the nearest other training rows, as a feature of `WithFeatures`.
+
+    Parameters
+    ----------
+    columns : tuple
+        Distances are between these, standardised.
+    learnt : bool
+        A Gaussian process learns from the training rows which directions matter, and weighs the neighbours.
+
+    Examples
+    --------
+    >>> print(fitdoctor.steps.NeighbourMean(("latitude", "longitude")))
+    the mean target of the nearest rows by latitude and longitude
+    """
+
+    reads = "targets"
+    columns: tuple[ColumnName, ...]
+    learnt: bool = False
+    metric: FloatArray | None = field(default=None, repr=False, compare=False, kw_only=True)
+    noise: float = field(default=0.0, repr=False, compare=False, kw_only=True)
+
+    @property
+    def inputs(self) -> tuple[ColumnName, ...]:
+        return tuple(self.columns)
+
+    def fitted(self, rows: Columns) -> Feature:
+        if not self.learnt:
+            return self
+        points, targets = self._standardised(rows, rows), rows.targets - rows.targets.mean(axis=0)
+        targets, rng = targets / (targets.std() or 1.0), np.random.default_rng(0)
+        metric, noise = learn_metric(points, targets, np.ones(len(rows)), smooth=False, mixed=True, rng=rng)
+        return replace(self, metric=metric, noise=max(noise, LEAST_NOISE))
+
+    def values(self, rows: Columns, known: Columns) -> FloatArray:
+        own, theirs = self._standardised(rows, known), self._standardised(known, known)
+        if self.metric is not None:
+            own, theirs = own @ self.metric, theirs @ self.metric
+        algorithm = "kd_tree" if len(self.columns) <= MOST_TREE_COLUMNS else "brute"
+        search = NearestNeighbors(n_neighbors=min(NEIGHBOURS[self.learnt], len(known)), algorithm=algorithm).fit(theirs)
+        means = []
+        for start in range(0, len(own), CHUNK_ROWS):
+            distances, nearest = search.kneighbors(own[start : start + CHUNK_ROWS])
+            weights = self._kriging(distances, theirs[nearest]) if self.learnt else _by_distance(distances)
+            means.append(np.einsum("rn,rno->ro", weights, known.targets[nearest]))
+        return np.vstack(means)
+
+    def _standardised(self, rows: Columns, known: Columns) -> FloatArray:
+        own, theirs = (np.column_stack([each[name] for name in self.columns]) for each in (rows, known))
+        filled = np.ma.masked_invalid(theirs)
+        centre, spread = filled.mean(axis=0).filled(0), filled.std(axis=0).filled(0)
+        return SOFT_LIMIT * np.arcsinh(np.nan_to_num((own - centre) / np.where(spread, spread, 1)) / SOFT_LIMIT)
+
+    def _kriging(self, distances: FloatArray, neighbours: FloatArray) -> FloatArray:
+        """The weights of a Gaussian process on each row's neighbours alone. What they lack of 1 is shared evenly."""
+        count, squares = distances.shape[1], np.einsum("rnc,rnc->rn", neighbours, neighbours)
+        between = squares[:, :, None] + squares[:, None] - 2 * neighbours @ neighbours.transpose(0, 2, 1)
+        kernel = np.exp(-np.sqrt(np.maximum(between, 0))) + self.noise * np.eye(count)
+        weights = np.linalg.solve(kernel, np.exp(-distances)[..., None])[..., 0]
+        return weights + (1 - weights.sum(axis=1, keepdims=True)) / count
+
+    def __str__(self) -> str:
+        return f"the mean target of the nearest rows by {'a learnt mix of ' * self.learnt}{all_named(self.columns)}"
+
+
+def _by_distance(distances: FloatArray) -> FloatArray:
+    """The farthest neighbour sets the scale, so that one copy of a row does not take all the weight."""
+    weights = 1 / (0.1 + (distances / np.maximum(distances[:, -1:], 1e-6)) ** 2) ** 2
+    return weights / weights.sum(axis=1, keepdims=True)
