@@ -3,6 +3,7 @@
 from fitdoctor.models.adaptation import MuteColumns, Reweighted
 from fitdoctor.models.augmentation import Augmented, with_augmentation
 from fitdoctor.models.blend import BlendClassifier, BlendRegressor
+from fitdoctor.models.calibration import Calibrated
 from fitdoctor.models.composition import unfitted_copy
 from fitdoctor.models.early_stopping import with_early_stopping
 from fitdoctor.models.embed import Embed
@@ -29,6 +30,7 @@ __all__ = [
     "Augmented",
     "BlendClassifier",
     "BlendRegressor",
+    "Calibrated",
     "ClipToRange",
     "Count",
     "Difference",

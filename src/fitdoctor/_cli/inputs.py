@@ -43,12 +43,12 @@ class TrainingFile:
     def __init__(self, flags: TrainingFlags, options: FileOptions) -> None:
         self._flags, self._options, drop = flags, options, flags.drop or []
         # Groups are only compared, so a word among their numbers does no harm.
-        self._unneeded = [*drop, *filter(None, [flags.group])]
+        self._unneeded = [*drop, *filter(None, [flags.group, flags.series])]
         self._sets = _sets_of(flags)
         table = with_notes_said(self._read(path := self._sets["train"]))
         self._targets = matching_columns(flags.target or [media.LABEL], table)
         self._drop = [table.column(name) for name in drop]
-        roles = {"groups": flags.group, "time": flags.time, "sample_weight": flags.weight}
+        roles = {"groups": flags.group, "time": flags.time, "series": flags.series, "sample_weight": flags.weight}
         self._roles = {role: table.column(name) for role, name in roles.items() if name is not None}
         if both := [name for name in self._targets if name in (*self._roles.values(), *self._drop)]:
             raise InputError(f"Column {both[0]!r} is the target, so it can have no other role.")
@@ -155,9 +155,13 @@ def _with_images(table: FileTable, path: Path, columns: Sequence[str]) -> FileTa
     return found
 
 
-def threshold_goal(min_recall: str | None, min_precision: str | None, costs: str | None) -> dict[str, Any]:
+def threshold_goal(
+    min_recall: str | None, min_precision: str | None, costs: str | None, confidence: str | None
+) -> dict[str, Any]:
     """The keywords of `tune` and `ErrorAnalysis.threshold`, from the flags that were given."""
-    shares = {"min_recall": min_recall, "min_precision": min_precision}
+    if confidence is not None and min_recall is None and min_precision is None:
+        raise InputError("--confidence is how sure a required recall or precision must be. Give one of those too.")
+    shares = {"min_recall": min_recall, "min_precision": min_precision, "confidence": confidence}
     goal = {name: read_figure(text, f"--{name.replace('_', '-')}") for name, text in shares.items() if text is not None}
     return goal if costs is None else {**goal, "costs": _costs(costs)}
 

@@ -25,7 +25,7 @@ Model = Annotated[
     Option(
         metavar="PRESET|module:name",
         show_default=False,
-        help="linear, network, forest, boosting, knn, text, image, or your own estimator. "
+        help="linear, network, forest, boosting, knn, kernel, text, image, or your own estimator. "
         "By default image for images, and otherwise linear.",
     ),
 ]
@@ -38,6 +38,9 @@ Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use; all by defa
 Positive = Annotated[str | None, Option(metavar="CLASS", help="The class that precision and recall are of.")]
 MinRecall = Annotated[str | None, Option(metavar="R", help="Choose a threshold that keeps this recall.")]
 MinPrecision = Annotated[str | None, Option(metavar="P", help="Choose a threshold that keeps this precision.")]
+Confidence = Annotated[
+    str | None, Option(metavar="C", help="How sure it must be that new rows reach that too; 0.95 by default.")
+]
 FailOn = Annotated[
     list[str] | None, Option(metavar="VERDICT|CODE", help="Exit with 3 on this verdict or finding; repeatable.")
 ]
@@ -69,6 +72,9 @@ class TrainingFlags:
     ] = None
     time: Annotated[
         str | None, Option(metavar="COL", help="Dev comes after train by this column, and test after dev.")
+    ] = None
+    series: Annotated[
+        str | None, Option(metavar="COL", help="With --time, each row's series in a panel, such as its shop.")
     ] = None
     weight: Weight = None
     drop: Drop = None

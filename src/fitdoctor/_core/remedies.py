@@ -95,6 +95,9 @@ BLEND = RemedyKind("blend", "Blend models")  # a step of tuning
 ENSEMBLE = RemedyKind("ensemble", "Blend it with other models", keeps_family=False)
 TOGETHER = RemedyKind("combination", "Make the best changes together")
 LOG_TARGET = RemedyKind("transformed_target", "Train on the logarithm of the target")
+RELATIVE_TARGET = LOG_TARGET.titled("Predict the target relative to its recent level")
+ADD_FEATURES = NEW_FEATURES.titled("Add new features")
+ADD_PAST = NEW_FEATURES.titled("Add the target's own past as features")
 CALIBRATION = RemedyKind("calibration", "Calibrate the probabilities")
 NO_CLASS_WEIGHTS = CALIBRATION.titled("Stop rebalancing the classes")
 

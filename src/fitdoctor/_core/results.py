@@ -49,6 +49,9 @@ class Code(StrEnum):
     DEAD_UNITS = "dead_units"
     NOT_CONVERGED = "not_converged"
     UNSCALED_FEATURES = "unscaled_features"
+    MISCALIBRATED = "miscalibrated"
+    BEATEN_BY_NAIVE = "beaten_by_naive"
+    UNDECLARED_SERIES = "undeclared_series"
     DEV_TEST_MISMATCH = "dev_test_mismatch"
     SHIFTED_COLUMN = "shifted_column"
     SENTINEL_VALUE = "sentinel_value"
@@ -111,6 +114,8 @@ class Remedy(Struct, frozen=True, kw_only=True):
         The changed model, unfitted, and Python that makes it. A saved diagnosis keeps only the code.
     settings : dict or None
         The changed settings by name, where the remedy changes nothing else.
+    trade_off : str
+        What it makes worse although it helps: "ranking" or "calibration". `caveat` has the figures.
 
     Examples
     --------
@@ -133,6 +138,7 @@ class Remedy(Struct, frozen=True, kw_only=True):
     code: str = ""
     estimator: Any = None  # never stored, and msgspec decodes no protocol
     settings: dict[str, Any] | None = None
+    trade_off: str = ""
 
     def _storable(self) -> Self:
         """JSON holds no estimator, and of a setting that is no plain value only its text."""

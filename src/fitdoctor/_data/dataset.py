@@ -32,6 +32,7 @@ class UserData:
     def alignment_notes(self) -> Iterator[str]:
         """Call it once the arguments have been checked."""
         roles = {"groups": self.roles.groups, "time": self.roles.time, "sample_weight": self.roles.weights}
+        roles["series"] = self.roles.series
         yield from index_order_notes({"X": self.X, "y": self.y, **roles})
         for part, pair in (("dev", self.dev), ("test", self.test)):
             yield from index_order_notes({f"The {part} set's X": pair[0], "its y": pair[1]} if pair else {})

@@ -1,6 +1,7 @@
 """Rows of any kind of table: pandas, polars, numpy or scipy.sparse."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,3 +64,19 @@ def with_columns(X: TableLike, columns: FloatArray, prefix: str) -> TableLike:
         return np.hstack([values, columns.astype(values.dtype) if values.dtype.kind == "f" else columns])
     frame = as_frame(X).rename(columns=str)
     return pd.concat([frame, pd.DataFrame(columns, index=frame.index).add_prefix(prefix)], axis=1)
+
+
+def with_constant_columns(X: Any, values: Mapping[ColumnName, tuple[object, Any]]) -> TableLike:
+    """A copy in which each of those columns holds one value. A model that selects them by name still runs."""
+    if is_polars(X) and column_names(X):
+        return X.with_columns(X[name].clear(len(X)).fill_null(value) for name, (value, _) in values.items())
+    frame = as_frame(X).copy()
+    for name, (value, dtype) in values.items():
+        frame[name] = pd.Series([value] * len(frame), index=frame.index, dtype=dtype)
+    return frame if column_names(X) else frame.to_numpy()
+
+
+def commonest_values(X: TableLike, names: Sequence[ColumnName]) -> dict[ColumnName, tuple[object, Any]]:
+    """Each with its column's type, since the types of other rows may not hold the value."""
+    frame = as_frame(X)
+    return {name: ((frame[name].dropna().mode().tolist() or [0])[0], frame[name].dtype) for name in names}

@@ -74,7 +74,10 @@ def split_rows(
         train, dev_rows, test = _by_time(table, table.time, held, held * hold_out_test, rng)
         pairs, description = [(train, dev_rows)], "by time"
         if lost := len(table) - len(train) - len(dev_rows) - len(test):
-            notes = (f"{counted(lost, 'row')} went unused, so that no group and no time is on both sides of a split.",)
+            notes = (
+                f"{counted(lost, 'row')} went unused, so that no group and no time is on both sides of a split. "
+                "To predict the future of the same groups, name them as series (--series, or series=) instead.",
+            )
     else:
         pairs, test = _at_random(table, task, (held, held * hold_out_test), rng, plan.folds)
         description = f"{len(pairs)} folds" if len(pairs) > 1 else "shuffled"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
-from typing import Any, Self, TypeGuard, cast
+from typing import Any, Literal, Self, TypeGuard, cast
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,7 @@ class Table:
     positions: IntArray | None = None  # of each row in the user's X, which are its columns in a precomputed kernel
     given: GivenRows | None = None  # all that `positions` points into, where the model is a training function
     labels: tuple[ColumnName, ...] = ()  # the names of y's columns, where a row may have several
+    timeline: pd.DataFrame | None = None  # each row's "time" as it was given, and in a panel its "series"
 
     def __len__(self) -> int:
         return len(self.y)
@@ -70,7 +71,8 @@ class Table:
             return None if column is None else column[rows]
 
         roles = cut(self.weights), cut(self.groups), cut(self.time)
-        return type(self)(X, self.y[rows], *roles, cut(self.positions), self.given, self.labels)
+        timeline = None if self.timeline is None else self.timeline.take(rows)
+        return type(self)(X, self.y[rows], *roles, cut(self.positions), self.given, self.labels, timeline)
 
 
 @dataclass(frozen=True)
@@ -80,16 +82,21 @@ class Roles:
     groups: Role = None
     time: Role = None
     weights: Role = None
+    series: Role = None
 
     @property
     def hidden(self) -> list[ColumnName]:
         """The named columns that are not features."""
         return [role for role in (self.groups, self.weights) if _is_name(role)]
 
+    def column(self, role: Literal["time", "series"]) -> ColumnName | None:
+        """None where the role is not given, or is an array, which no model can read."""
+        return name if _is_name(name := getattr(self, role)) else None
+
     def within(self, X: object) -> Self:
         """The roles that another table can fill from its own columns."""
         names = column_names(X)
-        roles = (self.groups, self.time, self.weights)
+        roles = (self.groups, self.time, self.weights, self.series)
         return type(self)(*(role if _is_name(role) and role in names else None for role in roles))
 
 
@@ -119,7 +126,8 @@ def checked_table(
         target.to_numpy(),
         weights=checked_weights(_role(roles.weights, "sample_weight", X)),
         groups=_groups(_role(roles.groups, "groups", X)),
-        time=_time(_role(roles.time, "time", X)),
+        time=_time(time := _role(roles.time, "time", X)),
+        timeline=_timeline(time, _role(roles.series, "series", X)),
         positions=np.arange(count),
         given=given,
         labels=tuple(column_names(target)),
@@ -289,3 +297,20 @@ def _time(column: pd.Series | None) -> IntArray | None:
             raise InputError(f"Cannot put the time {unread} in order. Give numbers, or dates such as 2024-03-31.")
         column = dates
     return pd.factorize(column, sort=True)[0]
+
+
+def _timeline(time: pd.Series | None, series: pd.Series | None) -> pd.DataFrame | None:
+    if time is None:
+        return None
+    columns = {"time": exact_numbers_as_floats(time)} | ({} if series is None else {"series": series})
+    return pd.DataFrame({name: column.reset_index(drop=True) for name, column in columns.items()})
+
+
+def check_roles(roles: Roles) -> None:
+    if roles.series is not None and roles.time is None:
+        raise InputError("series names each row's series in a panel, so it needs their times too. Give time.")
+    if _is_name(roles.series) and roles.series in (*roles.hidden, roles.column("time")):
+        raise InputError(
+            f"Column {roles.series!r} is the series and has another role too. A series is on both sides of a split in "
+            "time, and a group is on one side. Choose one."
+        )

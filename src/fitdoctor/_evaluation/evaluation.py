@@ -10,6 +10,7 @@ from fitdoctor._core.bootstrap import Losses, at_least_zero
 from fitdoctor._core.estimate import Estimate, Z
 from fitdoctor._core.formatting import counted
 from fitdoctor._core.measurements import Fit
+from fitdoctor._core.types import FloatArray
 
 
 class Fidelity(NamedTuple):
@@ -52,6 +53,12 @@ class Evaluation:
         errors = [fit.dev.value for fit in self.fits]
         mean = float(np.mean(errors))
         return [error * self.error / mean if mean else error for error in errors]
+
+    @property
+    def outputs(self) -> FloatArray | None:
+        """For the folds' dev rows, in their order. None where the fits kept none."""
+        kept = [fit.dev_outputs for fit in self.fits if fit.dev_outputs is not None]
+        return np.vstack(kept) if len(kept) == len(self.fits) else None
 
     @property
     def fidelity(self) -> Fidelity:

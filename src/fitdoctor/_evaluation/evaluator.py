@@ -11,10 +11,10 @@ import numpy as np
 
 from fitdoctor._core.measurements import Failure, Fit
 from fitdoctor._core.metrics import Metric
-from fitdoctor._core.predictions import classes_in, likeliest
+from fitdoctor._core.predictions import Predictions, classes_in, likeliest
 from fitdoctor._core.types import Array, FloatArray, IntArray, Task
 from fitdoctor._data.descriptions import as_rows
-from fitdoctor._data.ordering import with_every_level_first
+from fitdoctor._data.ordering import blocks_of, with_every_level_first
 from fitdoctor._data.splits import Fold, Split
 from fitdoctor._data.table import Table
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
@@ -110,9 +110,9 @@ class Evaluator:
         other.contexts = [replace(c, fold=replace(c.fold, train=order(c.fold.train))) for c in self.contexts]
         return other
 
-    def keep_all_outputs(self) -> None:
+    def keep_all_outputs(self, reads_train_error: bool = False) -> None:
         """Every fit will keep its dev outputs. Call it before the first fit."""
-        self.contexts = [replace(context, keeps_outputs=True) for context in self.contexts]
+        self.contexts = [replace(c, keeps_outputs=True, reads_train_error=reads_train_error) for c in self.contexts]
 
     def keep_predictions_of(self, learner: Learner | None) -> None:
         """This learner's fits, or else all, will keep their dev predictions. Call it before the first fit."""
@@ -164,9 +164,8 @@ class Evaluator:
 
     def dev_predictions(self, evaluation: Evaluation) -> DevPredictions | None:
         """None where the fits kept none."""
-        outputs = [fit.dev_outputs for fit in evaluation.fits if fit.dev_outputs is not None]
         labels = [fit.dev_labels for fit in evaluation.fits if fit.dev_labels is not None]
-        proba = np.vstack(outputs) if len(outputs) == len(self.contexts) else None
+        proba = evaluation.outputs if len(evaluation.fits) == len(self.contexts) else None
         if self.classes is not None and len(labels) == len(self.contexts):
             codes = np.concatenate(labels)
             return DevPredictions(self.dev_rows, codes if codes.ndim == 2 else self.classes[codes], proba, self.classes)
@@ -176,6 +175,22 @@ class Evaluator:
         if self.classes is None:
             return DevPredictions(self.dev_rows, outputs[:, 0])
         return DevPredictions(self.dev_rows, likeliest(outputs, self.classes), outputs, self.classes)
+
+    def rows_of(self, evaluation: Evaluation) -> IntArray:
+        """The dev rows that it was scored on."""
+        return np.concatenate([fold.dev for fold in self.folds[: len(evaluation.fits)]])
+
+    def scored(self, outputs: FloatArray, like: Evaluation, metric: Metric | None = None) -> Evaluation:
+        """For outputs that no fit made, on the rows and blocks of `like`, so that differences are paired."""
+        contexts, dev, metric, fits = self.contexts[: len(like.fits)], self.split.dev_table, metric or self.metric, []
+        ends = np.cumsum([len(context.fold.dev) for context in contexts])
+        for context, fit, part in zip(contexts, like.fits, np.split(outputs, ends[:-1]), strict=True):
+            rows, predictions = context.fold.dev, Predictions.of_outputs(part, self.classes)
+            weights = None if dev.weights is None else dev.weights[rows]
+            blocks = blocks_of(dev, rows, min(context.dev_blocks, max(1, metric.max_blocks // len(self.split.folds))))
+            losses = metric.losses(dev.y[rows], predictions, weights, blocks)
+            fits.append(replace(fit, dev=losses, dev_outputs=part, dev_labels=None))
+        return Evaluation(tuple(fits), like.rows)
 
     def _evaluation(self, learner: Learner, fidelity: Fidelity) -> Evaluation | Failure | None:
         outcomes = self.outcomes(learner, fidelity)

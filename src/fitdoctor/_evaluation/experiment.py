@@ -23,7 +23,7 @@ from fitdoctor._data.extremes import in_words
 from fitdoctor._data.given_rows import plain_target
 from fitdoctor._data.several_labels import list_notes, one_hot_notes, subject_of
 from fitdoctor._data.splits import Plan, check_enough_rows, split_rows, with_train_dev
-from fitdoctor._data.table import Table, checked_other, checked_table
+from fitdoctor._data.table import Table, check_roles, checked_other, checked_table
 from fitdoctor._data.target import check_learnable, check_same_labels, checked_task, for_task, task_of
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.metric_choice import check_scorable, choose_metric, own_metric, task_of_metric
@@ -132,6 +132,7 @@ def set_up(given: UserData, model: Model | TrainingFunction, options: Options) -
     spec = function_spec(model) or model_spec(cast(Model, model))
     is_function = isinstance(spec, FunctionSpec)
 
+    check_roles(given.roles)
     table, left_out = checked_table(given.X, given.y, given.roles, keep_given=is_function)
     check_enough_rows(table, has_dev=given.dev is not None)
     task, notes = _task(options, spec, table)

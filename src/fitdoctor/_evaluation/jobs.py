@@ -24,7 +24,7 @@ from fitdoctor._parallel.job import Outcome
 from fitdoctor._parallel.resources import Resources
 
 LEAST_SCORED_ROWS = 2000  # train error needs no more rows than dev error, and predicting can cost more than fitting
-SCORED_ROWS_IN_TUNING = 200  # a search that keeps all dev predictions never reads train error
+SCORED_ROWS_IN_TUNING = 200  # where train error is never read
 TRAIN_COARSENESS = 4  # train error is never paired, so a quarter of the blocks will do
 EVERY_LEARNER = "every learner"  # as `FoldContext.watched`
 SMALL_CELLS = 200_000
@@ -45,6 +45,7 @@ class FoldContext:
     score_every_row: bool
     classes: Array | None  # the columns of kept probabilities
     keeps_outputs: bool = False  # every fit keeps its dev outputs, for blending
+    reads_train_error: bool = True
     watched: Hashable = None  # the key of a learner whose dev predictions are kept, for error analysis
     metric_for_labels: Metric | None = None  # until a fit has shown whether the model gives probabilities
 
@@ -141,7 +142,9 @@ class FitJob:
     def _rows_to_score(self, train: IntArray) -> _ScoredRows:
         context, fold, blocks = self.context, self.context.fold, self.context.metric.max_blocks
         enough = max(LEAST_SCORED_ROWS, len(fold.dev))
-        if context.keeps_outputs and isinstance(context.metric, RowMetric):  # a scorer may be undefined on so few
+        if not context.reads_train_error and isinstance(
+            context.metric, RowMetric
+        ):  # a scorer may be undefined on so few
             enough = SCORED_ROWS_IN_TUNING
         if not context.score_every_row and len(train) > enough:
             train = np.random.default_rng(0).choice(train, enough, replace=False)
@@ -194,7 +197,8 @@ class FitJob:
                 labels = dev.y_pred if classes.ndim == 2 else pd.Index(classes).get_indexer(dev.y_pred)
                 if (labels >= 0).all():
                     return dev.outputs(classes) if dev.has("predict_proba") else None, labels
-        return dev.outputs(classes) if self.context.keeps_outputs else None, None
+        kept = self.context.keeps_outputs and (classes is None or dev.has("predict_proba"))
+        return dev.outputs(classes) if kept else None, None
 
 
 @dataclass(frozen=True, eq=False)

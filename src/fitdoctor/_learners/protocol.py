@@ -21,10 +21,11 @@ from fitdoctor._data.degradation import TrainingImages
 from fitdoctor._data.table import Table
 from fitdoctor._learners.failures import attempt, cannot_fit
 from fitdoctor._parallel.resources import Resources
+from fitdoctor.features import Addition
 
-# Which candidates are wanted: cures for a mismatch with the dev set, other hyperparameters and features, clipped
-# outliers, or models of other families. Under a budget they are tried in this order.
-Scope = Literal["mismatch", "family", "outliers", "other_families"]
+# Which candidates are wanted: cures for a mismatch with the dev set, other hyperparameters and terms, clipped
+# outliers, the features that were found, or models of other families. Under a budget they are tried in this order.
+Scope = Literal["mismatch", "family", "outliers", "additions", "other_families"]
 DevMean = float | dict[str, float] | None  # a column's mean, or the shares of its levels
 
 
@@ -47,6 +48,7 @@ class Problem:
     shifted_columns: tuple[tuple[ColumnName, DevMean], ...] = ()  # from train to dev, the most shifted first
     search: Mapping[str, Sequence[object]] = field(default_factory=dict)  # the user's own values, simplest first
     images: TrainingImages | None = None
+    additions: Sequence[Addition] = ()  # new features that were found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +64,8 @@ class Traits:
     iterative: bool = False  # it may diverge, or stop before it converges
     probabilities: bool = False
     takes_weights: bool = False
+    takes_features: bool = False  # new columns can be put before it
+    rebalanced_by: str = ""  # its class weights or sampler, as in "class_weight='balanced'"
     pairwise: bool = False  # X has a column for each training row, so no other rows can join them
     max_rows: float = math.inf  # of a larger table it trains on a sample
     function: bool = False  # the user's own training function: each fit is dear, and only one shows what it returns
@@ -177,6 +181,18 @@ class Learner(Protocol):
     @property
     def settings(self) -> dict[str, object] | None:
         """The hyperparameters that were changed, where nothing else was."""
+        return None
+
+    def with_addition(self, addition: Addition) -> Self:
+        """Unchanged unless its traits say that it takes features."""
+        return self
+
+    def calibrated(self) -> Self | None:
+        """With its probabilities corrected on rows that it holds out. None where that cannot be done."""
+        return None
+
+    def blended(self, members: Sequence[Self], weights: Sequence[float], power: float) -> Self | None:
+        """A weighted mean of changes of this learner, for the same rows. None where they cannot be blended."""
         return None
 
     def full_name(self, setting: str) -> str:

@@ -29,6 +29,7 @@ class Trial:
     code: str
     changed: Evaluation
     user_model: Evaluation
+    caveat: str = ""
 
     @property
     def ratio(self) -> float:
@@ -96,6 +97,12 @@ def paired(trial: Trial, bias: float, seed_luck: float = 0.0, scale: float = 1.0
     gain = before.interval(scale * (kept * before.value - after.value), resampled)
     raw = relative_gain(trial.changed, trial.user_model)
     return BestTrial(trial, gain, Estimate(raw.value - bias, raw.low - bias, raw.high - bias), seed_luck=seed_luck)
+
+
+def against(best: BestTrial, user_model: Evaluation) -> BestTrial:
+    """A trial that was compared with a changed model, with all that it gains on the user's own."""
+    same_folds = Evaluation(user_model.fits[: len(best.trial.changed.fits)], user_model.rows)
+    return _with_gain(replace(best.trial, user_model=same_folds), [], user_model)
 
 
 def _with_gain(trial: Trial, rivals: Sequence[Evaluation], whole_split: Evaluation) -> BestTrial:

@@ -91,7 +91,7 @@ class CheckContext:
     @property
     def time_column(self) -> str | None:
         """None where the user gave no time, or gave it as an array."""
-        return str(time) if isinstance(time := self.data.given.roles.time, str | int) else None
+        return None if (time := self.data.given.roles.column("time")) is None else str(time)
 
     @property
     def unread_columns(self) -> int:

@@ -24,12 +24,13 @@ def imbalance(context: CheckContext) -> Iterator[Finding]:
     if shares.iloc[0] < DOMINANT_CLASS:
         return
     by_accuracy, label = context.metric == "error", metric_label(context.metric)
-    fix = "Accuracy hides how the others fare. Judge by"
-    if not by_accuracy:
-        fix = f"Accuracy would mislead, and {label} does not. For decisions, choose a threshold, or try"
     better = "average_precision" if len(shares) == 2 else "balanced_accuracy"
+    fix = f"Accuracy hides how the others fare. Judge by the metric {better}"
+    if not by_accuracy:
+        fix = f"Accuracy would mislead, and {label} does not. For decisions, choose a threshold"
+        fix += f", or try the metric {better}" * (better not in context.metric)
     cells = "labels' cells" if context.data.split.table.labels else "rows"
-    message = f"{shares.iloc[0]:.1%} of the {cells} are {listed(shares.index[:1])}. {fix} the metric {better}."
+    message = f"{shares.iloc[0]:.1%} of the {cells} are {listed(shares.index[:1])}. {fix}."
     yield Finding(Code.IMBALANCE.value, message, (context.data.target,), undermines=by_accuracy)
 
 

@@ -9,7 +9,7 @@ from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.results import Code, Finding
 from fitdoctor._core.types import IntArray
 from fitdoctor._data.dataset import Dataset
-from fitdoctor.checks import columns, counts, duplicates, oversampling, split_leaks, target_leak
+from fitdoctor.checks import columns, counts, duplicates, oversampling, panels, split_leaks, target_leak
 from fitdoctor.checks.checked import Checked
 from fitdoctor.checks.context import MOST_CHECKED_LABELS, CheckContext
 
@@ -46,6 +46,7 @@ DATA_CHECKS = (
     DataCheck(Code.ID_COLUMN, columns.id_columns, is_dense, has_columns),
     DataCheck(Code.SENTINEL_VALUE, columns.sentinel_values, is_dense, has_columns),
     DataCheck(Code.EXTREME_VALUE, columns.extreme_values, is_dense, has_columns),
+    DataCheck(Code.UNDECLARED_SERIES, panels.undeclared_series, panels.may_be_panel),
     DataCheck(Code.GROUP_LEAK, split_leaks.group_leaks, is_dense, has_columns, by_label=True),
     DataCheck(Code.TIME_LEAK, split_leaks.time_leaks, is_dense, has_columns, by_label=True),
     DataCheck(Code.TARGET_LEAK, target_leak.target_leaks, can_pass=has_columns, by_label=True),

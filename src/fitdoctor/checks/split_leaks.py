@@ -33,7 +33,9 @@ EPOCH_SECONDS = 1e8  # from 1973 on; a smaller "time" is a duration
 def group_leaks(context: CheckContext) -> Iterator[Finding]:
     given = context.data.given
     if (name := given.roles.groups) is None:
-        yield from _undeclared_groups(context.sample, context.time_column)
+        # In a panel, the same series on both sides is the aim.
+        if given.roles.series is None and not context.flagged_columns(Code.UNDECLARED_SERIES):
+            yield from _undeclared_groups(context.sample, context.time_column)
     elif given.dev is not None and isinstance(name, str | int) and name in column_names(given.dev[0]):
         train, dev = (pd.Series(np.asarray(X[name])) for X in (given.X, given.dev[0]))
         if (shared := dev.isin(train)).any():

@@ -23,6 +23,7 @@ SUM_TOLERANCE = 1e-3  # of the largest target, for rounding
 def target_leaks(context: CheckContext) -> Iterator[Finding]:
     sample = context.sample
     ignore = {context.time_column or "", *context.flagged_columns(Code.GROUP_LEAK)}  # they have checks of their own
+    ignore |= {str(context.data.given.roles.column("series")), *context.flagged_columns(Code.UNDECLARED_SERIES)}
     columns = [column for column in sample.columns if column.name not in ignore]
     is_lone = len(columns) + context.unread_columns < 2  # then it is all that the user has
     if not columns or is_lone or len(sample) < LEAST_LEAK_ROWS:

@@ -23,8 +23,11 @@ from fitdoctor._evaluation.scorers import Scorer
 from fitdoctor._learners import DEFAULT_MODEL, Model
 from fitdoctor._parallel.runner import Runner
 from fitdoctor._report.wording import action
+from fitdoctor.diagnosis.baselines import Baselines
+from fitdoctor.diagnosis.calibration import check_calibration
 from fitdoctor.diagnosis.curves import curve_and_forecast, measure_learning_curve
 from fitdoctor.diagnosis.differences import differences
+from fitdoctor.diagnosis.leaks import with_honest_errors
 from fitdoctor.diagnosis.remedies import new_features, try_remedies
 from fitdoctor.diagnosis.result import Diagnosis, Run
 from fitdoctor.diagnosis.surface import decision_surface
@@ -33,6 +36,7 @@ from fitdoctor.diagnosis.wording import next_steps
 from fitdoctor.errors import dev_errors
 from fitdoctor.forecast import more_data
 
+MOST_KEPT_CELLS = 300_000  # for each of a hundred models
 NO_PREDICTIONS = "The model gave no usable predictions, so there are no errors to read."
 
 
@@ -47,6 +51,7 @@ def diagnose(
     test: Pair | None = None,
     groups: ColumnName | ArrayLike | None = None,
     time: ColumnName | ArrayLike | None = None,
+    series: ColumnName | ArrayLike | None = None,
     sample_weight: ColumnName | ArrayLike | None = None,
     reference: float | None = None,
     budget: float | None = None,
@@ -66,17 +71,21 @@ def diagnose(
         The target. Rows where it is missing are left out. For several labels to a row, a frame, array or sparse
         matrix with a column of 0 and 1 for each.
     model : str, estimator or function
-        A preset ("linear", "network", "forest", "boosting", "knn", "text", "image"), a scikit-learn-compatible
-        estimator, or a function `train(X, y, *, lr=1e-3, ..., seed=0)` that returns something that predicts. By
-        default "linear", or "image" where X holds images.
+        A preset ("linear", "network", "forest", "boosting", "knn", "kernel", "text", "image"), an estimator that is
+        compatible with scikit-learn, or a function `train(X, y, *, lr=1e-3, ..., seed=0)` that returns something that
+        predicts. By default "linear", or "image" where X holds images.
     task : {"regression", "classification"}, optional
         By default the estimator decides, or else the target.
     metric : str or scorer, optional
-        A name such as "mae" or "log_loss", or a scikit-learn scorer or its name. By default MSE or the Brier score.
+        A name such as "mae" or "log_loss", or a scikit-learn scorer or its name. By default MSE or the Brier score,
+        or the loss that the model is trained for, such as "pinball_0.9" or "poisson_deviance".
     dev, test : (X, y), optional
         Your own validation and test sets. By default they are split off. Test rows are never scored.
     groups, time, sample_weight : array-like or the name of a column of X, optional
         A group stays on one side of every split. With time, dev comes after train and test after dev.
+    series : array-like or the name of a column of X, optional
+        With `time`, each row's series in a panel, such as its shop. Every series may be on both sides of a split.
+        Name both as columns to have each series' own past tested as features.
     reference : float, optional
         The best possible error, such as human-level error, where you know it.
     budget : float, optional
@@ -114,7 +123,7 @@ def diagnose(
     call = as_python("diagnose", locals() | {"model": None if model is DEFAULT_MODEL else model})
     options = Options(task=task, metric=metric, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache, train_dev=True)
     options = replace(options, max_fits=max_fits, search=search)
-    experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight), dev, test), model, options)
+    experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight, series), dev, test), model, options)
     with experiment.running():
         return _apply_method(experiment, reference, call)
 
@@ -124,7 +133,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
 
     # 1. Cross-validate the user's model beside a constant prediction, and check that it trained soundly.
     runner.progress.stage("Your model")
-    evaluator.keep_predictions_of(learner)
+    _keep_predictions(experiment)
     first = first_fits(evaluator, learner, "the diagnosis uses")
     runner.defer_ctrl_c()  # from here on, there is enough for a diagnosis
     metric, baseline = experiment.metric.name, first.baseline
@@ -140,21 +149,26 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     shifts = checks.find_shifts(data)
     problem = experiment.problem(first.inputs, unconverged=bool(health))
     problem = replace(problem, shifted_columns=tuple((shift.column, shift.aim) for shift in shifts.train_dev))
-    tried = try_remedies(evaluator, learner, first, problem)
+    tried = try_remedies(experiment, first, problem)
     user_model, dev = tried.user_model, tried.user_model.dev.estimate
     curve, forecast = curve_and_forecast([*on_fewer_rows, user_model], baseline, metric)
 
     # 4. Tell bias from variance from mismatch.
     run = _describe_run(experiment, call)
-    lowest, reached_by = lowest_error(user_model, baseline, tried.trials)
+    baselines, judged = Baselines.of(experiment, baseline), tried.judged
+    lowest, reached_by = lowest_error(user_model, baselines.by_name, tried.best)
+    spoilt_by = learner.traits.rebalanced_by * (judged.user_model is not user_model)
     evidence = Evidence(
         metric=metric,
-        user_model=user_model,
+        user_model=judged.user_model,
         baseline=baseline,
+        lowest=lowest,
         reference=lowest if reference is None else Estimate(*[float(reference)] * 3),
         reference_stated=reference is not None,
-        trials=tried.trials,
-        best_trials=tried.best,
+        trials=judged.trials,
+        best_trials=judged.best,
+        beaten_by_naive=baselines.beats(user_model),
+        rebalanced_by=spoilt_by,
         dev_rows=run.dev_rows,
         rows=run.rows,
         outside_commonest=outside_commonest(evaluator.dev_y, data.task),
@@ -170,6 +184,10 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
 
     # 5. Look for what would make that verdict wrong.
     checked = checks.check_data(data, metric, evaluator.dev_rows, dev) + shifts.checked(data)
+    if not first.divergence:
+        checked = with_honest_errors(checked, experiment, user_model)
+        checked += check_calibration(evaluator, first.user_model, learner.traits.rebalanced_by, harms=bool(spoilt_by))
+        checked += baselines.checked(user_model, lowest.value, metric)
     checked += checks.check_training(health, first, tried.tested, verdict, learner.traits)
     checked += checks.check_failures(runner.findings, [*first.failures, *curve_failures, *tried.failures])
 
@@ -184,7 +202,11 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     if reference is not None and lowest.high < reference:
         notes.append(f"A model reached {figure(lowest.value)}, so your reference is not the best possible error.")
     more_rows = more_data(forecast, dev, user_model.rows, verdict, label=metric_label(metric))
-    untestable = [more_rows, *learner.untested_remedies(problem), new_features(lacks_features, errors)]
+    untestable = [
+        more_rows,
+        *learner.untested_remedies(problem),
+        new_features(lacks_features, errors, judged.additions),
+    ]
     diagnosis = Diagnosis(
         verdict=verdict,
         reason=reason,
@@ -193,7 +215,8 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         train=user_model.train,
         train_dev=user_model.train_dev.estimate if user_model.train_dev else None,
         dev=dev,
-        baseline=baseline.dev.estimate,
+        baseline=baselines.best[1].dev.estimate,
+        baseline_rule=None if baselines.best[1] is baseline else baselines.best[0],
         reference=evidence.reference,
         reference_model=reached_by if reference is None else None,
         remedies=tried.ranked_with(untestable),
@@ -218,6 +241,19 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     if runner.interrupted:
         raise _interruption(runner, diagnosis, tried.cut_short)
     return diagnosis
+
+
+def _keep_predictions(experiment: Experiment) -> None:
+    """Those of the user's model are for reading its errors. All others' are for blending, where they are small."""
+    evaluator, traits = experiment.evaluator, experiment.learner.traits
+    evaluator.keep_predictions_of(experiment.learner)
+    outputs = 1 if evaluator.classes is None else len(evaluator.classes)
+    if (
+        not traits.function
+        and not evaluator.metric.needs_model
+        and len(evaluator.dev_rows) * outputs <= MOST_KEPT_CELLS
+    ):
+        evaluator.keep_all_outputs(reads_train_error=True)
 
 
 def _check_scale(reference: float | None, constant: Estimate, metric: str) -> None:

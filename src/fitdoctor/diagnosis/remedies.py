@@ -3,19 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec import structs
+
 from fitdoctor._core.formatting import percent
 from fitdoctor._core.measurements import Failure
 from fitdoctor._core.remedies import DEV_LIKE_ROWS, NEW_FEATURES, RemedyKind
 from fitdoctor._core.results import Fault, Remedy, Status
-from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
+from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.evaluator import Evaluator
+from fitdoctor._evaluation.experiment import Experiment
 from fitdoctor._evaluation.first_fits import FirstFits
 from fitdoctor._learners import Learner, Problem
+from fitdoctor._search.additions import Additions
+from fitdoctor._search.probabilities import trade_off
 from fitdoctor._search.trials import BestTrial, Trial, unvaried_note
 from fitdoctor.diagnosis.curves import tried_on
 from fitdoctor.diagnosis.dev_like_rows import with_dev_rows
 from fitdoctor.diagnosis.result import Curve
-from fitdoctor.diagnosis.searches import search_fully, search_with_few_fits
+from fitdoctor.diagnosis.searches import SearchOutcome, search_fully, search_with_few_fits
 from fitdoctor.diagnosis.verdict import mismatch_is_real
 from fitdoctor.errors import ErrorAnalysis
 
@@ -28,6 +33,7 @@ class TriedRemedies:
     trials: list[Trial]
     best: list[BestTrial]  # of each kind
     tested: list[Remedy]  # the same, as the user gets them
+    judged: SearchOutcome  # what the verdict rests on: the search from the model without harmful class weights
     untried: list[Remedy]  # each says why
     validation_curves: tuple[Curve, ...]
     failures: list[tuple[str, Failure]]
@@ -44,13 +50,14 @@ class TriedRemedies:
         return next(trial.learner for trial in self.trials if trial.code == remedy.code)
 
 
-def try_remedies(evaluator: Evaluator, learner: Learner, first: FirstFits, problem: Problem) -> TriedRemedies:
+def try_remedies(experiment: Experiment, first: FirstFits, problem: Problem) -> TriedRemedies:
+    evaluator, learner = experiment.evaluator, experiment.learner
     shifted = evaluator.folds[0].train_dev is not None and (
         problem.shifted_columns or mismatch_is_real(first.user_model)
     )
     added = [with_dev_rows(evaluator, learner)] if shifted and not (first.divergence or learner.traits.pairwise) else []
     search = search_with_few_fits if evaluator.few_fits else search_fully
-    found = search(evaluator, learner, first, problem, [each for each in added if isinstance(each, Trial)])
+    found = search(experiment, first, problem, [each for each in added if isinstance(each, Trial)])
     failures = [*found.failures, *((DEV_LIKE_ROWS, "", each) for each in added if isinstance(each, Failure))]
     unreached = [*found.unreached, *(DEV_LIKE_ROWS for each in added if each is None)]
 
@@ -61,7 +68,8 @@ def try_remedies(evaluator: Evaluator, learner: Learner, first: FirstFits, probl
         user_model=found.user_model,
         trials=found.trials,
         best=found.best,
-        tested=[_tested(each, found.user_model.fidelity) for each in found.best],
+        tested=[_tested(each, evaluator) for each in found.best],
+        judged=found.unweighted or found,
         untried=[_untried(kind, reason) for kind, reason in reasons.items() if kind not in tried],
         validation_curves=found.validation_curves,
         failures=[*((d if kind.keeps_family else kind.title, why) for kind, d, why in failures), *found.failed_repeats],
@@ -73,7 +81,8 @@ def try_remedies(evaluator: Evaluator, learner: Learner, first: FirstFits, probl
     )
 
 
-def new_features(needed: bool, errors: ErrorAnalysis | None) -> Remedy:
+def new_features(needed: bool, errors: ErrorAnalysis | None, additions: Additions) -> Remedy:
+    """Those that need new measurements."""
     detail = "Error is unlikely to fall far below the reference without information that the table lacks."
     if needed:
         detail = "Nothing tried comes near your reference, so the table lacks information that it would take."
@@ -83,11 +92,16 @@ def new_features(needed: bool, errors: ErrorAnalysis | None) -> Remedy:
             f"Look first at the rows where {first.rule}: {percent(first.rows, errors.rows)} of the rows, with "
             f"{percent(first.ceiling, errors.error.value)} of the error."
         )
-    return NEW_FEATURES.untested(detail)
+    caveat = "" if additions.found else "No feature made from the columns at hand explained the model's errors."
+    if additions.obstacle:
+        caveat = f"Features made from the columns at hand were not searched, since {additions.obstacle}."
+    return structs.replace(NEW_FEATURES.untested(detail), caveat=caveat)
 
 
-def _tested(best: BestTrial, full: Fidelity) -> Remedy:
-    trial, caveat = best.trial, tried_on(best.trial.changed.fidelity, full)
+def _tested(best: BestTrial, evaluator: Evaluator) -> Remedy:
+    trial, caveat = best.trial, tried_on(best.trial.changed.fidelity, evaluator.full)
+    caveat = best.caveat or caveat + " It helped there, which is no proof for all rows." * best.unconfirmed
+    worse, how = trade_off(evaluator, trial) if best.status == "helps" else ("", "")
     return Remedy(
         kind=trial.kind.name,
         status=best.status,
@@ -96,7 +110,8 @@ def _tested(best: BestTrial, full: Fidelity) -> Remedy:
         cures=trial.kind.cures,
         gain=None if best.unconfirmed else best.gain,
         keeps_family=trial.kind.keeps_family,
-        caveat=best.caveat or caveat + " It helped there, which is no proof for all rows." * best.unconfirmed,
+        caveat=" ".join(filter(None, [trial.caveat, caveat, how])),
+        trade_off=worse,
         code=trial.code,
         estimator=trial.learner.estimator,
         settings=trial.learner.settings if trial.kind.keeps_family else None,

@@ -130,7 +130,8 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
         What limits the model. `reason` gives the evidence in a sentence or two.
     reference, train, train_dev, dev, baseline : Estimate
         The error ladder, from the best possible error up to that of a constant prediction. `train_dev` is None
-        unless you gave a dev set.
+        unless you gave a dev set. With time, `baseline` is the best of the constant, the last value and the same
+        season before, and `baseline_rule` names it.
     remedies : tuple of Remedy
         Every change that was considered, best first.
     findings : tuple of Finding
@@ -160,6 +161,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     train_dev: Estimate | None = None
     dev: Estimate
     baseline: Estimate
+    baseline_rule: str | None = None  # the naive forecast that reached it; None for the constant prediction
     reference: Estimate
     reference_model: str | None  # the model that reached it, so an upper bound; None where the user stated it
     remedies: tuple[Remedy, ...]

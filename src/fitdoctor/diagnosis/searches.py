@@ -4,18 +4,23 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
+from fitdoctor._core.margins import SECOND_FAULT
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.remedies import RemedyKind
+from fitdoctor._core.remedies import NO_CLASS_WEIGHTS, RemedyKind
 from fitdoctor._core.results import Fault
 from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.evaluator import Evaluator
+from fitdoctor._evaluation.experiment import Experiment
 from fitdoctor._evaluation.first_fits import FirstFits
 from fitdoctor._evaluation.seeds import Seeds
 from fitdoctor._learners import Learner, Problem, Scope
+from fitdoctor._search.additions import Additions, find_additions
 from fitdoctor._search.confirmation import confirm
 from fitdoctor._search.few_fits import FewFitsSearch
+from fitdoctor._search.further import FurtherSearch
+from fitdoctor._search.probabilities import scores_probabilities
 from fitdoctor._search.remedy_search import RemedySearch
-from fitdoctor._search.trials import BestTrial, Trial, best_trials
+from fitdoctor._search.trials import BestTrial, Trial, against, best_trials
 from fitdoctor.diagnosis.curves import validation_curves
 from fitdoctor.diagnosis.result import Curve
 from fitdoctor.diagnosis.verdict import is_flawless
@@ -31,17 +36,60 @@ class SearchOutcome:
     reasons: dict[RemedyKind, str]  # why else a kind was not tested
     varied: set[str]  # hyperparameters
     sides: Collection[Fault | None]  # on which there is evidence
+    additions: Additions
     validation_curves: tuple[Curve, ...] = ()
     failed_repeats: Sequence[tuple[str, Failure]] = ()
     seed_spread: float = 0.0
     notes: Sequence[str] = ()
+    unweighted: "SearchOutcome | None" = None  # the same from the model without its class weights, where it began there
 
 
-def search_fully(
-    evaluator: Evaluator, learner: Learner, first: FirstFits, problem: Problem, added: list[Trial]
+def search_fully(experiment: Experiment, first: FirstFits, problem: Problem, added: list[Trial]) -> SearchOutcome:
+    """Class weights that spoil the probabilities go first, since any change that undoes them would seem to help."""
+    evaluator, learner = experiment.evaluator, experiment.learner
+    if not (unweighted := _without_rebalancing(evaluator, learner, first, problem)):
+        return _search_from(learner, experiment, first, problem, added)
+    start = replace(first, learner=unweighted.learner, user_model=unweighted.changed)
+    found = _search_from(unweighted.learner, experiment, start, problem, [])
+    helping = [against(each, first.user_model) for each in found.best if each.status == "helps"]
+    first_cures = best_trials([unweighted, *added], first.user_model)
+    best = sorted([*helping, *first_cures], key=lambda each: -each.share.value)
+    note = f"The other remedies were tried without {learner.traits.rebalanced_by}, and help only if they gain more."
+    return replace(
+        found,
+        user_model=first.user_model,
+        trials=[*found.trials, unweighted, *added],
+        best=[*best, *(each for each in found.best if each.status != "helps")],
+        notes=[*found.notes, note],
+        unweighted=found,
+    )
+
+
+def _without_rebalancing(evaluator: Evaluator, learner: Learner, first: FirstFits, problem: Problem) -> Trial | None:
+    """Where that alone gains much."""
+    if first.divergence or not (learner.traits.rebalanced_by and scores_probabilities(evaluator.metric)):
+        return None
+    (plain,) = next(each.candidates for each in learner.candidates(problem) if each.kind == NO_CLASS_WEIGHTS)
+    (result,) = evaluator.evaluate([(plain, evaluator.full)])
+    if isinstance(result, Evaluation) and result.error < (1 - SECOND_FAULT) * first.user_model.error:
+        return Trial(NO_CLASS_WEIGHTS, plain, plain.detail, plain.code, result, first.user_model)
+    return None
+
+
+def _search_from(
+    learner: Learner, experiment: Experiment, first: FirstFits, problem: Problem, added: list[Trial]
 ) -> SearchOutcome:
+    evaluator, flawless = experiment.evaluator, is_flawless(first.user_model, first.baseline)
     search = RemedySearch(evaluator, learner, first.learner, problem)
-    trials = [*([] if is_flawless(first.user_model, first.baseline) else search.run()), *added]
+    trials = [] if flawless else search.run()
+    further, additions = (
+        FurtherSearch(evaluator, learner, first.user_model, trials),
+        _additions(learner, experiment, first),
+    )
+    if not (flawless or first.divergence):
+        later = {trial.learner.key: trial for trial in further.run(additions.found)}
+        trials = [*(trial for trial in trials if trial.learner.key not in later), *later.values()]
+    trials += added
     directions = [candidate.direction for candidate in search.candidates]
     sides: Collection[Fault | None] = ("bias", "variance")  # a known family is tried as far as it goes both ways
     if learner.traits.family == "unknown":
@@ -52,8 +100,9 @@ def search_fully(
         user_model=first.user_model,
         trials=trials,
         best=best_trials(trials, first.user_model),
-        failures=search.failures,
-        unreached=search.unreached,
+        failures=[*search.failures, *further.failures],
+        unreached=[*search.unreached, *further.unreached],
+        additions=additions,
         reasons=dict.fromkeys(search.ignored, "The model ignores added columns."),
         varied={each.hyperparameter for each in directions if each.hyperparameter},
         sides=sides,
@@ -61,9 +110,20 @@ def search_fully(
     )
 
 
+def _additions(learner: Learner, experiment: Experiment, first: FirstFits) -> Additions:
+    if first.divergence or is_flawless(first.user_model, first.baseline):
+        return Additions([], "the model diverged" if first.divergence else "the model makes no error")
+    experiment.runner.progress.stage("New features")
+    return find_additions(experiment.data, experiment.evaluator, learner, first.user_model)
+
+
 def search_with_few_fits(
-    evaluator: Evaluator, learner: Learner, first: FirstFits, problem: Problem, added: list[Trial]
+    experiment: Experiment, first: FirstFits, problem: Problem, added: list[Trial]
 ) -> SearchOutcome:
+    evaluator, learner = experiment.evaluator, experiment.learner
+    additions = _additions(learner, experiment, first)
+    problem = replace(problem, additions=additions.found)
+    evaluator.runner.progress.stage("Remedies")
     search, seeds = FewFitsSearch(evaluator, learner, first, problem, get_args(Scope)), Seeds(evaluator)
     if not is_flawless(first.user_model, first.baseline):
         search.run()
@@ -82,6 +142,7 @@ def search_with_few_fits(
         unreached=search.untried() if stopped else [],
         reasons=dict.fromkeys(search.untried(), why),
         varied=search.varied,
+        additions=additions,
         sides=search.sides_tried,
         seed_spread=seeds.spread,
         notes=list(filter(None, [seeds.note(learner)])),

@@ -1,13 +1,14 @@
 """The verdict. The ladder proposes, and refits decide."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.formatting import figure, percent
 from fitdoctor._core.margins import MATTERS, SECOND_FAULT
 from fitdoctor._core.metrics import metric_label
+from fitdoctor._core.remedies import ENSEMBLE, NEW_FEATURES
 from fitdoctor._core.results import Fault, Verdict
 from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.gains import corrected_gain
@@ -22,6 +23,7 @@ FEW_DEV_ROWS = 300  # with more, a wide interval comes of a few wild rows, and w
 FEW_RARE_ROWS = 100  # among dev rows; under it, failing to beat a constant shows little
 TOO_FEW_DEV_ROWS = 30  # a bootstrap over fewer cannot show that nothing helps
 OPEN_QUESTION = 0.15  # a gain this large must be ruled out before a model is called good
+LONGEST_DETAIL = 80  # characters, of a change that is named beside the reference
 UNSURE_BUT_LARGE = 0.3  # a model is not called good beside such a gain, even if seeds might explain it
 
 
@@ -30,6 +32,7 @@ class Evidence:
     metric: str
     user_model: Evaluation
     baseline: Evaluation
+    lowest: Estimate  # the best dev error reached
     reference: Estimate
     reference_stated: bool  # by the user
     trials: Sequence[Trial]
@@ -42,6 +45,8 @@ class Evidence:
     sides_untried: Sequence[Fault] = ()
     few_fits: bool = False
     seed_spread: float = 0.0  # as a share of dev error
+    beaten_by_naive: bool = False
+    rebalanced_by: str = ""  # class weights that spoil its probabilities; all else here is of the model without them
 
     @property
     def cures(self) -> list[BestTrial]:
@@ -49,10 +54,16 @@ class Evidence:
         return [c for c in self.best_trials if c.status == "helps" and c.share.value >= MATTERS]
 
 
-def lowest_error(user_model: Evaluation, baseline: Evaluation, trials: Sequence[Trial]) -> tuple[Estimate, str]:
-    """The lowest dev error reached on all the dev rows, and by what."""
-    reached = [(user_model, "your model"), (baseline, "the constant prediction")]
-    reached += [(t.changed, _name(t)) for t in trials if len(t.changed.fits) >= len(user_model.fits)]
+def lowest_error(
+    user_model: Evaluation, others: Mapping[str, Evaluation], best_trials: Sequence[BestTrial]
+) -> tuple[Estimate, str]:
+    """The lowest dev error reached on all the dev rows, and by what. `others` are the baselines, by name."""
+    reached = [(user_model, "your model"), *((result, name) for name, result in others.items())]
+    reached += [
+        (each.trial.changed, _name(each.trial))
+        for each in best_trials
+        if each.status != "hurts" and each.trial.ratio < 1 and len(each.trial.changed.fits) >= len(user_model.fits)
+    ]
     result, name = min(reached, key=lambda pair: pair[0].error)
     return result.dev.estimate, name
 
@@ -60,7 +71,12 @@ def lowest_error(user_model: Evaluation, baseline: Evaluation, trials: Sequence[
 def decide(evidence: Evidence) -> tuple[Verdict, str]:
     """The verdict, and the reason for it."""
     steps = (_unmeasurable, _flawless, _mismatch, _without_signal, _at_fault, _unsettled)
-    return next((verdict for step in steps if (verdict := step(evidence))), None) or _good(evidence)
+    verdict, reason = next(filter(None, (step(evidence) for step in steps)), None) or _good(evidence)
+    if not (weights := evidence.rebalanced_by):
+        return verdict, reason
+    if verdict == Verdict.GOOD_FIT:
+        return Verdict.HIGH_BIAS, f"Its probabilities are biased by {weights}. Without that, no other change matters."
+    return verdict, f"Without {weights}: {reason[0].lower()}{reason[1:]}"
 
 
 def is_flawless(user_model: Evaluation, baseline: Evaluation) -> bool:
@@ -81,7 +97,7 @@ def needs_new_features(evidence: Evidence) -> bool:
     """Whether no model tried comes near a stated reference, and neither time, rows nor mismatch explains that."""
     if not evidence.reference_stated or evidence.cut_short or mismatch_is_real(evidence.user_model):
         return False
-    lowest, _ = lowest_error(evidence.user_model, evidence.baseline, evidence.trials)
+    lowest = evidence.lowest
     hoped = min(lowest.value, (1 - evidence.rows_gain) * evidence.user_model.error)
     return lowest.low > evidence.reference.value and hoped - evidence.reference.value > SECOND_FAULT * hoped
 
@@ -174,6 +190,8 @@ def _by_refit(evidence: Evidence, fault: Fault) -> tuple[float, str] | None:
 
 def _fault_cured(trial: Trial) -> Fault | None:
     """A cure for bias lowers train error. Where a mix of changes raises it instead, it was variance that fell."""
+    if trial.kind.name == NEW_FEATURES.name:  # they tell what the table lacked, and the ladder what the model does
+        return None
     if trial.kind.cures == "bias" and trial.changed.train.value > trial.user_model.train.value:
         return "variance"
     return trial.kind.cures
@@ -182,7 +200,7 @@ def _fault_cured(trial: Trial) -> Fault | None:
 def _by_ladder(evidence: Evidence) -> dict[Fault, tuple[float, str]]:
     """Splits the distance from dev error down to the reference at the train error."""
     train, dev, reference = evidence.user_model.train.value, evidence.user_model.dev.estimate, evidence.reference.value
-    real = dev.low > reference if evidence.reference_stated else bool(evidence.cures)
+    real = dev.low > reference if evidence.reference_stated else bool(evidence.cures) or evidence.beaten_by_naive
     if not real or dev.value - reference < MATTERS * dev.value:
         return {}
     label = metric_label(evidence.metric)
@@ -264,4 +282,6 @@ def _name(trial: Trial) -> str:
     kind = trial.kind
     if kind.cures == "mismatch":
         return "your model, adapted to the dev set"
+    if kind == ENSEMBLE or len(trial.detail) > LONGEST_DETAIL:
+        return "a blend of models" if kind == ENSEMBLE else "the best remedy"
     return f"your model with {trial.detail}" if kind.keeps_family else kind.title.removeprefix("Switch to ")

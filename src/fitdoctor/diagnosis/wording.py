@@ -97,7 +97,7 @@ def next_steps(diagnosis: Diagnosis) -> list[Remedy]:
         return []
     rows = more_rows(diagnosis)
     if diagnosis.verdict == Verdict.INCONCLUSIVE and any(
-        r.status == "untested" and r.caveat for r in diagnosis.remedies
+        r.status == "untested" and r.caveat and r.kind != "new_features" for r in diagnosis.remedies
     ):
         return []
     if diagnosis.verdict == Verdict.DATA_MISMATCH:
@@ -105,7 +105,7 @@ def next_steps(diagnosis: Diagnosis) -> list[Remedy]:
     lacks_features = diagnosis.verdict in (Verdict.NO_SIGNAL, Verdict.HIGH_BIAS)
     if diagnosis.verdict == Verdict.INCONCLUSIVE or (_worth_collecting(diagnosis) and not lacks_features):
         return [rows]
-    return [remedy for remedy in diagnosis.remedies if remedy.kind == "new_features"]
+    return [remedy for remedy in diagnosis.remedies if remedy.kind == "new_features" and not remedy.code][:1]
 
 
 def more_rows(diagnosis: Diagnosis) -> Remedy:
@@ -144,7 +144,10 @@ def promise(diagnosis: Diagnosis, remedy: Remedy) -> str:
 def brief(diagnosis: Diagnosis, remedies: list[Remedy], with_gain: bool, most: int | None = None) -> str:
     def one(remedy: Remedy) -> str:
         title = remedy.title[0].lower() + remedy.title[1:]
-        return f"{title} ({percent(remedy.gain.value, diagnosis.dev.value)})" if with_gain and remedy.gain else title
+        if not (with_gain and remedy.gain):
+            return title
+        cost = f", with worse {remedy.trade_off}" * bool(remedy.trade_off)
+        return f"{title} ({percent(remedy.gain.value, diagnosis.dev.value)}{cost})"
 
     shown = remedies[:most]
     text = "; ".join([*map(one, shown), *[f"and {len(remedies) - len(shown)} more"] * (len(shown) < len(remedies))])
@@ -174,6 +177,8 @@ def ladder(diagnosis: Diagnosis) -> list[LadderRow]:
     if diagnosis.train_dev:
         rows.append(row("Train-dev", diagnosis.train_dev, diagnosis.train, "variance"))
     rows.append(row("Dev", diagnosis.dev, rows[-1].error, "mismatch" if diagnosis.train_dev else "variance"))
+    if diagnosis.baseline_rule:
+        return [*rows, LadderRow("Naive", diagnosis.baseline, diagnosis.baseline_rule)]
     return [*rows, LadderRow("Constant", diagnosis.baseline, "the same prediction for every row")]
 
 

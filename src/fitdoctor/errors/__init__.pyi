@@ -5,5 +5,6 @@ from .costs import checked_costs as checked_costs
 from .page import error_section as error_section
 from .result import ErrorAnalysis as ErrorAnalysis
 from .summary import label_table as label_table
+from .thresholds import CONFIDENCE as CONFIDENCE
 from .thresholds import Goal as Goal
 from .thresholds import choose_threshold as choose_threshold

@@ -38,6 +38,7 @@ class ErrorFlags:
     positive: options.Positive = None
     min_recall: options.MinRecall = None
     min_precision: options.MinPrecision = None
+    confidence: options.Confidence = None
     costs: Annotated[
         str | None,
         Option(metavar="FP,FN|FILE", help="Of a false positive and a false negative, or a table by true class."),
@@ -78,7 +79,7 @@ def errors(
 
     outputs = Outputs(report, json)
     outputs.check(flags.data, flags.tags, Path(flags.costs) if flags.costs else None)
-    goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs)
+    goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs, flags.confidence)
     table_flags = [flags.prediction, flags.proba, flags.positive, flags.task, flags.drop, flags.keep, *flags.roles]
     if flags.target:
         analysis = _analyze_file(flags, flags.target, reading)

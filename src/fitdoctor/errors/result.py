@@ -3,6 +3,7 @@
 It and the structs within it are also the stored format: fields may be added with defaults, but not changed.
 """
 
+import dataclasses
 from collections.abc import Hashable
 from numbers import Integral
 from typing import Self, TypeVar
@@ -31,7 +32,7 @@ from fitdoctor.errors.slices import Slice
 from fitdoctor.errors.stored_columns import restored_index
 from fitdoctor.errors.summary import summary
 from fitdoctor.errors.tags import Tag, measure_tags, read_tags
-from fitdoctor.errors.thresholds import Goal, ScoreTable, Threshold, threshold_from
+from fitdoctor.errors.thresholds import CONFIDENCE, Goal, ScoreTable, Threshold, threshold_from
 
 Analysis = TypeVar("Analysis", bound="ErrorAnalysis")
 
@@ -159,21 +160,27 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
         return side_by_side(outcome, features, restored_index(kept.index)).iloc[:k]
 
     def threshold(
-        self, *, min_recall: float | None = None, min_precision: float | None = None, costs: ArrayLike | None = None
+        self,
+        *,
+        min_recall: float | None = None,
+        min_precision: float | None = None,
+        costs: ArrayLike | None = None,
+        confidence: float = CONFIDENCE,
     ) -> Threshold | Decision | dict[Label, Threshold | None]:
         """The threshold for the best F1, or for a goal. Rows whose score is above its `value` are positive.
 
-        `min_recall` and `min_precision` are met with a margin, so that new rows reach them too. `costs` are those of
-        a false positive and a false negative, or a matrix with true classes as rows. With more than two classes a
-        matrix gives a `Decision`, which has `predict(proba)` and `cost`. With several labels to a row, a dict has each
-        label's threshold, or None where the label is too rare or cannot reach the goal.
+        `min_recall` and `min_precision` are met with a margin, so that new rows reach them with that `confidence`.
+        `costs` are those of a false positive and a false negative, or a matrix with true classes as rows. With more
+        than two classes a matrix gives a `Decision`, which has `predict(proba)` and `cost`. With several labels to a
+        row, a dict has each label's threshold, or None where the label is too rare or cannot reach the goal.
         """
+        goal = Goal(min_recall, min_precision, confidence=confidence)
         if not self.classes:
             raise InputError("Regression has no threshold. For classes, set the task to classification.")
         if not any(column.name in ("p_true", "score") for column in self.worst_rows.outcome):
             raise InputError("A threshold needs probabilities or scores. Give them with proba= or --proba.")
         if self.several_labels:
-            return {each.label: each.chosen for each in self._label_thresholds(min_recall, min_precision, costs)}
+            return {each.label: each.chosen for each in self._label_thresholds(goal, costs)}
         costs = None if costs is None else checked_costs(costs, self.labels)
         if costs is not None and costs.ndim == 2 and len(self.classes) != 2:
             if min_recall is not None or min_precision is not None:
@@ -187,15 +194,21 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
                 "Name the positive class, or give a cost matrix."
             )
         pair = None if costs is None else as_pair(costs, self.labels.index(self.positive))
-        return threshold_from(self.scores, Goal(min_recall, min_precision, pair))
+        return threshold_from(self.scores, dataclasses.replace(goal, costs=pair))
 
     def with_threshold(
-        self, *, min_recall: float | None = None, min_precision: float | None = None, costs: ArrayLike | None = None
+        self,
+        *,
+        min_recall: float | None = None,
+        min_precision: float | None = None,
+        costs: ArrayLike | None = None,
+        confidence: float = CONFIDENCE,
     ) -> Self:
         """A copy whose summary and report show the threshold for this goal. The arguments are those of `threshold`."""
-        rule = self.threshold(min_recall=min_recall, min_precision=min_precision, costs=costs)
+        rule = self.threshold(min_recall=min_recall, min_precision=min_precision, costs=costs, confidence=confidence)
+        goal = Goal(min_recall, min_precision, confidence=confidence)
         if isinstance(rule, dict):
-            return updated(self, label_thresholds=self._label_thresholds(min_recall, min_precision, costs))
+            return updated(self, label_thresholds=self._label_thresholds(goal, costs))
         return updated(self, chosen=rule) if isinstance(rule, Threshold) else updated(self, decision=rule)
 
     def with_tags(self, path: StrPath) -> Self:
@@ -218,10 +231,8 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
     def _repr_html_(self) -> str:
         return html.framed(errors_page(self), "Error analysis")
 
-    def _label_thresholds(
-        self, min_recall: float | None, min_precision: float | None, costs: ArrayLike | None
-    ) -> tuple[LabelThreshold, ...]:
-        goal = Goal(min_recall, min_precision, None if costs is None else as_pair(checked_costs(costs, [0, 1]), 1))
+    def _label_thresholds(self, goal: Goal, costs: ArrayLike | None) -> tuple[LabelThreshold, ...]:
+        goal = dataclasses.replace(goal, costs=None if costs is None else as_pair(checked_costs(costs, [0, 1]), 1))
         return tuple(each.for_goal(goal) for each in self.label_thresholds)
 
     @property

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
 from msgspec import Struct
 from scipy.special import betaincinv
 
-from fitdoctor._core.bootstrap import TAIL
 from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.formatting import figure
@@ -20,6 +19,8 @@ FOLDS = 5
 MOST_CUTS = 160  # they lie at most a point of recall apart, and far closer near 0 and 1
 LEAST_FLAGGED = 20  # a precision seen on fewer rows is likely luck, unless they are most of the positives
 NEARLY_ALL = 0.98
+CONFIDENCE = 0.95  # that new rows reach a required recall or precision
+COSTLY_MARGIN = 0.2  # of the other figure; where the margin takes more, a note says so
 
 
 class Threshold(Struct, frozen=True, kw_only=True):
@@ -67,8 +68,11 @@ class Goal:
     min_recall: float | None = None
     min_precision: float | None = None
     costs: tuple[float, float] | None = None
+    confidence: float = CONFIDENCE
 
     def __post_init__(self) -> None:
+        if not (isinstance(self.confidence, Real) and 0.5 <= self.confidence < 1):
+            raise InputError(f"The confidence must be from 0.5 to under 1, as in 0.8, not {self.confidence!r}.")
         for name, least in self.required.items():
             if not (isinstance(least, Real) and 0 < least <= 1):
                 raise InputError(f"The required {name} must be above 0 and at most 1, as in 0.9, not {least!r}.")
@@ -84,6 +88,8 @@ class Goal:
 
     def __str__(self) -> str:
         parts = [f"{name} of at least {least:g}" for name, least in self.required.items()]
+        if parts and self.confidence != CONFIDENCE:
+            parts[-1] += f" with {100 * self.confidence:g}% confidence"
         if self.costs:
             fp_cost, fn_cost = (f"{cost:g}" for cost in self.costs)
             parts.append(f"the least cost, at {fp_cost} for a false positive and {fn_cost} for a false negative")
@@ -144,7 +150,7 @@ def threshold_from(table: ScoreTable | None, goal: Goal) -> Threshold:
         for name, each in _metrics(curve, np.sum(held_out, axis=0), goal).items()
     }
     one_class = list(_one_class_notes(curve, index))
-    notes = (*one_class, *_unproven_notes(curve, index, goal))
+    notes = (*one_class, *_unproven_notes(curve, index, goal), *_margin_notes(curve, index, goal))
     return Threshold(value=table.cuts[index], goal=str(goal), metrics=metrics, one_class=bool(one_class), notes=notes)
 
 
@@ -164,20 +170,20 @@ class PrecisionRecallCurve:
         unit = _ratio(positives * self.positive_unit + negatives * self.negative_unit, positives + negatives)
         return _ratio(positives + negatives, unit)
 
-    def lower_bound(self, name: str) -> FloatArray:
-        """The precision or recall that new rows reach with 95% confidence (Clopper and Pearson)."""
+    def lower_bound(self, name: str, confidence: float) -> FloatArray:
+        """The precision or recall that new rows reach with that confidence (Clopper and Pearson)."""
         rows = self.flagged if name == "precision" else self.effective_rows(self.positives, 0.0)
         correct = getattr(self, name) * rows
-        return np.nan_to_num(betaincinv(correct, rows - correct + 1, TAIL)) * (correct > 0)
+        return np.nan_to_num(betaincinv(correct, rows - correct + 1, 1 - confidence)) * (correct > 0)
 
     def choose(self, goal: Goal) -> tuple[int, bool]:
         """The index of the best cut, and whether it reaches the goal. If none does, that of the surest precision."""
         allowed = np.ones(len(self.cuts), bool)
         if goal.min_recall:
-            bound = self.lower_bound("recall")
+            bound = self.lower_bound("recall", goal.confidence)
             allowed = bound >= min(goal.min_recall, bound.max())
         if goal.min_precision:
-            bound = np.where(allowed, self.lower_bound("precision"), -1)
+            bound = np.where(allowed, self.lower_bound("precision", goal.confidence), -1)
             if bound.max() < goal.min_precision:
                 enough = (self.flagged >= LEAST_FLAGGED) | (self.recall > 0.5)
                 observed = allowed & enough & (self.precision >= goal.min_precision)
@@ -250,17 +256,28 @@ def _one_class_notes(curve: PrecisionRecallCurve, index: int) -> Iterator[str]:
 
 def _unproven_notes(curve: PrecisionRecallCurve, index: int, goal: Goal) -> Iterator[str]:
     for name, least in goal.required.items():
-        if (bound := float(curve.lower_bound(name)[index])) < least:
+        if (bound := float(curve.lower_bound(name, goal.confidence)[index])) < least:
             yield (
                 f"These rows reach a {name} of {least:g}, but are too few to promise it: "
                 f"on new rows count on {figure(bound)}."
             )
 
 
+def _margin_notes(curve: PrecisionRecallCurve, index: int, goal: Goal) -> Iterator[str]:
+    if len(goal.required) == 1 and not goal.costs:
+        name = "precision" if goal.min_recall else "recall"
+        now, bolder = getattr(curve, name)[[index, curve.choose(replace(goal, confidence=0.5))[0]]]
+        if now < (1 - COSTLY_MARGIN) * bolder:
+            yield (
+                f"Meeting the goal with {100 * goal.confidence:g}% confidence costs {name}: {figure(now)} here, against "
+                f"{figure(bolder)} at even odds. To take more risk, lower the confidence (--confidence, or confidence=)."
+            )
+
+
 def _refusal(curve: PrecisionRecallCurve, index: int, goal: Goal) -> str:
-    bound = math.floor(1000 * curve.lower_bound("precision")[index]) / 1000
+    bound = math.floor(1000 * curve.lower_bound("precision", goal.confidence)[index]) / 1000
     return (
-        f"No threshold can be relied on for {Goal(goal.min_recall, goal.min_precision)}. The best reachable precision "
+        f"No threshold can be relied on for {replace(goal, costs=None)}. The best reachable precision "
         f"is {figure(curve.precision[index])}, at the threshold {curve.cuts[index]} with recall "
         f"{figure(curve.recall[index])}; on new rows count on {bound:g}. Ask for that or less, or improve the model."
     )

@@ -13,8 +13,6 @@ from threadpoolctl import threadpool_limits
 
 from fitdoctor._core.objectives import Objective
 from fitdoctor._core.types import Array, BoolArray, ColumnName, FloatArray, IntArray, Task
-from fitdoctor._data.columns import kind_of
-from fitdoctor._data.frames import as_frame
 from fitdoctor._data.ordering import blocks_of
 from fitdoctor._data.splits import Fold, Split
 from fitdoctor.features.candidates import MOST_PAIRED, candidates
@@ -47,6 +45,7 @@ class Residuals:
     outputs: FloatArray  # for the folds' dev rows, in their order
     classes: Array | None
     objective: Objective
+    columns: Sequence[ColumnName]  # those that hold amounts, dates or categories
     time: ColumnName | None = None
 
 
@@ -75,15 +74,14 @@ class _Search:
         train, dev = table.take(all_known := np.unique(np.concatenate(known))), dev_table.take(dev_rows[kept])
         classes = None if given.classes is None else telling_classes(train.y)
 
-        names = [name for name, column in as_frame(train.X).items() if kind_of(column) != "text"]
-        self._coding = Coding.of(train.X, names, given.time)
+        self._coding = Coding.of(train.X, given.columns, given.time)
         columns = self._coding.read(train.X, target_columns(train.y, classes))
         self._known = [columns.take(places := all_known.searchsorted(rows)) for rows in known]
         self._rows = self._coding.read(dev.X, target_columns(dev.y, classes))
         self._training_rows = len(given.folds[0].train)
         # A target mean is cross-fitted by row, or by a time that the model can read. Otherwise it would leak.
         self._may_read_targets = table.groups is None and (table.time is None or given.time is not None)
-        names = [name for name in names if name != given.time]
+        names = [name for name in given.columns if name != given.time]
         matrix = np.column_stack([np.zeros(len(places)), *(self._known[-1][name] for name in names)])[:, 1:]
         task: Task = "regression" if classes is None else "classification"
         self._ranked = [names[k] for k in by_relevance(matrix, train.y[places], task)] if len(names) > 1 else names

@@ -1,7 +1,7 @@
 """Domain adaptation: training on rows that are distributed differently from those the model will predict."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.types import Array, ColumnName, Estimator, FloatArray, TableLike
 from fitdoctor._data.columns import as_numbers, as_words, kind_of
-from fitdoctor._data.frames import as_frame, column_names, is_polars
+from fitdoctor._data.frames import as_frame, commonest_values, with_constant_columns
 from fitdoctor.models.composition import unfitted_copy
 from fitdoctor.models.fit_wrapper import FitWrapper
 from fitdoctor.models.routing import fit_model, takes_weights
@@ -41,18 +41,11 @@ class MuteColumns(TransformerMixin, BaseEstimator):
         self.names = names
 
     def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
-        frame = as_frame(X)
-        self.values_ = {name: (frame[name].dropna().mode().tolist() or [0])[0] for name in self.names}
-        self.dtypes_ = {name: frame[name].dtype for name in self.names}  # other rows' types may not hold the value
+        self.values_ = commonest_values(X, self.names)
         return self
 
-    def transform(self, X: Any) -> TableLike:
-        if is_polars(X) and column_names(X):
-            return X.with_columns(X[name].clear(len(X)).fill_null(value) for name, value in self.values_.items())
-        frame = as_frame(X).copy()
-        for name, value in self.values_.items():
-            frame[name] = pd.Series([value] * len(frame), index=frame.index, dtype=self.dtypes_[name])
-        return frame if column_names(X) else frame.to_numpy()
+    def transform(self, X: TableLike) -> TableLike:
+        return with_constant_columns(X, self.values_)
 
 
 class Reweighted(FitWrapper):

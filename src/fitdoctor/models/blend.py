@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fitdoctor._core.predictions import Predictions, likeliest
 from fitdoctor._core.types import Array, Estimator, FloatArray, TableLike
+from fitdoctor.models.composition import unfitted_copy
 from fitdoctor.models.routing import fit_model
 
 
@@ -27,7 +28,7 @@ class Blend(BaseEstimator):
         self.power = power
 
     def fit(self, X: TableLike, y: Array, sample_weight: FloatArray | None = None) -> Self:
-        return self._with_fitted([fit_model(clone(model), X, y, sample_weight) for model in self.models])
+        return self._with_fitted([fit_model(unfitted_copy(model), X, y, sample_weight) for model in self.models])
 
     def _with_fitted(self, models: Sequence[Estimator]) -> Self:
         self.models_: list[Any] = list(models)  # regressors or classifiers, by the subclass
@@ -41,11 +42,44 @@ class Blend(BaseEstimator):
 
 
 class BlendRegressor(RegressorMixin, Blend):
+    """A weighted mean of several models' predictions.
+
+    Parameters
+    ----------
+    models : list of estimators
+    weights : list of float
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> blend = fitdoctor.steps.BlendRegressor([DummyRegressor(), DummyRegressor(strategy="median")], [0.5, 0.5])
+    >>> print(blend.fit([[0], [0], [0]], [0, 0, 6]).predict([[0]]))
+    [1.]
+    """
+
     def predict(self, X: TableLike) -> FloatArray:
         return self._average(X, None)[:, 0]
 
 
 class BlendClassifier(ClassifierMixin, Blend):
+    """A weighted mean of several models' probabilities.
+
+    Parameters
+    ----------
+    models : list of estimators
+    weights : list of float
+    power : float
+        The mean probabilities are raised to this and normalised. Above 1, that makes them surer.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> models = [fitdoctor.preset(name, "classification") for name in ("linear", "knn")]
+    >>> fitdoctor.steps.BlendClassifier(models, [0.7, 0.3]).fit(X, y).predict(X[:2])
+    array([0, 0])
+    """
+
     @property
     def classes_(self) -> Array:
         each = [model.classes_ for model in self.models_]

@@ -19,8 +19,10 @@ from fitdoctor.embeddings import ItemKind
 from fitdoctor.models.composition import with_settings
 from fitdoctor.models.embed import Embed
 from fitdoctor.models.encoder import Encoder
+from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
 from fitdoctor.models.linear import LinearClassifier, LinearRegressor
 from fitdoctor.models.network import NeuralClassifier, NeuralRegressor
+from fitdoctor.models.ranks import AddRanks
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Preset:
     classifier: Estimator
     encoding: dict[str, bool] = field(default_factory=dict)
     embeds: ItemKind | None = None
+    ranks: bool = False
 
 
 PRESETS = {
@@ -50,6 +53,7 @@ PRESETS = {
         {"impute": False, "dense": True},
     ),
     "knn": Preset("nearest neighbours", KNeighborsRegressor(), KNeighborsClassifier(), {"scale": True}),
+    "kernel": Preset("a kernel machine", KernelRegressor(), KernelClassifier(), {"dense": True}, ranks=True),
     # Hundreds of dense columns need more penalty than a table's few. docs/encoders.md has the figures.
     "text": Preset(
         "a linear model on a text encoder", LinearRegressor(l2=300.0), LinearClassifier(l2=10.0), {}, "text"
@@ -65,7 +69,7 @@ def preset(name: str, task: Task, **settings: object) -> Pipeline:
 
     Parameters
     ----------
-    name : {"linear", "network", "forest", "boosting", "knn", "text", "image"}
+    name : {"linear", "network", "forest", "boosting", "knn", "kernel", "text", "image"}
         The last two put a frozen pretrained encoder under a linear model, and need `fitdoctor[encoders]`.
     task : {"regression", "classification"}
     **settings
@@ -75,6 +79,7 @@ def preset(name: str, task: Task, **settings: object) -> Pipeline:
     -------
     Pipeline
         Its steps are `encode`, which takes raw columns, and `model`. In "text" and "image", `embed` comes first.
+        In "kernel", `ranks` comes between them.
 
     Examples
     --------
@@ -92,4 +97,5 @@ def preset(name: str, task: Task, **settings: object) -> Pipeline:
         if not isinstance(encoder, str | os.PathLike | None):
             raise InputError(f"encoder must be a name on the Hugging Face hub, or a folder, not {encoder!r}.")
         first = [("embed", Embed(chosen.embeds, None if encoder is None else os.fspath(encoder)))]
-    return Pipeline([*first, ("encode", Encoder(task, **chosen.encoding)), ("model", with_settings(model, settings))])
+    encode = [("encode", Encoder(task, **chosen.encoding)), *[("ranks", AddRanks())] * chosen.ranks]
+    return Pipeline([*first, *encode, ("model", with_settings(model, settings))])

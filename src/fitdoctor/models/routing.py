@@ -107,8 +107,8 @@ def _needs_groups(value: object) -> bool:
 
 
 def _keeps_rows(model: Any) -> bool:
-    ours = type(model).__module__.startswith("fitdoctor.")
-    return ours or (isinstance(model, KEEP_ROWS) and not hasattr(model, "cv") and not _resamples(model))
+    known = type(model).__module__.startswith("fitdoctor.") or isinstance(model, KEEP_ROWS)
+    return known and not hasattr(model, "cv") and not _resamples(model)
 
 
 def _weights_keywords(model: Any) -> list[str]:

@@ -16,6 +16,7 @@ OURS = (
     "fitdoctor.models.augmentation.Augmented",
     "fitdoctor.models.blend.BlendClassifier",
     "fitdoctor.models.blend.BlendRegressor",
+    "fitdoctor.models.calibration.Calibrated",
     "fitdoctor.models.early_stopping.EarlyStopped",
     "fitdoctor.models.embed.Embed",
     "fitdoctor.models.encoder.Encoder",

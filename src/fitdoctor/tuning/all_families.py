@@ -1,5 +1,6 @@
 """Tuning over every family: try each, vary and tune those that count, then blend."""
 
+import dataclasses
 from collections import Counter, defaultdict
 from statistics import median
 
@@ -7,10 +8,12 @@ from msgspec.structs import replace
 
 from fitdoctor._core.formatting import counted, figure, percent
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.remedies import BLEND, MORE_TERMS
+from fitdoctor._core.remedies import ADD_FEATURES, BLEND, MORE_TERMS
+from fitdoctor._data.dataset import Dataset
 from fitdoctor._evaluation.evaluation import shortfall
-from fitdoctor._learners import KERNEL, NETWORK, Compilation, Learner, portfolio
-from fitdoctor.tuning.blends import Blender, Choice
+from fitdoctor._learners import BOOSTING, KERNEL, NETWORK, Compilation, Learner, portfolio
+from fitdoctor._search.further import WORTH_ADDING
+from fitdoctor.tuning.blends import Choice, best_blend
 from fitdoctor.tuning.greedy import improve
 from fitdoctor.tuning.leaderboard import Entry, Leaderboard, step_to
 
@@ -39,7 +42,7 @@ class AllFamiliesSearch:
         self._core_seconds = budget * self._runner.workers if budget else UNBUDGETED_SECONDS
         self._blend_shares: Counter[str] = Counter()  # each family's weight in the best blend so far
 
-    def try_each_family(self) -> Entry | Failure:
+    def try_each_family(self, every_fold: bool) -> Entry | Failure:
         """Settle the rows and folds that the search can pay for, and evaluate the first model of each family."""
         evaluator, runner, board = self._evaluator, self._runner, self._board
         full, contexts, kernel_rows = evaluator.full, evaluator.contexts, self._untried[KERNEL][0].traits.max_rows
@@ -52,7 +55,8 @@ class AllFamiliesSearch:
         if runner.budget and len(contexts) > 1 and isinstance(self._begin(), Entry):
             board.evaluate(firsts)  # one fold first, which times them on this machine
             core_seconds = min(core_seconds, runner.seconds_left * runner.workers / (1 - ROWS_SHARE))
-        evaluator.restrict(contexts[: max(1, round(FOLDS_SHARE * core_seconds / self._seconds(firsts, rows)))])
+        folds = max(1, round(FOLDS_SHARE * core_seconds / self._seconds(firsts, rows)))
+        evaluator.restrict(contexts if every_fold and not runner.budget else contexts[:folds])
         if evaluator.full.folds > 1:
             board.entries.clear()  # their fits are kept, and only the further folds are run
         if used := shortfall(evaluator.full, full):
@@ -66,8 +70,9 @@ class AllFamiliesSearch:
             self._try(firsts)
         return first
 
-    def refine(self) -> Choice:
+    def refine(self, data: Dataset) -> Choice:
         board = self._board
+        self._add_features(data)
         self._runner.progress.stage("Other settings")
         while variants := self._next_variants():
             self._try(variants)
@@ -85,6 +90,23 @@ class AllFamiliesSearch:
         heavy = [m.learner for m, weight in zip(choice.members, choice.weights, strict=True) if weight >= BAGGED_WEIGHT]
         board.evaluate([learner.reseeded() for learner in heavy])
         return self._final_blend()
+
+    def _add_features(self, data: Dataset) -> None:
+        """They are tried on boosting, which gains most by them. Its further models get those that helped."""
+        board = self._board
+        if not (tried := self._tried(BOOSTING)):
+            return
+        board.search_features(data, best := tried[0])
+        for addition in board.problem.additions:
+            (changed,) = board.evaluate([best.learner.with_addition(addition)])
+            if isinstance(changed, Entry) and changed.error < (1 - WORTH_ADDING) * best.error:
+                board.offer(addition.kind, best := changed, [])
+                # A series' past is news to every family, and the others find a neighbourhood by themselves.
+                for family in [BOOSTING] if addition.kind == ADD_FEATURES else list(self._untried):
+                    again = [] if family == BOOSTING else [entry.learner for entry in self._tried(family)[:1]]
+                    self._untried[family] = [each.with_addition(addition) for each in (*again, *self._untried[family])]
+        board.problem = dataclasses.replace(board.problem, additions=())
+        self._update_blend_shares()
 
     def _begin(self) -> Entry | Failure:
         """With the first model that can be fitted and scored, since a metric may refuse one family's predictions."""
@@ -153,12 +175,11 @@ class AllFamiliesSearch:
         return [learner for learner in self._available() if len(self._tried(learner.name)) < 2]
 
     def _blend_so_far(self) -> Choice:
-        return Blender(self._board, FINAL_SHARE * (self._runner.budget or float("inf"))).choice()
+        return best_blend(self._board, FINAL_SHARE * (self._runner.budget or float("inf")))[0]
 
     def _final_blend(self) -> Choice:
         alone = Choice([self._board.leader], [1.0])
-        blender = Blender(self._board, self._runner.seconds_left - self._runner.startup_seconds)
-        choice = blender.choice()
+        choice, blender = best_blend(self._board, self._runner.seconds_left - self._runner.startup_seconds)
         if len(choice.members) == 1:
             return alone
         try:

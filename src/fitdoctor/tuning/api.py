@@ -18,11 +18,19 @@ from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.experiment import Options, check_reference, set_up
 from fitdoctor._evaluation.scorers import Scorer
 from fitdoctor._learners import Model, holds_function, ignoring_columns, with_labels
-from fitdoctor.errors import ErrorAnalysis, Goal, dev_errors
+from fitdoctor.errors import CONFIDENCE, ErrorAnalysis, Goal, dev_errors
 from fitdoctor.tuning.final_fits import fit_final_models, plan_final_fits, score_test_rows
 from fitdoctor.tuning.result import TunedThreshold, Tuning
 from fitdoctor.tuning.search import search_all_families, search_one_family, search_with_few_fits
-from fitdoctor.tuning.threshold import checked_goal, positive_class, set_label_thresholds, set_threshold, without_refit
+from fitdoctor.tuning.threshold import (
+    checked_goal,
+    held_out_predictions,
+    how_chosen,
+    positive_class,
+    set_label_thresholds,
+    set_threshold,
+    without_refit,
+)
 
 
 def tune(
@@ -36,11 +44,13 @@ def tune(
     test: Pair | None = None,
     groups: ColumnName | ArrayLike | None = None,
     time: ColumnName | ArrayLike | None = None,
+    series: ColumnName | ArrayLike | None = None,
     sample_weight: ColumnName | ArrayLike | None = None,
     reference: float | None = None,
     min_recall: float | None = None,
     min_precision: float | None = None,
     costs: tuple[float, float] | None = None,
+    confidence: float = CONFIDENCE,
     positive: Label | None = None,
     budget: float | None = None,
     n_jobs: int | None = None,
@@ -61,17 +71,19 @@ def tune(
     reference : float, optional
         The best possible error, where you know it. A note says if the model stays above it.
     min_recall, min_precision : float, optional
-        A goal for the decision threshold, with two classes. The model then predicts by it, and is not refitted.
-        Each of several labels to a row gets its own.
+        A goal for the decision threshold, with two classes. The model then predicts by it, and is not refitted
+        on the test rows. Each of several labels to a row gets its own.
     costs : (float, float), optional
         Likewise: the costs of a false positive and of a false negative.
+    confidence : float
+        How sure it must be that new rows reach the required recall or precision. 0.5 takes no margin.
     positive : label, optional
         The class that the threshold, precision and recall are about.
     budget : float, optional
         Wall-clock seconds, the final fits included. Without one, a seed gives the same result on any cores.
     max_fits : float, optional
         As in `diagnose`, the final fit included. With it, the model that was tested is returned without a refit.
-    X, y, task, metric, groups, time, sample_weight, n_jobs, seed, cache, search
+    X, y, task, metric, groups, time, series, sample_weight, n_jobs, seed, cache, search
         As in `diagnose`.
 
     Returns
@@ -90,9 +102,9 @@ def tune(
     """
     check_reference(reference)
     call, required, roles = (
-        as_python("tune", locals()),
-        Goal(min_recall, min_precision),
-        Roles(groups, time, sample_weight),
+        as_python("tune", locals() | {"confidence": None if confidence == CONFIDENCE else confidence}),
+        Goal(min_recall, min_precision, confidence=confidence),
+        Roles(groups, time, sample_weight, series),
     )
     options = Options(task=task, metric=metric, positive=positive, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache)
     options = replace(options, max_fits=max_fits, search=search)
@@ -100,15 +112,17 @@ def tune(
     data, evaluator = experiment.data, experiment.evaluator
     plan, positive = plan_final_fits(data, evaluator), positive_class(experiment, positive)
     if goal := checked_goal(experiment, required, costs, positive):
-        plan = without_refit(plan, evaluator.folds[0])
+        plan = without_refit(plan, evaluator)
 
     # 1. Search, and fit the winner.
     with experiment.running() as runner:
         final_rows = [len(rows) for rows in plan.trainings]
         if evaluator.few_fits:
             searched = search_with_few_fits(experiment, final_rows, any_family=model is None)
+        elif model is None:
+            searched = search_all_families(experiment, final_rows, every_fold=goal is not None)
         else:
-            searched = (search_all_families if model is None else search_one_family)(experiment, final_rows)
+            searched = search_one_family(experiment, final_rows)
         runner.progress.stage("Final fits")
         final = fit_final_models(searched.board, searched.choice, plan)
     tested, fitted = final.tested, ignoring_columns(final.returned, roles.hidden, X)
@@ -118,12 +132,17 @@ def tune(
     errors: ErrorAnalysis | None
     thresholds: tuple[TunedThreshold, ...] = ()
     if goal:
+        scored = held_out_predictions(evaluator, searched.choice, fitted)
         if positive is None:
-            chosen = set_label_thresholds(experiment, fitted, goal, plan.test)
+            chosen = set_label_thresholds(experiment, fitted, scored, goal, plan.test)
         else:
-            chosen = set_threshold(experiment, fitted, goal, positive, plan.test)
+            chosen = set_threshold(experiment, fitted, scored, goal, positive, plan.test)
         tested = fitted = chosen.model
-        thresholds, errors, notes = chosen.thresholds, chosen.errors, [*chosen.notes, *notes]
+        thresholds, errors, notes = (
+            chosen.thresholds,
+            chosen.errors,
+            [*chosen.notes, how_chosen(evaluator, final.rows), *notes],
+        )
     else:
         predictions = searched.choice.dev_predictions(evaluator)
         vectors = experiment.learner.embeddings(data.split.dev_table.X)

@@ -30,6 +30,7 @@ class TuningFlags:
     positive: options.Positive = None
     min_recall: options.MinRecall = None
     min_precision: options.MinPrecision = None
+    confidence: options.Confidence = None
     costs: Annotated[
         str | None,
         Option(metavar="FP,FN", help="Choose the threshold for these costs of a false positive and negative."),
@@ -68,7 +69,7 @@ def tune(
     outputs.check(out, *training.files)
     file = TrainingFile(training, reading)
     model = file.model(flags.model, default=None)
-    goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs)
+    goal = threshold_goal(flags.min_recall, flags.min_precision, flags.costs, flags.confidence)
     arguments = file.arguments()
     with on_cluster(training.scheduler), outputs.while_running():
         if out and model and ":" in model.name:

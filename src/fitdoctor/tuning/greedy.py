@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from fitdoctor._core.measurements import Failure
 from fitdoctor._core.remedies import PENALTIES, RemedyKind
-from fitdoctor._learners import Direction
+from fitdoctor._learners import Direction, Scope
 from fitdoctor._search.walk import PROGRESS, Step, half_step, walk
 from fitdoctor.tuning.leaderboard import Entry, Leaderboard
 
 LEAST_PENALTY_GAIN = 0.0005  # a penalty adds no complexity, so it needs to gain little
+SCOPES: tuple[Scope, ...] = ("family", "additions")
 PENALTY_SHARE = 0.3  # of the time left, which changes of structure must leave over
 
 
@@ -86,7 +87,7 @@ class _GreedySearch:
         return True
 
     def _directions(self, start: Entry, penalties: bool) -> list[Direction]:
-        directions = start.learner.candidates(self._board.problem)
+        directions = [each for scope in SCOPES for each in start.learner.candidates(self._board.problem, scope)]
         return [each for each in directions if (each.is_penalty or each.kind.name in PENALTIES) == penalties]
 
     def _best_penalties(self, entries: Sequence[Entry]) -> dict[Entry, _Move]:

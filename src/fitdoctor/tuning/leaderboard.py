@@ -3,15 +3,17 @@
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fitdoctor._core.formatting import percent
 from fitdoctor._core.measurements import Failure
 from fitdoctor._core.remedies import RemedyKind, switch_to
+from fitdoctor._data.dataset import Dataset
 from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.gains import corrected_gain
 from fitdoctor._learners import Learner, Problem
+from fitdoctor._search.additions import LEAST_SECONDS, find_additions
 from fitdoctor.tuning.result import Step
 from fitdoctor.tuning.timing import Timings
 
@@ -70,6 +72,13 @@ class Leaderboard:
             self.steps.append(step_to(kind, best.learner.detail, best.evaluation, others, self.leader.evaluation))
             self.leader = best
             self._final_seconds = max(self._final_seconds, self._capped_final_seconds([best.learner]))
+
+    def search_features(self, data: Dataset, entry: Entry) -> None:
+        """Among those that explain this model's errors. From now on they are candidates for every model."""
+        if self._seconds_to_search > LEAST_SECONDS:
+            self.runner.progress.stage("New features")
+            found = find_additions(data, self.evaluator, entry.learner, entry.evaluation).found
+            self.problem = replace(self.problem, additions=found)
 
     def evaluate(self, learners: Sequence[Learner], *, required: bool = False) -> list[Entry | Failure | None]:
         """In the order of priority. None stands for a model that there was no time or memory for."""

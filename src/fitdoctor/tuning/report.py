@@ -52,19 +52,24 @@ def _rule(tuned: Tuning) -> str:
         return (
             f"It predicts each label above a probability of its own, for {each[0].goal}. "
             f"The lowest recall is {recall}, and the lowest precision {precision}."
-        )
+        ) + (f" The highest cost for each row is {_highest_cost(each)}." if "cost" in each[0].metrics else "")
     if (chosen := tuned.threshold) is None:
         return ""
     recall, precision = (with_interval(chosen.metrics[name]) for name in ("recall", "precision"))
     return (
         f"It predicts {str(chosen.positive)!r} above a probability of {chosen.value}, for {chosen.goal}. "
         f"Recall is {recall}, and precision {precision}."
-    )
+    ) + (f" The cost is {with_interval(cost)} for each row." if (cost := chosen.metrics.get("cost")) else "")
 
 
 def _lowest(thresholds: Sequence[TunedThreshold], name: str) -> str:
     lowest = min(thresholds, key=lambda each: each.metrics[name].value)
     return f"{with_interval(lowest.metrics[name])} for {str(lowest.positive)!r}"
+
+
+def _highest_cost(thresholds: Sequence[TunedThreshold]) -> str:
+    highest = max(thresholds, key=lambda each: each.metrics["cost"].value)
+    return f"{with_interval(highest.metrics['cost'])} for {str(highest.positive)!r}"
 
 
 def _work(tuned: Tuning) -> str:

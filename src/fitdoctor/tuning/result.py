@@ -36,7 +36,7 @@ class TunedThreshold(Struct, frozen=True):
     positive: Label
     value: float
     goal: str
-    metrics: dict[str, Estimate]  # precision, recall and F1 on the test rows, or else cross-fitted on dev
+    metrics: dict[str, Estimate]  # precision, recall, F1 and any cost, on the test rows or else cross-fitted on dev
 
 
 class Tuning(Struct, frozen=True, kw_only=True):

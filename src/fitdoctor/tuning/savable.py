@@ -24,7 +24,7 @@ def check_can_be_saved(model: Model, arguments: Mapping[str, Any], positive: str
 
     What scikit-learn's and our estimators gain in fitting can be saved, so only other code is tried on a few rows.
     """
-    roles = Roles(*map(arguments.get, ("groups", "time", "sample_weight")))
+    roles = Roles(*map(arguments.get, ("groups", "time", "sample_weight", "series")))
     options = Options(positive=positive, **{name: arguments[name] for name in ("task", "metric", "n_jobs", "seed")})
     given = UserData(arguments["X"], arguments["y"], roles, arguments["dev"], arguments["test"])
     experiment = set_up(given, model, options)

@@ -1,7 +1,7 @@
 """The ways to search: within the user's family, over all of them, or with few fits."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fitdoctor._core.exceptions import InputError, Interrupted
 from fitdoctor._core.formatting import counted, figure
@@ -12,6 +12,7 @@ from fitdoctor._evaluation.experiment import Experiment
 from fitdoctor._evaluation.first_fits import FirstFits, first_fits
 from fitdoctor._evaluation.seeds import Seeds
 from fitdoctor._learners import Compilation, Problem, Scope, cannot_fit, suited_to
+from fitdoctor._search.additions import find_additions
 from fitdoctor._search.confirmation import confirm
 from fitdoctor._search.few_fits import FewFitsSearch
 from fitdoctor._search.trials import unvaried_note
@@ -57,6 +58,8 @@ def search_one_family(experiment: Experiment, final_rows: Sequence[int]) -> Sear
     else:
         board.entries[learner.key] = start
 
+    if not first.divergence:
+        board.search_features(experiment.data, start)
     improve(board, [start], MOST_ROUNDS)
 
     return _one_model(board, start, first, notes)
@@ -69,10 +72,14 @@ def search_with_few_fits(experiment: Experiment, final_rows: Sequence[int], any_
     evaluator.keep_predictions_of(None)
     first = first_fits(evaluator, learner, "the search used")
     problem = experiment.problem(first.inputs, bool(first.divergence) or first.user_model.fits[0].hit_iteration_limit)
+    if not first.divergence:
+        problem = replace(
+            problem, additions=find_additions(experiment.data, evaluator, learner, first.user_model).found
+        )
     board, seeds = _leaderboard(experiment, problem, final_rows), Seeds(evaluator)
     reason = "It diverged." if first.divergence else "The model as it was given."
     board.begin(Entry(learner, first.user_model), reason)
-    scopes: list[Scope] = ["family", "other_families"] if any_family else ["family"]
+    scopes: list[Scope] = ["family", "additions", "other_families"] if any_family else ["family", "additions"]
     search = FewFitsSearch(evaluator, learner, first, problem, scopes, any_family)
     with runner.reserving(board.final_seconds([learner])):
         search.run()
@@ -104,7 +111,8 @@ def _one_model(board: Leaderboard, start: Entry, first: FirstFits, notes: list[s
     return SearchResult(board, Choice([board.leader], [1.0]), [*notes, *_omissions(board)], settings)
 
 
-def search_all_families(experiment: Experiment, final_rows: Sequence[int]) -> SearchResult:
+def search_all_families(experiment: Experiment, final_rows: Sequence[int], every_fold: bool = False) -> SearchResult:
+    """With `every_fold`, only a budget may leave out some of the folds."""
     evaluator, runner, notes = experiment.evaluator, experiment.runner, []
     start = suited_to(experiment.metric, experiment.learner)
     if runner.startup_seconds > max(MOST_SHARE_FOR_STARTING * runner.seconds_left, 0):
@@ -118,9 +126,9 @@ def search_all_families(experiment: Experiment, final_rows: Sequence[int]) -> Se
         inputs = probe.fits[0].inputs if isinstance(probe, Evaluation) else Inputs(evaluator.split.table.width)
         board = _leaderboard(experiment, experiment.problem(inputs, unconverged=False), final_rows)
         search = AllFamiliesSearch(board, start, networks)
-        if isinstance(first := search.try_each_family(), Failure):
+        if isinstance(first := search.try_each_family(every_fold), Failure):
             raise InputError(cannot_fit("The first model", first))
-        return SearchResult(board, search.refine(), [*notes, *search.notes, *_omissions(board)])
+        return SearchResult(board, search.refine(experiment.data), [*notes, *search.notes, *_omissions(board)])
 
 
 def _leaderboard(experiment: Experiment, problem: Problem, final_rows: Sequence[int]) -> Leaderboard:

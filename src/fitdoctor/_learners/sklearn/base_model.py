@@ -29,6 +29,7 @@ class BaseModel:
     estimator: Estimator
     expression: str  # Python that makes a fresh copy
     imports: frozenset[str] = frozenset()
+    preamble: tuple[str, ...] = ()  # statements that the expression needs
     seeds: Mapping[str, int] = field(default_factory=dict)
     global_seed: int | None = None  # where some part may draw from a global generator
     form: DataForm = field(default_factory=DataForm)

@@ -25,6 +25,7 @@ from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.hyperparameters import Hyperparameter, Shape, Values
 from fitdoctor._learners.sklearn.inspection import column_changes, parts_of, searched_params
 from fitdoctor._learners.sklearn.objectives import boosting_loss
+from fitdoctor.models import kernel
 from fitdoctor.models.adaptation import MuteColumns, Reweighted
 from fitdoctor.models.linear import LinearModel
 from fitdoctor.models.log_target import LogTarget
@@ -40,6 +41,9 @@ FEW_COLUMNS = 6  # models that bend by themselves get only the products of the b
 MOST_ROWS_FOR_SLOW_FAMILIES = 70_000  # a forest or neighbours on more would take longer than the rest of the diagnosis
 MANY_ROWS = 5000  # from here a lighter forest is about as good, and three times as quick
 OTHER_FAMILIES = ("boosting", "linear", "forest", "knn")
+MOST_MIXED_COLUMNS = 150  # a kernel that mixes more has too many weights to learn from small batches
+MOST_KERNEL_COLUMNS = 500
+OUTGROWN = 2  # times the rows that a kernel machine can take
 MOST_BOOSTED_CLASSES = 10  # of texts or images: each round grows a tree for every class, on hundreds of columns
 SHIFTED_COUNTS = (1, 2, 4, 8)  # of the most shifted columns
 CLIP = Wrapper(make_pipeline, "outliers clipped", before=ClipToRange())
@@ -67,6 +71,12 @@ def clipped_outliers(learner: SklearnLearner, problem: Problem) -> Iterator[Dire
     """Only a linear model extrapolates without bound, and an encoder's vectors have no outliers."""
     if learner.family.linear and problem.dense_table and CLIP not in learner.wrappers and not learner.base.encoding:
         yield Direction(remedies.CLIP_OUTLIERS, learner, (learner.wrapped(CLIP),))
+
+
+def additions(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
+    for addition in problem.additions:
+        if (changed := learner.with_addition(addition)).key != learner.key:
+            yield Direction(addition.kind, learner, (changed,), costly=True)
 
 
 def toward_dev(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
@@ -110,6 +120,18 @@ def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direct
         max_rows = MOST_ROWS_FOR_SLOW_FAMILIES if slow else math.inf
         for each in variants:
             yield Direction(remedies.switch_to(other.name), learner, (each,), costly=True, max_rows=max_rows)
+    if objective.is_mean and _kernel_may_do_better(learner, problem):
+        plain = _preset_in_place_of(learner, "kernel", problem)
+        smooth = plain.with_final_params(smooth=True, mixed=problem.inputs.width <= MOST_MIXED_COLUMNS)
+        for each in (smooth, plain):
+            yield Direction(remedies.switch_to(plain.name), learner, (each,), costly=True)
+
+
+def _kernel_may_do_better(learner: SklearnLearner, problem: Problem) -> bool:
+    """It errs elsewhere than trees do, which is worth its time only beside a model that is good already."""
+    table = problem.dense_table and not (problem.text_columns or problem.images or problem.labels)
+    small = problem.rows <= OUTGROWN * kernel.MOST_ROWS and problem.inputs.width <= MOST_KERNEL_COLUMNS
+    return learner.family.name in ("boosting", "forest") and table and small and not learner.base.encoding
 
 
 def left_out(learner: SklearnLearner, problem: Problem) -> Iterator[tuple[remedies.RemedyKind, Learner, str]]:
@@ -142,6 +164,7 @@ BY_SCOPE: dict[Scope, Callable[[SklearnLearner, Problem], Iterable[Direction]]] 
     "family": within_family,
     "outliers": clipped_outliers,
     "mismatch": toward_dev,
+    "additions": additions,
     "other_families": other_families,
 }
 

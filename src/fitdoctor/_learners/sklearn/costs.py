@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fitdoctor._learners.sklearn.learner import SklearnLearner
 
 OVERHEAD = 0.02  # seconds of any fit
+LOOKUP_SECONDS, METRIC_SECONDS = 2e-5, 0.3  # for each row of a new feature, and to learn a neighbourhood's metric
 EPOCHS_WITH_EARLY_STOPPING = 60
 GROWTH = {"kernel": 2.2, "knn": 1.5, "unknown": 1.5}  # of time, as a power of the rows
 USUAL_GROWTH = 1.15
@@ -25,10 +26,12 @@ def cost_of(learner: "SklearnLearner", problem: Problem, rows: int) -> Cost:
     width = _width(learner, problem)
     # Added terms change a linear model's time more than the formula can tell.
     has_terms = learner.family.linear and any(isinstance(step, AddTerms) for step in learner.steps)
-    kind = type(learner.base.final.estimator).__name__, has_terms
+    kind = type(learner.base.final.estimator).__name__, has_terms, learner.addition is not None
     rows *= 1 + (learner.copies.count if learner.copies else 0)
     models = 1 if learner.base.form.labels_together else max(problem.labels, 1)
-    return Cost(OVERHEAD + models * _seconds(learner, problem, rows, width), width, kind)
+    features = learner.addition.features if learner.addition else ()
+    lookups = sum(LOOKUP_SECONDS * rows + METRIC_SECONDS * getattr(each, "learnt", False) for each in features)
+    return Cost(OVERHEAD + lookups + models * _seconds(learner, problem, rows, width), width, kind)
 
 
 def _width(learner: "SklearnLearner", problem: Problem) -> int:

@@ -11,7 +11,7 @@ from typing import Any, Self
 from msgspec import structs
 from sklearn import config_context
 from sklearn.base import TransformerMixin
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from fitdoctor._core.measurements import Failure
 from fitdoctor._core.results import Remedy
@@ -22,22 +22,28 @@ from fitdoctor._learners.protocol import Cost, Direction, Learner, Preparation, 
 from fitdoctor._learners.sklearn import candidates, costs, fitting, inspection, limits
 from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.changes import Wrapper, code_to_insert_steps, describe_step, insert_steps
+from fitdoctor._learners.sklearn.class_weights import rebalancing
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.hyperparameters import Family
 from fitdoctor._learners.sklearn.pretrained import CopyEncoding, Offer
 from fitdoctor._learners.sklearn.stopping import needs_held_out_rows
-from fitdoctor._learners.source import in_brief, keywords
+from fitdoctor._learners.source import imported, in_brief, keywords
 from fitdoctor._parallel.resources import Resources
 from fitdoctor.embeddings import DEFAULTS
+from fitdoctor.features import Addition
 from fitdoctor.models import kernel
 from fitdoctor.models.augmentation import Augmented, copies_of
+from fitdoctor.models.blend import BlendClassifier, BlendRegressor
+from fitdoctor.models.calibration import Calibrated
 from fitdoctor.models.composition import copy_with, full_name, split_pipeline
 from fitdoctor.models.early_stopping import with_early_stopping
 from fitdoctor.models.embed import leading_embed
+from fitdoctor.models.folds import Folds
 from fitdoctor.models.linear import LinearModel, LinearRegressor, is_plain_linear
 from fitdoctor.models.routing import takes_weights
 from fitdoctor.models.several_labels import EachLabel
 from fitdoctor.models.steps import DropColumns
+from fitdoctor.models.with_features import WithFeatures
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +51,7 @@ class SklearnLearner(Learner):
     base: BaseModel
     changed_params: Mapping[str, object] = field(default_factory=dict)  # by their full names
     steps: tuple[TransformerMixin, ...] = ()  # put just before the final estimator
+    addition: Addition | None = None  # new features, which go inside the wrappers
     wrappers: tuple[Wrapper, ...] = ()
     variant: Hashable = None  # tells apart values of the user's that may print alike
 
@@ -82,7 +89,8 @@ class SklearnLearner(Learner):
 
     @property
     def settings(self) -> dict[str, object] | None:
-        return None if self.steps or self.wrappers or self.base.swapped else dict(self.changed_params) or None
+        restructured = self.steps or self.addition or self.wrappers or self.base.swapped
+        return None if restructured else dict(self.changed_params) or None
 
     @cached_property
     def unfamiliar_params(self) -> dict[str, object]:
@@ -97,18 +105,14 @@ class SklearnLearner(Learner):
 
     @property
     def detail(self) -> str:
-        params = [f"{name.rpartition('__')[2]}={in_brief(value)}" for name, value in self.changed_params.items()]
-        wrappers = [wrapper.summary for wrapper in self.wrappers]
+        params = [_in_words(name, value) for name, value in self.changed_params.items()]
+        wrappers = [wrapper.summary for wrapper in self._wrappers]
         return ", ".join(filter(None, [*map(describe_step, self.steps), *wrappers, self.base.swapped, *params]))
 
     @cached_property
     def code(self) -> str:
-        imports, lines = set(self.base.imports), [f"model = {self.base.expression}"]
-        if params := {**self.changed_params, **self.base.seeds}:
-            lines.append(f"model.set_params({keywords(params, imports)})")
-        if self.steps:
-            lines += code_to_insert_steps(self.base.estimator, self.steps, imports)
-        lines += [wrapper.code(imports) for wrapper in (*self._for_stopping, *self.wrappers, *self._for_user_data)]
+        imports: set[str] = set()
+        lines = self._statements(imports) + [wrapper.code(imports) for wrapper in self._for_user_data]
         return "\n".join([*sorted(imports, key=lambda line: (line.startswith("from"), line)), "", *lines, ""])
 
     @property
@@ -143,6 +147,8 @@ class SklearnLearner(Learner):
             iterative=self.family.iterative,
             probabilities=inspection.gives_probabilities(self.base.estimator),
             takes_weights=takes_weights(self.base.estimator),
+            takes_features=self._takes_features,
+            rebalanced_by=", ".join(_in_words(name, self.params[name]) for name in rebalancing(self)),
             pairwise=self.base.form.pairwise,
             max_rows=kernel.MOST_ROWS if isinstance(final.estimator, kernel.KernelModel) else math.inf,
         )
@@ -152,7 +158,7 @@ class SklearnLearner(Learner):
         """Our linear models solve a path of penalties at once, and ridge regression a whole learning curve."""
         prefix, last = self.base.final.prefix, split_pipeline(self.model)[1]
         earlier = {name: value for name, value in self.changed_params.items() if not name.startswith(prefix)}
-        preprocessing = (self.base.expression, repr(earlier), repr(self.steps), repr(self.wrappers))
+        preprocessing = (self.base.expression, repr(earlier), repr(self.steps), repr((self.addition, self.wrappers)))
         solver = (preprocessing, type(last).__name__, repr(last.degree)) if is_plain_linear(last) else self.key
         return Sharing(preprocessing, solver, incremental=type(self.model) is LinearRegressor)
 
@@ -256,8 +262,64 @@ class SklearnLearner(Learner):
         """A step replaces any of its own class that was added before."""
         return replace(self, steps=(*(other for other in self.steps if type(other) is not type(step)), step))
 
+    def with_addition(self, addition: Addition) -> Self:
+        if not self._takes_features:
+            return self
+        return replace(self, addition=self.addition + addition if self.addition else addition)
+
+    def calibrated(self) -> Self | None:
+        if not self.traits.probabilities or self.base.several_labels or self.traits.pairwise or self.copies:
+            return None
+        in_order = self.base.dependent_rows is not None and self.base.dependent_rows.in_order
+        return self.wrapped(Wrapper(Calibrated, "calibrated", params={"cv": Folds(3, True)} if in_order else {}))
+
+    def blended(self, members: Sequence[Self], weights: Sequence[float], power: float) -> Self | None:
+        if self.base.several_labels or self.traits.pairwise or self.base.form.column_target:
+            return None
+        blend, imports, lines = (
+            BlendClassifier if self.traits.probabilities else BlendRegressor,
+            set[str](),
+            list[str](),
+        )
+        for member in sorted(members, key=lambda each: each.base.is_preset):  # the user's `model` is read first
+            lines += [*member._statements(imports), "members.append(model)" if lines else "members = [model]", ""]
+        pairs = sorted(zip(members, weights, strict=True), key=lambda pair: pair[0].base.is_preset)
+        params = {"weights": [weight for _, weight in pairs]} | ({} if power == 1 else {"power": power})
+        base = BaseModel(
+            "a blend",
+            blend([member.model for member, _ in pairs], [weight for _, weight in pairs], power),
+            f"{imported(blend, imports)}(members, {keywords(params, imports)})",
+            frozenset(imports),
+            preamble=tuple(lines),
+        )
+        return type(self)(replace(base, hidden_columns=self.base.hidden_columns, global_seed=self.base.global_seed))
+
     def wrapped(self, wrapper: Wrapper) -> Self:
         return self if wrapper in self.wrappers else replace(self, wrappers=(*self.wrappers, wrapper))
+
+    @property
+    def _takes_features(self) -> bool:
+        """A step that comes after the features would drop them or fail on them, so the last must be the model."""
+        base, last = self.base, split_pipeline(self.base.estimator)[1]
+        reached = not isinstance(base.final.parent, Pipeline) or last is base.final.estimator
+        plain = not (base.several_labels or base.encoding or base.form.pairwise)
+        return plain and reached and "add" in inspection.column_changes(base.final.estimator)
+
+    @property
+    def _wrappers(self) -> list[Wrapper]:
+        """From the inside out."""
+        added = [Wrapper(WithFeatures, str(self.addition), params=self.addition.arguments)] if self.addition else []
+        return [*self._for_stopping, *added, *self.wrappers]
+
+    def _statements(self, imports: set[str]) -> list[str]:
+        """Python that makes `model`. Adds the imports that it needs."""
+        imports |= self.base.imports
+        lines = [*self.base.preamble, f"model = {self.base.expression}"]
+        if params := {**self.changed_params, **self.base.seeds}:
+            lines.append(f"model.set_params({keywords(params, imports)})")
+        if self.steps:
+            lines += code_to_insert_steps(self.base.estimator, self.steps, imports)
+        return lines + [wrapper.code(imports) for wrapper in self._wrappers]
 
     @cached_property
     def _for_stopping(self) -> list[Wrapper]:
@@ -276,6 +338,10 @@ class SklearnLearner(Learner):
         model = copy_with(self.base.estimator, {**self.changed_params, **self.base.seeds})
         if self.steps:
             model = insert_steps(model, self.steps)
-        for wrapper in (*self._for_stopping, *self.wrappers, *outermost):
+        for wrapper in (*self._wrappers, *outermost):
             model = wrapper.around(model)
         return model
+
+
+def _in_words(name: str, value: object) -> str:
+    return f"{name.rpartition('__')[2]}={in_brief(value)}"

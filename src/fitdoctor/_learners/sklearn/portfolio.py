@@ -13,20 +13,19 @@ from fitdoctor._core.metrics import Metric
 from fitdoctor._core.types import Estimator
 from fitdoctor._learners.protocol import Learner, Problem
 from fitdoctor._learners.sklearn.base_model import BaseModel
-from fitdoctor._learners.sklearn.candidates import FEW_COLUMNS, KNOTS
+from fitdoctor._learners.sklearn.candidates import FEW_COLUMNS, KNOTS, MOST_MIXED_COLUMNS
 from fitdoctor._learners.sklearn.changes import Wrapper
 from fitdoctor._learners.sklearn.learner import SklearnLearner
 from fitdoctor._learners.sklearn.objectives import boosting_loss
 from fitdoctor.models.encoder import Encoder
-from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
 from fitdoctor.models.network import NeuralClassifier, NeuralRegressor
+from fitdoctor.models.presets import PRESETS
 from fitdoctor.models.ranks import AddRanks
 from fitdoctor.models.steps import AddTerms
 from fitdoctor.optim import ExponentialDecay
 
-KERNEL, NETWORK = "a kernel machine", "a neural network"
+BOOSTING, KERNEL, NETWORK = (PRESETS[name].description for name in ("boosting", "kernel", "network"))
 LAST_RATE = 0.03  # of a network's first learning rate
-MOST_MIXED_COLUMNS = 150  # a kernel that mixes more has too many weights to learn from small batches
 ROWS_PER_LEAF_ROW = 10_000  # leaves grow with the table, which bounds the size of a forest
 MANY_ROWS = 20_000  # from here on, large trees and large batches pay
 # For metrics that refuse predictions near or below 0: the target to fit, and a way back that stays in range.
@@ -73,8 +72,7 @@ def _for_rows_of(like: BaseModel | None, learner: SklearnLearner, seed: int) -> 
 
 
 def _kernels(problem: Problem) -> Iterator[SklearnLearner]:
-    model = KernelClassifier() if problem.classes else KernelRegressor()
-    plain = _encoded(KERNEL, problem, model, AddRanks())
+    plain = _preset("kernel", problem)
     for smooth, mixed in ((True, True), (False, False), (False, True), (True, False)):
         if not mixed or problem.inputs.width <= MOST_MIXED_COLUMNS:
             yield plain.with_final_params(smooth=smooth, mixed=mixed)

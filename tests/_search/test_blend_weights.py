@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from fitdoctor.tuning.blend_weights import best_mix
 
 ROWS = 20_000

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
+from fitdoctor._core.objectives import pinball
 from fitdoctor._core.types import FloatArray, IntArray
 
 MOST_MEMBERS = 8
@@ -21,17 +22,21 @@ class Mix:
     weights: FloatArray
 
 
-def best_mix(residuals: FloatArray, weights: FloatArray, absolute: bool, overtime: Callable[[IntArray], float]) -> Mix:
-    """The convex weights with the least squared or absolute error.
+def best_mix(
+    residuals: FloatArray, weights: FloatArray, quantile: float | None, overtime: Callable[[IntArray], float]
+) -> Mix:
+    """The convex weights with the least squared error, or the least pinball loss at a quantile.
 
-    `residuals` is models × rows × outputs. `overtime` gives the seconds by which some members would overrun.
+    `residuals` are predictions less targets: models × rows × outputs.
+    `overtime` gives the seconds by which some members would overrun.
     """
     gram, members = _gram(residuals, weights), np.arange(len(residuals))
-    if absolute:  # |r| = r² / |r|, with the divisor from the best model at first and then from the last mix
-        sizes = min(np.abs(residuals[:, :, 0]), key=lambda each: float(each @ weights))
+    if quantile is not None:  # |r| = r² / |r|, with the divisor from the best model at first and then the last mix
+        last = min(residuals[:, :, 0], key=lambda each: float(pinball(quantile).loss(0 * each, each) @ weights))
         for _ in range(REWEIGHTINGS):
-            gram = _gram(residuals, weights / np.maximum(sizes, 0.1 * sizes.mean() or 1.0))
-            sizes = np.abs(np.einsum("m,mr->r", _solved(gram, members).weights, residuals[:, :, 0]))
+            sides, sizes = np.where(last > 0, 1 - quantile, quantile), np.abs(last)
+            gram = _gram(residuals, weights * sides / np.maximum(sizes, 0.1 * sizes.mean() or 1.0))
+            last = np.einsum("m,mr->r", _solved(gram, members).weights, residuals[:, :, 0])
     mix = _solved(gram, members)
     while len(mix.members) > MOST_MEMBERS or mix.weights.min() < LEAST_WEIGHT:
         unused = np.flatnonzero(mix.weights == 0)

@@ -1,0 +1,157 @@
+"""What experts try once the settings are tuned: new features, the best changes together, calibration, a blend."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fitdoctor._core import remedies
+from fitdoctor._core.formatting import percent
+from fitdoctor._core.margins import MIN_GAIN
+from fitdoctor._core.measurements import Failure
+from fitdoctor._core.remedies import RemedyKind
+from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
+from fitdoctor._evaluation.evaluator import Evaluator
+from fitdoctor._evaluation.gains import relative_gain
+from fitdoctor._learners import Learner
+from fitdoctor._search.blends import Blender
+from fitdoctor._search.probabilities import recalibrated, scores_probabilities
+from fitdoctor._search.remedy_search import fidelities_of
+from fitdoctor._search.trials import Trial
+from fitdoctor.features import Addition
+
+WORTH_ADDING = 0.01  # of dev error, for one more feature, change or member
+LEAST_WEIGHT, MOST_MEMBERS = 0.1, 4  # of a blend, on the first folds; the others are not fitted on the rest
+
+
+class FurtherSearch:
+    """Goes on from the trials of a `RemedySearch`. Each of its own is fitted on the whole split."""
+
+    def __init__(self, evaluator: Evaluator, learner: Learner, user_model: Evaluation, trials: Sequence[Trial]) -> None:
+        self._evaluator, self._earlier = evaluator, trials
+        self._start = Trial(remedies.TOGETHER, learner, "", learner.code, user_model, user_model)
+        self.trials: list[Trial] = []
+        self.failures: list[tuple[RemedyKind, str, Failure]] = []
+        self.unreached: list[RemedyKind] = []
+
+    def run(self, additions: Sequence[Addition]) -> list[Trial]:
+        alone = self._each_alone([each for each in additions if each.kind != remedies.ADD_FEATURES])
+        alone |= self._features([each for each in additions if each.kind == remedies.ADD_FEATURES])
+        self.trials += filter(None, [self._calibrated(self._start, remedies.CALIBRATION)])
+        self._blend(self._together(alone))
+        return self.trials
+
+    def _each_alone(self, additions: Sequence[Addition]) -> dict[Addition, Trial]:
+        tried = {each: trial for each in additions if (trial := self._added(self._start, each, each.kind))}
+        self.trials += tried.values()
+        return tried
+
+    def _features(self, groups: Sequence[Addition]) -> dict[Addition, Trial]:
+        """Adds each group that gains. Where they help, each feature is then weighed on its own."""
+        kept, best, tried = self._forward(groups)
+        if best.ratio <= 1 - MIN_GAIN and any(len(group.features) > 1 for group, _ in kept):
+            singles = [replace(group, features=(each,)) for group, _ in kept for each in group.features]
+            one_by_one = self._forward(singles)
+            if one_by_one[1].ratio < best.ratio + WORTH_ADDING:
+                kept, best, _ = one_by_one
+        if not kept:
+            self.trials += sorted(tried, key=lambda trial: trial.ratio)[:1]
+            return {}
+        self.trials.append(best := replace(best, caveat=self._gains_in_turn([trial for _, trial in kept])))
+        return {sum((group for group, _ in kept[1:]), kept[0][0]): best}
+
+    def _forward(self, groups: Sequence[Addition]) -> tuple[list[tuple[Addition, Trial]], Trial, list[Trial]]:
+        """The groups that were kept, each with the trial that added it, then the last of those, then all trials."""
+        kept, best, tried = [], self._start, []
+        for group in groups:
+            if trial := self._added(best, group, group.kind):
+                tried.append(trial)
+                if trial.ratio < best.ratio - WORTH_ADDING:
+                    kept.append((group, best := trial))
+        return kept, best, tried
+
+    def _gains_in_turn(self, steps: Sequence[Trial]) -> str:
+        shares = []
+        for before, after in zip([self._start, *steps], steps, strict=False):
+            gain = relative_gain(after.changed, before.changed)
+            value, low, high = (percent(each * before.ratio, 1) for each in (gain.value, gain.low, gain.high))
+            shares.append(f"{value} ({low} to {high})")
+        return f"Added in that order, they gain {', '.join(shares[:-1])} and {shares[-1]}." if len(shares) > 1 else ""
+
+    def _together(self, alone: dict[Addition, Trial]) -> Trial:
+        """The best version of the user's model. It becomes a remedy of its own where it beats each of its parts."""
+        whole = [t for t in self._earlier if t.kind.keeps_family and t.changed.fidelity == self._evaluator.full]
+        tuned = min(whole, key=lambda trial: trial.ratio, default=self._start)
+        best = tuned if tuned.ratio < 1 - WORTH_ADDING else self._start
+        for addition, trial in sorted(alone.items(), key=lambda pair: pair[1].ratio):
+            if trial.ratio < 1 - WORTH_ADDING and (both := self._added(best, addition, remedies.TOGETHER)):
+                best = both if both.ratio < best.ratio - WORTH_ADDING / 2 else best
+        part = min([self._start, *whole, *self.trials], key=lambda trial: trial.ratio)
+        uncalibrated = min([best, *alone.values()], key=lambda trial: trial.ratio)
+        best = min(filter(None, [best, self._calibrated(uncalibrated, remedies.TOGETHER)]), key=lambda t: t.ratio)
+        if best.ratio < (1 - WORTH_ADDING) * part.ratio:
+            self.trials.append(best)
+        return uncalibrated
+
+    def _calibrated(self, start: Trial, kind: RemedyKind) -> Trial | None:
+        """It costs three fits, so it is tried only where correcting the dev outputs themselves would matter."""
+        if not scores_probabilities(self._evaluator.metric) or not (learner := start.learner.calibrated()):
+            return None
+        corrected = recalibrated(self._evaluator, start.changed)
+        promises = corrected is not None and corrected.error < (1 - MIN_GAIN) * start.changed.error
+        return self._trial(kind, learner) if promises else None
+
+    def _blend(self, own: Trial) -> None:
+        """Beside a simple model, a better family is the remedy, and a blend can wait."""
+        others = [trial.learner for trial in self._earlier if trial.kind.name == remedies.OTHER_FAMILY.name]
+        if not own.learner.traits.costly or own.changed.outputs is None or self._evaluator.metric.needs_model:
+            return
+        pool = self._evaluated([own.learner, *others], fidelities_of(self._evaluator)[0])
+        if len(pool) < 2:
+            return
+        mix, _ = Blender(self._evaluator, [evaluation for _, evaluation in pool]).choice()
+        heavy = [pool[k][0] for k in mix.members[mix.weights >= LEAST_WEIGHT][:MOST_MEMBERS]]
+        pool = self._evaluated(
+            [own.learner, *(each for each in heavy if each is not own.learner)], self._evaluator.full
+        )
+        if len(pool) < 2 or len(own.changed.dev.sums) < 2:
+            return
+        # Those that were fitted on every fold only now may be remedies by themselves.
+        kinds = {trial.learner.key: trial.kind for trial in self._earlier}
+        self.trials += [self._made(kinds[each.key], each, result) for each, result in pool[1:]]
+        blender = Blender(self._evaluator, [evaluation for _, evaluation in pool])
+        (mix, power), (blended, _) = blender.choice(), blender.cross_fitted()
+        members, weights = [pool[k][0] for k in mix.members], np.round(mix.weights, 2).tolist()
+        best_single = min(trial.changed.error for trial in (own, *self.trials))
+        if blended.error < (1 - WORTH_ADDING) * best_single and (blend := own.learner.blended(members, weights, power)):
+            names = (self._name(member, own) for member in members)
+            detail = ", ".join(f"{percent(weight, 1)} {name}" for name, weight in zip(names, weights, strict=True))
+            self.trials.append(replace(self._made(remedies.ENSEMBLE, blend, blended), detail=detail))
+
+    def _name(self, member: Learner, own: Trial) -> str:
+        return ("your model" if member is own.learner else member.name) + f" ({member.detail})" * bool(member.detail)
+
+    def _evaluated(self, learners: Sequence[Learner], fidelity: Fidelity) -> list[tuple[Learner, Evaluation]]:
+        """Those that have outputs."""
+        results = self._evaluator.evaluate([(each, fidelity) for each in learners])
+        self.unreached += [remedies.ENSEMBLE] * (None in results)
+        pairs = zip(learners, results, strict=True)
+        return [
+            (each, result) for each, result in pairs if isinstance(result, Evaluation) and result.outputs is not None
+        ]
+
+    def _added(self, start: Trial, addition: Addition, kind: RemedyKind) -> Trial | None:
+        return self._trial(kind, start.learner.with_addition(addition))
+
+    def _trial(self, kind: RemedyKind, learner: Learner) -> Trial | None:
+        (result,) = self._evaluator.evaluate([(learner, self._evaluator.full)])
+        if isinstance(result, Evaluation):
+            return self._made(kind, learner, result)
+        if result is None:
+            self.unreached.append(kind)
+        else:
+            self.failures.append((kind, learner.detail, result))
+        return None
+
+    def _made(self, kind: RemedyKind, learner: Learner, evaluation: Evaluation) -> Trial:
+        return Trial(kind, learner, learner.detail, learner.code, evaluation, self._start.user_model)
