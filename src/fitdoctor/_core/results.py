@@ -145,7 +145,8 @@ class Remedy(Struct, frozen=True, kw_only=True):
         return replace(self, estimator=None, settings=storable(self.settings))
 
     def __str__(self) -> str:
-        return " ".join(filter(None, [f"{self.title} ({self.status.replace('_', ' ')}).", self.detail, self.caveat]))
+        detail = self.detail + "." * bool(self.detail and self.caveat and not self.detail.endswith("."))
+        return " ".join(filter(None, [f"{self.title} ({self.status.replace('_', ' ')}).", detail, self.caveat]))
 
 
 def storable(value: Any) -> Any:

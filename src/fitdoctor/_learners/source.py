@@ -2,10 +2,12 @@
 
 import importlib
 import inspect
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
+LONGEST_LIST = 60  # characters; a longer list of objects has a line for each
 PUBLIC_MODULES = ("fitdoctor.steps", "fitdoctor.optim", "fitdoctor")
 
 
@@ -19,7 +21,10 @@ def literal(value: object, imports: set[str]) -> str:
     if inspect.isclass(value) or inspect.isroutine(value):
         return imported(value, imports)
     if type(value) is list:
-        return f"[{', '.join(literal(each, imports) for each in value)}]"
+        items = [literal(each, imports) for each in value]
+        if len(", ".join(items)) > LONGEST_LIST and any("(" in each for each in items):
+            return "[\n" + "".join(f"    {each},\n" for each in items) + "]"
+        return f"[{', '.join(items)}]"
     if type(value).__module__ == "builtins":
         return repr(value)
     name = imported(type(value), imports)
@@ -51,3 +56,12 @@ def imported(thing: Callable[..., object], imports: set[str]) -> str:
     if module not in ("builtins", "__main__"):
         imports.add(f"from {module} import {name}")
     return name
+
+
+def import_lines(imports: set[str]) -> list[str]:
+    """Sorted, with one line for each module."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for line in sorted(imports, key=lambda line: (line.startswith("from"), line)):
+        start, _, name = line.rpartition(" ") if line.startswith("from") else (line, "", "")
+        names[start].append(name)
+    return [f"{start} {', '.join(each)}".strip() for start, each in names.items()]

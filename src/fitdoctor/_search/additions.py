@@ -22,8 +22,10 @@ class Additions(NamedTuple):
     obstacle: str = ""  # why the columns were not searched
 
 
-def find_additions(data: Dataset, evaluator: Evaluator, learner: Learner, evaluation: Evaluation) -> Additions:
-    """`evaluation` is the learner's, with its outputs."""
+def find_additions(
+    data: Dataset, evaluator: Evaluator, learner: Learner, evaluation: Evaluation, learn_metric: bool = True
+) -> Additions:
+    """`evaluation` is the learner's, with its outputs. A kernel machine does what `learn_metric` would."""
     X, roles, runner = data.split.table.X, data.given.roles, evaluator.runner
     if not learner.traits.takes_features or evaluation.outputs is None:
         return Additions(
@@ -51,4 +53,4 @@ def find_additions(data: Dataset, evaluator: Evaluator, learner: Learner, evalua
         columns=[(column_names(X) or range(X.shape[1]))[place] for place in data.contents.plain],
         time=time,
     )
-    return Additions(found + [Addition(ADD_FEATURES, group, time) for group in find_features(residuals)])
+    return Additions(found + [Addition(ADD_FEATURES, group, time) for group in find_features(residuals, learn_metric)])

@@ -122,7 +122,7 @@ def not_worth_it(diagnosis: Diagnosis) -> list[Remedy]:
     if diagnosis.verdict == Verdict.INCONCLUSIVE:
         return [remedy for remedy in diagnosis.remedies if remedy.status == "hurts"]
     # What does nothing alone may still be part of the recommended change.
-    recommended = {change for step in next_steps(diagnosis) for change in step.detail.split(", ")}
+    recommended = {change for step in next_steps(diagnosis) for change in re.split("[,;] ", step.detail)}
     useless = [r for r in diagnosis.remedies if r.status in ("no_effect", "hurts") and r.detail not in recommended]
     advice = " ".join(step.title for step in next_steps(diagnosis) if step.kind == "several_settings").lower()
     useless = [remedy for remedy in useless if remedy.title.lower() not in advice]  # a shorter step of the same

@@ -269,8 +269,8 @@ def _margin_notes(curve: PrecisionRecallCurve, index: int, goal: Goal) -> Iterat
         now, bolder = getattr(curve, name)[[index, curve.choose(replace(goal, confidence=0.5))[0]]]
         if now < (1 - COSTLY_MARGIN) * bolder:
             yield (
-                f"Meeting the goal with {100 * goal.confidence:g}% confidence costs {name}: {figure(now)} here, against "
-                f"{figure(bolder)} at even odds. To take more risk, lower the confidence (--confidence, or confidence=)."
+                f"Meeting the goal with {100 * goal.confidence:g}% confidence costs {name}: {figure(now)}, against "
+                f"{figure(bolder)} at even odds. To risk more, lower the confidence (--confidence, or confidence=)."
             )
 
 

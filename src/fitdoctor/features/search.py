@@ -49,16 +49,17 @@ class Residuals:
     time: ColumnName | None = None
 
 
-def find_features(given: Residuals) -> list[tuple[Feature, ...]]:
+def find_features(given: Residuals, learn_metric: bool = True) -> list[tuple[Feature, ...]]:
     """Groups to try in turn: the best target mean, a few formulas, and another target mean.
 
     A target mean explains much of any residual, and may still be of no use as a column. So it hides no formula.
+    With `learn_metric`, a neighbourhood in a learnt metric is a candidate too.
     """
     with threadpool_limits(1), np.errstate(all="ignore"):  # so that sums come out the same on any number of cores
         search = _Search(given)
         if not search.can_confirm:
             return []
-        formulas, means = search.shortlists()
+        formulas, means = search.shortlists(learn_metric)
         formulas, means = copy(search).select(formulas, MOST_FORMULAS), search.select(means, MOST_TARGET_MEANS)
     means = [replace(each, metric=None) if isinstance(each, NeighbourMean) else each for each in means]
     return [tuple(group) for group in (means[:1], formulas, means[1:]) if group]
@@ -99,14 +100,14 @@ class _Search:
         self._blocks = blocks_of(dev, np.arange(len(dev)), BLOCKS)
         self.can_confirm = bool(names) and not self._chooses.all() and bool(self._residuals.any())
 
-    def shortlists(self) -> tuple[list[Feature], list[Feature]]:
+    def shortlists(self, learn_metric: bool) -> tuple[list[Feature], list[Feature]]:
         """Of the features that read no targets, and of those that do."""
         self._remove_what_needs_no_feature()
         field = list(candidates(self._known[0], self._coding, self._ranked, self._training_rows))
         formulas = self._halved([each for each in field if each.reads != "targets"], SHORTLIST)
         means = [each for each in field if each.reads == "targets" and self._may_read_targets]
         shortlist, rows = self._halved(means, SHORTLIST_OF_TARGET_MEANS), np.flatnonzero(self._chooses)
-        near = [each for each in shortlist if isinstance(each, NeighbourMean)]
+        near = [each for each in shortlist if isinstance(each, NeighbourMean) and learn_metric]
         if max(self._scores(near, rows[: 2 * FIRST_ROUND_ROWS]), default=0) >= LEAST_EXPLAINED:
             widest = [each for each in means if isinstance(each, NeighbourMean)][-1]
             shortlist.append(replace(widest, learnt=True).fitted(self._rows.take(rows)))

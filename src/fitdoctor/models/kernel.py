@@ -15,17 +15,26 @@ from fitdoctor.models.inputs import checked_weights
 
 MOST_ROWS = 8000  # the kernel matrix of more takes too long to factor, so a larger table is sampled
 PREDICTED_ROWS = 1000  # at a time, which bounds the memory
+ISOTROPIC_NOISE = 0.003  # as a share of the kernel's variance
 LEAST_SCORE = 0.02  # a score approximates a probability, but may fall under 0
 CALIBRATION_PENALTY = 0.05  # keeps the slopes finite where every row is classified right
 
 
 class KernelModel(BaseEstimator):
-    """`smooth` uses the Matérn 3/2 kernel, not the Laplace kernel. `mixed` learns a full metric, not a diagonal one."""
+    """`smooth` uses the Matérn 3/2 kernel, not the Laplace kernel. `mixed` learns a full metric, not a diagonal one.
 
-    def __init__(self, smooth: bool = False, mixed: bool = False, random_state: int | None = None) -> None:
+    `isotropic` learns no metric and expects little noise. That suits many columns of one kind, such as pixels.
+    """
+
+    isotropic = False  # a model file may lack it
+
+    def __init__(
+        self, smooth: bool = False, mixed: bool = False, random_state: int | None = None, isotropic: bool = False
+    ) -> None:
         self.smooth = smooth
         self.mixed = mixed
         self.random_state = random_state
+        self.isotropic = isotropic
 
     def _fit(
         self, X: FloatArray, targets: FloatArray, sample_weight: ArrayLike | None
@@ -38,7 +47,12 @@ class KernelModel(BaseEstimator):
         self.centre_, self.mean_ = X.mean(axis=0), np.average(targets, axis=0, weights=weights)
         spread = np.sqrt(np.mean((targets - self.mean_) ** 2)) or 1.0
         X, standard = X - self.centre_, (targets - self.mean_) / spread
-        self.metric_, self.noise_ = learn_metric(X, standard, weights, smooth=self.smooth, mixed=self.mixed, rng=rng)
+        if self.isotropic:
+            self.metric_, self.noise_ = np.eye(X.shape[1]) / (np.sqrt(X.var(axis=0).sum()) or 1.0), ISOTROPIC_NOISE
+        else:
+            self.metric_, self.noise_ = learn_metric(
+                X, standard, weights, smooth=self.smooth, mixed=self.mixed, rng=rng
+            )
         self.points_ = X @ self.metric_
         coefficients, predicted = solve(self.points_, standard, self.noise_ / weights, self.smooth)
         self.coefficients_ = spread * coefficients

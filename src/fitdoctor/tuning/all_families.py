@@ -18,7 +18,7 @@ from fitdoctor.tuning.greedy import improve
 from fitdoctor.tuning.leaderboard import Entry, Leaderboard, step_to
 
 UNBUDGETED_SECONDS = 60  # nominal seconds on one core, for a search that has no budget
-FOLDS_SHARE = 0.2  # of the budget, for one model of each family on all the folds used
+FOLDS_SHARE = 0.12  # of the budget, for one model of each family on all the folds used
 ROWS_SHARE = 0.25  # and for the same on a single fold; past it the search uses fewer rows
 LONGEST_FIT_SHARE = 0.15  # likewise, since one fit cannot be shared among cores
 FINAL_SHARE = 0.4  # what a blend's final fits should keep to
@@ -26,6 +26,7 @@ CUT, LEAST_SAVING, LEAST_ROWS = 1.5, 0.15, 500  # rows are cut by this factor, f
 SLOW = 4  # times the median family's cost; such a family waits until the others have had their turn
 OUTGROWN = 3  # times the rows that a kernel machine can take
 NEAR = 1.1  # times the leader's error; a family this close may yet win with other hyperparameters
+CURVED = 0.5  # the best error over the linear model's
 MOST_TUNED_FAMILIES = 3
 MOST_STRUCTURE_ROUNDS = 4
 BAGGED_WEIGHT = 0.15  # a member this heavy gets a twin with another seed
@@ -94,9 +95,11 @@ class AllFamiliesSearch:
     def _add_features(self, data: Dataset) -> None:
         """They are tried on boosting, which gains most by them. Its further models get those that helped."""
         board = self._board
-        if not (tried := self._tried(BOOSTING)):
+        if not (tried := self._tried(BOOSTING)) or (
+            BOOSTING not in self._promising() and data.split.table.time is None
+        ):
             return
-        board.search_features(data, best := tried[0])
+        board.search_features(data, best := tried[0], learn_metric=not self._tried(KERNEL))
         for addition in board.problem.additions:
             (changed,) = board.evaluate([best.learner.with_addition(addition)])
             if isinstance(changed, Entry) and changed.error < (1 - WORTH_ADDING) * best.error:
@@ -170,8 +173,10 @@ class AllFamiliesSearch:
 
     def _next_variants(self) -> list[Learner]:
         if promising := [self._untried[family][0] for family in self._promising() if self._untried[family]]:
-            just_compiled = not self._tried(NETWORK) and self._networks.done
-            return promising + self._untried[NETWORK][: int(just_compiled)]
+            # Where the target is curved and has little noise, a deep network may win though a small one lost.
+            curved = self._board.best.error < CURVED * self._board.steps[0].dev.value
+            due = self._networks.done and len(self._tried(NETWORK)) < 1 + curved
+            return list(dict.fromkeys(self._untried[NETWORK][: int(due)] + promising))
         return [learner for learner in self._available() if len(self._tried(learner.name)) < 2]
 
     def _blend_so_far(self) -> Choice:

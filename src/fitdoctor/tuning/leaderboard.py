@@ -73,11 +73,11 @@ class Leaderboard:
             self.leader = best
             self._final_seconds = max(self._final_seconds, self._capped_final_seconds([best.learner]))
 
-    def search_features(self, data: Dataset, entry: Entry) -> None:
+    def search_features(self, data: Dataset, entry: Entry, learn_metric: bool = True) -> None:
         """Among those that explain this model's errors. From now on they are candidates for every model."""
         if self._seconds_to_search > LEAST_SECONDS:
             self.runner.progress.stage("New features")
-            found = find_additions(data, self.evaluator, entry.learner, entry.evaluation).found
+            found = find_additions(data, self.evaluator, entry.learner, entry.evaluation, learn_metric).found
             self.problem = replace(self.problem, additions=found)
 
     def evaluate(self, learners: Sequence[Learner], *, required: bool = False) -> list[Entry | Failure | None]:

@@ -27,7 +27,7 @@ from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.hyperparameters import Family
 from fitdoctor._learners.sklearn.pretrained import CopyEncoding, Offer
 from fitdoctor._learners.sklearn.stopping import needs_held_out_rows
-from fitdoctor._learners.source import imported, in_brief, keywords
+from fitdoctor._learners.source import import_lines, imported, in_brief, keywords
 from fitdoctor._parallel.resources import Resources
 from fitdoctor.embeddings import DEFAULTS
 from fitdoctor.features import Addition
@@ -107,13 +107,15 @@ class SklearnLearner(Learner):
     def detail(self) -> str:
         params = [_in_words(name, value) for name, value in self.changed_params.items()]
         wrappers = [wrapper.summary for wrapper in self._wrappers]
-        return ", ".join(filter(None, [*map(describe_step, self.steps), *wrappers, self.base.swapped, *params]))
+        return ("; " if self.addition else ", ").join(
+            filter(None, [*map(describe_step, self.steps), *wrappers, self.base.swapped, *params])
+        )
 
     @cached_property
     def code(self) -> str:
         imports: set[str] = set()
         lines = self._statements(imports) + [wrapper.code(imports) for wrapper in self._for_user_data]
-        return "\n".join([*sorted(imports, key=lambda line: (line.startswith("from"), line)), "", *lines, ""])
+        return "\n".join([*import_lines(imports), "", *lines, ""])
 
     @property
     def estimator(self) -> Estimator:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from sklearn.base import TransformerMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MinMaxScaler
 
 from fitdoctor._core.metrics import Metric
 from fitdoctor._core.types import Estimator
@@ -17,6 +19,7 @@ from fitdoctor._learners.sklearn.candidates import FEW_COLUMNS, KNOTS, MOST_MIXE
 from fitdoctor._learners.sklearn.changes import Wrapper
 from fitdoctor._learners.sklearn.learner import SklearnLearner
 from fitdoctor._learners.sklearn.objectives import boosting_loss
+from fitdoctor.models import kernel
 from fitdoctor.models.encoder import Encoder
 from fitdoctor.models.network import NeuralClassifier, NeuralRegressor
 from fitdoctor.models.presets import PRESETS
@@ -27,6 +30,7 @@ from fitdoctor.optim import ExponentialDecay
 BOOSTING, KERNEL, NETWORK = (PRESETS[name].description for name in ("boosting", "kernel", "network"))
 LAST_RATE = 0.03  # of a network's first learning rate
 ROWS_PER_LEAF_ROW = 10_000  # leaves grow with the table, which bounds the size of a forest
+LEAST_PATTERN_COLUMNS = 12
 MANY_ROWS = 20_000  # from here on, large trees and large batches pay
 # For metrics that refuse predictions near or below 0: the target to fit, and a way back that stays in range.
 LOG_1P = ("log target", np.log1p, np.expm1)  # least squares on it minimises the squared log error
@@ -45,10 +49,11 @@ def portfolio(
         _networks(problem),
         _forests(problem, all_rows),
         _curved(problem),
+        _isotropic_kernels(problem),
     )
     return {
         learners[0].name: [suited_to(metric, _for_rows_of(like, each, problem.seed)) for each in learners]
-        for learners in map(list, families)
+        for learners in filter(None, map(list, families))
     }
 
 
@@ -76,6 +81,13 @@ def _kernels(problem: Problem) -> Iterator[SklearnLearner]:
     for smooth, mixed in ((True, True), (False, False), (False, True), (True, False)):
         if not mixed or problem.inputs.width <= MOST_MIXED_COLUMNS:
             yield plain.with_final_params(smooth=smooth, mixed=mixed)
+
+
+def _isotropic_kernels(problem: Problem) -> Iterator[SklearnLearner]:
+    """Where classes are patterns over many columns, a learnt metric overfits."""
+    if problem.classes and problem.inputs.width >= LEAST_PATTERN_COLUMNS and problem.rows <= kernel.MOST_ROWS:
+        model = kernel.KernelClassifier(smooth=True, isotropic=True)
+        yield _encoded("an isotropic kernel machine", problem, model, MinMaxScaler())
 
 
 def _boosters(problem: Problem, loss: dict[str, object]) -> Iterator[SklearnLearner]:
@@ -113,9 +125,9 @@ def _networks(problem: Problem) -> Iterator[SklearnLearner]:
         )
 
     yield scheduled(8, (128, 64), 25, l2=5.0, dropout=0.2)
+    yield scheduled(0, (192, 128, 64), 70, l2=0.1, dropout=0.05)
     yield scheduled(1, (128, 128), 40, l2=1.5, dropout=0.1)
     yield scheduled(4, (64, 32), 12, l2=20.0, dropout=0.3)
-    yield scheduled(4, (192, 128, 64), 60, l2=0.5, dropout=0.1)
     yield _encoded(NETWORK, problem, model, AddRanks())
 
 
@@ -135,7 +147,11 @@ def _preset(name: str, problem: Problem, **params: object) -> SklearnLearner:
     return SklearnLearner(BaseModel.of_preset(name, problem.task, **params).seeded(problem.seed))
 
 
-def _encoded(name: str, problem: Problem, model: Estimator, *ranks: AddRanks) -> SklearnLearner:
-    steps = [("encode", Encoder(problem.task, dense=True)), *(("ranks", each) for each in ranks), ("model", model)]
+def _encoded(name: str, problem: Problem, model: Estimator, *scaling: TransformerMixin) -> SklearnLearner:
+    steps = [
+        ("encode", Encoder(problem.task, dense=True)),
+        *(("ranks" if isinstance(each, AddRanks) else "scale", each) for each in scaling),
+        ("model", model),
+    ]
     # Tuning shows no code, so the expression only has to tell pipelines apart.
     return SklearnLearner(BaseModel(name, Pipeline(steps), repr(steps)).seeded(problem.seed))
