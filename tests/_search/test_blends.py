@@ -5,7 +5,7 @@ from fitdoctor._core.measurements import Inputs
 from fitdoctor._data.dataset import UserData
 from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.experiment import Options, set_up
-from fitdoctor.tuning.blends import Blender
+from fitdoctor.tuning.blends import best_blend
 from fitdoctor.tuning.leaderboard import Leaderboard
 
 
@@ -20,7 +20,7 @@ def test_choosing_among_useless_models_earns_no_credit():
         board = Leaderboard(experiment.evaluator, experiment.problem(Inputs(5), unconverged=False), [50])
         trees = [experiment.learner.with_params({"random_state": k}) for k in range(6)]
         errors = [entry.error for entry in board.evaluate(trees)]
-        blended, single = Blender(board, np.inf).cross_fitted()
+        blended, single = best_blend(board, np.inf)[1].cross_fitted()
         leads.append([1 - error / np.mean(errors) for error in (min(errors), single.dev.value, blended.dev.value)])
     lucky, honest, averaging = np.mean(leads, axis=0)
     assert honest < 0.75 * lucky

@@ -7,6 +7,7 @@ from scipy import sparse
 from fitdoctor._core.remedies import ADD_FEATURES
 from fitdoctor._data.dataset import Dataset
 from fitdoctor._data.frames import column_names
+from fitdoctor._data.splits import outside_commonest
 from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._learners import Learner
@@ -14,6 +15,7 @@ from fitdoctor.features import Addition, Past, Residuals, find_features
 
 MOST_COLUMNS = 1000  # more are pixels or counts, of which no pair has a meaning
 LEAST_DEV_ROWS = 150  # on fewer, no feature could be chosen and then confirmed
+LEAST_RARE_ROWS = 60  # and where fewer decide the error, the luck of the choice would pass for a gain
 LEAST_SECONDS = 3.0  # of a budget: the search takes about one, and is of no use without refits
 
 
@@ -25,7 +27,10 @@ class Additions(NamedTuple):
 def find_additions(
     data: Dataset, evaluator: Evaluator, learner: Learner, evaluation: Evaluation, learn_metric: bool = True
 ) -> Additions:
-    """`evaluation` is the learner's, with its outputs. A kernel machine does what `learn_metric` would."""
+    """`evaluation` is the learner's, with its outputs.
+
+    A learnt metric is worth its time only beside a costly model, and only where no kernel machine does the same.
+    """
     X, roles, runner = data.split.table.X, data.given.roles, evaluator.runner
     if not learner.traits.takes_features or evaluation.outputs is None:
         return Additions(
@@ -44,6 +49,8 @@ def find_additions(
     found = past.additions(time, series) if past and time is not None else []
     if len(evaluation.outputs) < LEAST_DEV_ROWS:
         return Additions(found, f"that takes {LEAST_DEV_ROWS} dev rows")
+    if outside_commonest(evaluator.dev_y, data.task) * len(evaluation.outputs) < LEAST_RARE_ROWS:
+        return Additions(found, f"that takes {LEAST_RARE_ROWS} dev rows outside the commonest class")
     residuals = Residuals(
         split=data.split,
         folds=folds,
@@ -53,4 +60,10 @@ def find_additions(
         columns=[(column_names(X) or range(X.shape[1]))[place] for place in data.contents.plain],
         time=time,
     )
-    return Additions(found + [Addition(ADD_FEATURES, group, time) for group in find_features(residuals, learn_metric)])
+    return Additions(
+        found
+        + [
+            Addition(ADD_FEATURES, group, time)
+            for group in find_features(residuals, learn_metric and learner.traits.costly)
+        ]
+    )

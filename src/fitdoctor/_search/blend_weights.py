@@ -13,7 +13,7 @@ MOST_MEMBERS = 8
 LEAST_WEIGHT = 0.04  # a lighter member adds only time
 SHRINK_ROWS = 8  # pulls weights toward equal, as if by this many rows on which the members' errors were unrelated
 MOST_LOST_TO_SAVE_TIME = 0.01  # of the error; for more, it is better to keep the member and train on fewer rows
-REWEIGHTINGS = 4
+REWEIGHTINGS = 8
 
 
 @dataclass(frozen=True)

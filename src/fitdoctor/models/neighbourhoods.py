@@ -1,6 +1,7 @@
 """The mean target of a row's neighbourhood as a feature."""
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
@@ -14,6 +15,7 @@ NEIGHBOURS = {False: 12, True: 30}  # by whether the metric is learnt; kriging i
 SOFT_LIMIT = 3.0  # standard deviations; past it a value grows as its logarithm, so that no outlier sets the distances
 MOST_TREE_COLUMNS = 5  # with more, comparing all pairs is quicker than a k-d tree
 LEAST_NOISE = 1e-3  # keeps the weights finite where neighbours are copies of one row
+METRIC_ROWS = 8000  # enough to learn it from
 CHUNK_ROWS = 2000  # at a time, which bounds the memory
 
 
@@ -47,13 +49,13 @@ class NeighbourMean(Feature):
     def fitted(self, rows: Columns) -> Feature:
         if not self.learnt:
             return self
-        points, targets = self._standardised(rows, rows), rows.targets - rows.targets.mean(axis=0)
-        targets, rng = targets / (targets.std() or 1.0), np.random.default_rng(0)
-        metric, noise = learn_metric(points, targets, np.ones(len(rows)), smooth=False, mixed=True, rng=rng)
+        sample = slice(None, None, 1 + len(rows) // METRIC_ROWS)
+        points, targets = self._standardised(rows, rows)[0][sample], rows.targets[sample]
+        metric, noise = _learnt_metric(points.tobytes(), targets.tobytes(), len(points))
         return replace(self, metric=metric, noise=max(noise, LEAST_NOISE))
 
     def values(self, rows: Columns, known: Columns) -> FloatArray:
-        own, theirs = self._standardised(rows, known), self._standardised(known, known)
+        own, theirs = self._standardised(rows, known)
         if self.metric is not None:
             own, theirs = own @ self.metric, theirs @ self.metric
         algorithm = "kd_tree" if len(self.columns) <= MOST_TREE_COLUMNS else "brute"
@@ -65,11 +67,13 @@ class NeighbourMean(Feature):
             means.append(np.einsum("rn,rno->ro", weights, known.targets[nearest]))
         return np.vstack(means)
 
-    def _standardised(self, rows: Columns, known: Columns) -> FloatArray:
-        own, theirs = (np.column_stack([each[name] for name in self.columns]) for each in (rows, known))
-        filled = np.ma.masked_invalid(theirs)
-        centre, spread = filled.mean(axis=0).filled(0), filled.std(axis=0).filled(0)
-        return SOFT_LIMIT * np.arcsinh(np.nan_to_num((own - centre) / np.where(spread, spread, 1)) / SOFT_LIMIT)
+    def _standardised(self, rows: Columns, known: Columns) -> list[FloatArray]:
+        """Both, by the known rows. A missing value is the mean."""
+        both = [np.column_stack([each[name] for name in self.columns]) for each in (rows, known)]
+        counts = np.maximum(np.sum(~np.isnan(both[1]), axis=0), 1)
+        centre = np.nansum(both[1], axis=0) / counts
+        limit = SOFT_LIMIT * np.sqrt(np.nansum((both[1] - centre) ** 2, axis=0) / counts)
+        return [SOFT_LIMIT * np.arcsinh(np.nan_to_num((each - centre) / np.where(limit, limit, 1))) for each in both]
 
     def _kriging(self, distances: FloatArray, neighbours: FloatArray) -> FloatArray:
         """The weights of a Gaussian process on each row's neighbours alone. What they lack of 1 is shared evenly."""
@@ -81,6 +85,14 @@ class NeighbourMean(Feature):
 
     def __str__(self) -> str:
         return f"the mean target of the nearest rows by {'a learnt mix of ' * self.learnt}{all_named(self.columns)}"
+
+
+@lru_cache(maxsize=8)
+def _learnt_metric(points: bytes, targets: bytes, rows: int) -> tuple[FloatArray, float]:
+    """Remembered, since a search fits several models with the same feature on the same rows."""
+    X, y = (np.frombuffer(each).reshape(rows, -1) for each in (points, targets))
+    y = y - y.mean(axis=0)
+    return learn_metric(X, y / (y.std() or 1.0), np.ones(rows), smooth=False, mixed=True, rng=np.random.default_rng(0))
 
 
 def _by_distance(distances: FloatArray) -> FloatArray:
