@@ -9,6 +9,11 @@ from ._core.results import Verdict as Verdict
 from ._core.training import DivergedError as DivergedError
 from ._io.folders import read_images as read_images
 from ._io.reading import read_table as read_table
+from .comparison.api import compare as compare
+from .comparison.api import load_comparison as load_comparison
+from .comparison.diagnoses import DiagnosisComparison as DiagnosisComparison
+from .comparison.diagnoses import compare_diagnoses as compare_diagnoses
+from .comparison.result import Comparison as Comparison
 from .diagnosis.api import diagnose as diagnose
 from .diagnosis.curves import learning_curve as learning_curve
 from .diagnosis.curves import validation_curve as validation_curve
@@ -20,6 +25,8 @@ from .errors.api import analyze_errors as analyze_errors
 from .errors.result import ErrorAnalysis as ErrorAnalysis
 from .errors.result import load_errors as load_errors
 from .forecast.extrapolation import extrapolate as extrapolate
+from .labeling.api import label_next as label_next
+from .labeling.result import LabelBatch as LabelBatch
 from .logs.triage import triage as triage
 from .models._engine.gradient_check import check_gradient as check_gradient
 from .models.linear import LinearClassifier as LinearClassifier

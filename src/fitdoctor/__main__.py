@@ -10,8 +10,10 @@ import typer
 
 import fitdoctor
 from fitdoctor._core.exceptions import InputError, Interrupted, printable
+from fitdoctor.comparison.command import compare
 from fitdoctor.diagnosis.commands import demo, diagnose, report
 from fitdoctor.errors.command import errors
+from fitdoctor.labeling.command import label_next
 from fitdoctor.logs.commands import curve, triage
 from fitdoctor.tuning.commands import predict, tune
 
@@ -71,7 +73,7 @@ def _complain(message: str) -> None:
     print(f"fitdoctor: {printable(message)}", file=sys.stderr)
 
 
-for command in (demo, diagnose, tune, predict, errors, triage, curve, report):
+for command in (demo, diagnose, tune, predict, errors, label_next, compare, triage, curve, report):
     app.command()(_interruptible(command))
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from msgspec.structs import replace
+from typer import Context
 
 from fitdoctor._cli import media
 from fitdoctor._cli.options import TrainingFlags
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from fitdoctor._learners import NamedModel
 
 LITERALS = {"true": True, "false": False, "none": None}
+
+Rows = tuple[pd.DataFrame, pd.Series | pd.DataFrame]  # X and y
 
 
 def with_notes_said(table: FileTable) -> FileTable:
@@ -46,23 +49,23 @@ class TrainingFile:
         self._unneeded = [*drop, *filter(None, [flags.group, flags.series])]
         self._sets = _sets_of(flags)
         table = with_notes_said(self._read(path := self._sets["train"]))
-        self._targets = matching_columns(flags.target or [media.LABEL], table)
+        self.targets = matching_columns(flags.target or [media.LABEL], table)
         self._drop = [table.column(name) for name in drop]
         roles = {"groups": flags.group, "time": flags.time, "series": flags.series, "sample_weight": flags.weight}
         self._roles = {role: table.column(name) for role, name in roles.items() if name is not None}
-        if both := [name for name in self._targets if name in (*self._roles.values(), *self._drop)]:
+        if both := [name for name in self.targets if name in (*self._roles.values(), *self._drop)]:
             raise InputError(f"Column {both[0]!r} is the target, so it can have no other role.")
         if both := [name for name in self._roles.values() if name in self._drop]:
             raise InputError(f"Column {both[0]!r} is both dropped and given a role. Choose one.")
-        taken = (*self._targets, *self._drop, *self._roles.values())
-        self._features = [name for name in table.frame if name not in taken]
+        taken = (*self.targets, *self._drop, *self._roles.values())
+        self.features = [name for name in table.frame if name not in taken]
         if not path.is_dir():
-            images, notes = media.image_columns(table, path, self._features)
-            if notes and len(self._features) == 1:
+            images, notes = media.image_columns(table, path, self.features)
+            if notes and len(self.features) == 1:
                 raise InputError(f"{notes[0]} Correct the paths.")
             say_of(table, [f"{note} It is taken as text." for note in notes])
             table = _with_images(table, path, images)
-        self.conventions = replace(table.conventions, target=self._targets[0], more_targets=tuple(self._targets[1:]))
+        self.conventions = replace(table.conventions, target=self.targets[0], more_targets=tuple(self.targets[1:]))
         self._X, self._y = self._split(table)
 
     def model(self, name: str | None, default: str | None) -> "NamedModel | None":
@@ -89,6 +92,7 @@ class TrainingFile:
         alike = {name: getattr(flags, name) for name in ("task", "metric", "reference", "budget", "seed", "cache")}
         alike |= {"max_fits": flags.max_fits, "search": dict(map(_values_to_try, flags.search or ())) or None}
         held_out = {"dev": self._read_alike(self._sets.get("dev")), "test": self._read_alike(self._sets.get("test"))}
+        held_out["add"] = self._read_added(flags.add) if flags.add else None
         return {"X": self._X, "y": self._y, "n_jobs": flags.jobs, **held_out, **self._roles, **alike}
 
     def _read(self, path: Path) -> FileTable:
@@ -104,18 +108,42 @@ class TrainingFile:
             raise InputError(f"Name the column to predict with --target. {table.name} has {listed(table.frame)}.")
         return table
 
-    def _read_alike(self, path: Path | None) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame] | None:
-        if path is None:
-            return None
-        if path.is_dir():
-            table = media.held_out_folder(path, self._options.encoding, self.conventions, self._features)
-            return self._split(with_notes_said(table))
-        table = with_notes_said(read_file(path, self._options, like=self.conventions, unneeded=self._unneeded))
-        return self._split(_with_images(table, path, [table.column(name) for name in self.conventions.images]))
+    @property
+    def columns(self) -> list[str]:
+        """The features and the columns with a role, but not the weights, which further rows may lack."""
+        return [name for name in self._X if name != self._roles.get("sample_weight")]
 
-    def _split(self, table: FileTable) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame]:
-        y = one_or_several(table.frame, [table.column(name) for name in self._targets])
-        return table.frame.drop(columns=[*self._targets, *self._drop], errors="ignore"), y
+    def _read_alike(self, path: Path | None) -> Rows | None:
+        return None if path is None else self._split(self._table_alike(path))
+
+    def _read_added(self, paths: Sequence[Path]) -> Rows:
+        """A sheet also holds the pool's other columns and the reasons, which are left out."""
+        frames = []
+        for path in paths:
+            table = self._table_alike(path, needed=[*self._X, *self.targets])
+            wanted = [name for name in self._X if name in self.columns or name in table.frame]
+            frames.append(table.frame[[table.column(name) for name in (*wanted, *self.targets)]])
+            if frames[-1][self.targets].isna().any(axis=1).all():
+                raise InputError(
+                    f"No row of {table.name} has its {listed(self.targets)} filled in. Fill some in first."
+                )
+        return self._split(FileTable(pd.concat(frames, ignore_index=True), "", [], self.conventions))
+
+    def _table_alike(self, path: Path, needed: Sequence[str] | None = None) -> FileTable:
+        if path.is_dir():
+            return with_notes_said(media.held_out_folder(path, self._options.encoding, self.conventions, self.features))
+        table = read_file(path, self._options, like=self.conventions, needed=needed, unneeded=self._unneeded)
+        return _with_images(with_notes_said(table), path, [table.column(name) for name in self.conventions.images])
+
+    def _split(self, table: FileTable) -> Rows:
+        y = one_or_several(table.frame, [table.column(name) for name in self.targets])
+        return table.frame.drop(columns=[*self.targets, *self._drop], errors="ignore"), y
+
+
+def model_named(context: Context, name: str) -> str | None:
+    """None where --model was left at its default, which images and --function override."""
+    source = context.get_parameter_source("model")
+    return None if source and source.name == "DEFAULT" else name
 
 
 def matching_columns(names: Iterable[str], table: FileTable) -> list[str]:

@@ -32,6 +32,9 @@ Model = Annotated[
 Task = Annotated[
     str | None, Option(metavar="T", help="regression or classification, where the target could be either.")
 ]
+Metric = Annotated[
+    str | None, Option(metavar="M", help="A metric such as mae or log_loss, or a scikit-learn scorer's name.")
+]
 Weight = Annotated[str | None, Option(metavar="COL", help="The weight of each row.")]
 Drop = Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out; repeatable.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use; all by default.")]
@@ -47,7 +50,7 @@ FailOn = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingFlags:
+class ModelFlags:
     """Of the commands that fit models."""
 
     data: Data
@@ -61,12 +64,13 @@ class TrainingFlags:
     function: Annotated[
         str | None, Option(metavar="module:name", help="Your own training function, in place of --model.")
     ] = None
-    metric: Annotated[
-        str | None, Option(metavar="M", help="A metric such as mae or log_loss, or a scikit-learn scorer's name.")
-    ] = None
+    metric: Metric = None
     task: Task = None
     dev: Annotated[Path | None, Option(metavar="DATA", help="Your own dev (validation) set.")] = None
-    test: Annotated[Path | None, Option(metavar="DATA", help="Your own test set.")] = None
+    add: Annotated[
+        list[Path] | None,
+        Option(metavar="SHEET", help="Further rows for training only, such as a sheet of label-next; repeatable."),
+    ] = None
     group: Annotated[
         str | None, Option(metavar="COL", help="Rows with the same value stay on one side of a split.")
     ] = None
@@ -78,20 +82,27 @@ class TrainingFlags:
     ] = None
     weight: Weight = None
     drop: Drop = None
+    jobs: Jobs = None
+    seed: Annotated[int, Option(metavar="N", help="Seeds the split and the models.")] = 0
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A hyperparameter of the model; repeatable.")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingFlags(ModelFlags):
+    """Of those that also search for a better model."""
+
+    test: Annotated[Path | None, Option(metavar="DATA", help="Your own test set.")] = None
     reference: Annotated[float | None, Option(metavar="E", help="The best possible error, where you know it.")] = None
     budget: Annotated[float | None, Option(metavar="S", help="Seconds for the fits.")] = None
     max_fits: Annotated[
         float | None, Option(metavar="N", help="Train no more than this many times all rows; 12 for --function.")
     ] = None
-    jobs: Jobs = None
-    seed: Annotated[int, Option(metavar="N", help="Seeds the split and the models.")] = 0
     cache: Annotated[
         Path | None, Option(metavar="DIR", help="Keep finished fits here, so that a stopped run resumes.")
     ] = None
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Send the fits to this Dask scheduler.")] = None
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A hyperparameter of the model; repeatable.")
-    ] = None
     search: Annotated[
         list[str] | None,
         Option(metavar="NAME=A,B,C", help="Values to try for a setting, the simplest model's first; repeatable."),
@@ -99,7 +110,7 @@ class TrainingFlags:
 
     @property
     def files(self) -> tuple[Path | None, ...]:
-        return self.data, self.dev, self.test
+        return self.data, self.dev, self.test, *(self.add or ())
 
 
 @dataclass(frozen=True, kw_only=True)

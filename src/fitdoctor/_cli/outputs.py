@@ -63,7 +63,7 @@ class Outputs:
         if matched := [name for name in self._conditions if name in present]:
             say(f"fitdoctor: --fail-on matched {', '.join(matched)}")
             raise typer.Exit(FAIL_ON_MATCHED)
-        if Verdict.INCONCLUSIVE in present and (unsure := [name for name in self._conditions if name in [*Verdict]]):
+        if Verdict.INCONCLUSIVE in present and (unsure := [name for name in self._conditions if name not in [*Code]]):
             say(
                 f"fitdoctor: the verdict is inconclusive, so {', '.join(unsure)} is not ruled out. "
                 "To fail then too, add inconclusive to --fail-on."

@@ -31,3 +31,11 @@ def percent(part: float, whole: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def share_with_interval(part: Estimate, whole: float) -> str:
+    return f"{percent(part.value, whole)} ({percent(part.low, whole)} to {percent(part.high, whole)})"
+
+
+def amount(money: float) -> str:
+    return f"{money:,.0f}" if money >= 100 else f"{money:.2f}"

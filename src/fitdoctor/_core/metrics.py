@@ -43,12 +43,14 @@ class RowMetric(Metric):
     scorer: str | None = None  # scikit-learn's name for it, which users may pass instead
 
     def losses(self, y: Array, predictions: Predictions, weights: FloatArray | None, blocks: IntArray) -> Losses:
-        if y.ndim == 2:
-            by_row = np.mean([self.loss(column, predictions.of_label(k)) for k, column in enumerate(y.T)], axis=0)
-        else:
-            by_row = self.loss(y, predictions)
+        by_row = self.by_row(y, predictions)
         sums = np.bincount(blocks, by_row if weights is None else by_row * weights)
         return Losses(sums.astype(float), np.bincount(blocks, weights).astype(float), self.root)
+
+    def by_row(self, y: Array, predictions: Predictions) -> FloatArray:
+        if y.ndim == 1:
+            return self.loss(y, predictions)
+        return np.mean([self.loss(column, predictions.of_label(k)) for k, column in enumerate(y.T)], axis=0)
 
 
 def residuals(y: Array, predictions: Predictions) -> FloatArray:

@@ -28,13 +28,14 @@ class UserData:
     roles: Roles
     dev: Pair | None = None
     test: Pair | None = None
+    add: Pair | None = None
 
     def alignment_notes(self) -> Iterator[str]:
         """Call it once the arguments have been checked."""
         roles = {"groups": self.roles.groups, "time": self.roles.time, "sample_weight": self.roles.weights}
         roles["series"] = self.roles.series
         yield from index_order_notes({"X": self.X, "y": self.y, **roles})
-        for part, pair in (("dev", self.dev), ("test", self.test)):
+        for part, pair in (("dev", self.dev), ("test", self.test), ("add", self.add)):
             yield from index_order_notes({f"The {part} set's X": pair[0], "its y": pair[1]} if pair else {})
 
 

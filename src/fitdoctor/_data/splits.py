@@ -39,6 +39,7 @@ class Split:
     test: IntArray  # no choice may depend on these
     description: str
     notes: tuple[str, ...] = ()
+    added: int = 0  # the table's last rows, which are only ever trained on
 
     @property
     def has_user_dev(self) -> bool:

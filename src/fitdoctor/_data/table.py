@@ -126,7 +126,7 @@ def checked_table(
         target.to_numpy(),
         weights=checked_weights(_role(roles.weights, "sample_weight", X)),
         groups=_groups(_role(roles.groups, "groups", X)),
-        time=_time(time := _role(roles.time, "time", X)),
+        time=time_ranks(time := _role(roles.time, "time", X)),
         timeline=_timeline(time, _role(roles.series, "series", X)),
         positions=np.arange(count),
         given=given,
@@ -286,7 +286,7 @@ def _groups(column: pd.Series | None) -> IntArray | None:
     return None if column is None else pd.factorize(column)[0]
 
 
-def _time(column: pd.Series | None) -> IntArray | None:
+def time_ranks(column: pd.Series | None) -> IntArray | None:
     if column is None:
         return None
     column = exact_numbers_as_floats(column)

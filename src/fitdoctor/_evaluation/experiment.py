@@ -16,6 +16,7 @@ from fitdoctor._core.formatting import counted
 from fitdoctor._core.measurements import Inputs
 from fitdoctor._core.metrics import Metric
 from fitdoctor._core.types import Label, StrPath, Task, TrainingFunction
+from fitdoctor._data.added_rows import with_added_rows
 from fitdoctor._data.columns import count_text_columns, numbers_held_as_text
 from fitdoctor._data.dataset import Dataset, UserData
 from fitdoctor._data.degradation import training_images
@@ -163,6 +164,9 @@ def set_up(given: UserData, model: Model | TrainingFunction, options: Options) -
         check_scorable(metric, split)
     if options.train_dev:
         split = with_train_dev(split, task, seed)
+    if given.add is not None and learner.traits.pairwise:
+        raise InputError("Rows cannot be added to a precomputed kernel, which has a column for each training row.")
+    split = with_added_rows(split, given, task, seed)
 
     notes += [*learner.notes, *given.alignment_notes(), *numbers_held_as_text(table.X), *why, *metric_notes]
     notes += [*split.notes, *one_hot_notes(table.y), *list_notes(table.y)]

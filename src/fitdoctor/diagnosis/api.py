@@ -49,6 +49,7 @@ def diagnose(
     metric: str | Scorer | None = None,
     dev: Pair | None = None,
     test: Pair | None = None,
+    add: Pair | None = None,
     groups: ColumnName | ArrayLike | None = None,
     time: ColumnName | ArrayLike | None = None,
     series: ColumnName | ArrayLike | None = None,
@@ -81,6 +82,8 @@ def diagnose(
         or the loss that the model is trained for, such as "pinball_0.9" or "poisson_deviance".
     dev, test : (X, y), optional
         Your own validation and test sets. By default they are split off. Test rows are never scored.
+    add : (X, y), optional
+        Further training rows that never go into dev or test, such as those that `label_next` chose.
     groups, time, sample_weight : array-like or the name of a column of X, optional
         A group stays on one side of every split. With time, dev comes after train and test after dev.
     series : array-like or the name of a column of X, optional
@@ -123,7 +126,7 @@ def diagnose(
     call = as_python("diagnose", locals() | {"model": None if model is DEFAULT_MODEL else model})
     options = Options(task=task, metric=metric, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache, train_dev=True)
     options = replace(options, max_fits=max_fits, search=search)
-    experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight, series), dev, test), model, options)
+    experiment = set_up(UserData(X, y, Roles(groups, time, sample_weight, series), dev, test, add), model, options)
     with experiment.running():
         return _apply_method(experiment, reference, call)
 

@@ -12,6 +12,7 @@ import fitdoctor
 from fitdoctor._cli import options
 from fitdoctor._core.exceptions import Interrupted
 from fitdoctor._io.file_options import FileOptions
+from fitdoctor.diagnosis.questions import Questions
 
 if TYPE_CHECKING:
     from fitdoctor._cli.outputs import Outputs
@@ -24,6 +25,7 @@ def diagnose(
     training: options.TrainingFlags,
     model: options.Model = "linear",
     *,
+    questions: Questions,
     output: options.OutputFlags,
     fail_on: options.FailOn = None,
     reading: FileOptions,
@@ -39,18 +41,18 @@ def diagnose(
       fitdoctor diagnose churn.csv --target left --fail-on target_leak,high_variance
       fitdoctor diagnose web_photos --dev phone_photos
     """
-    from fitdoctor._cli.inputs import TrainingFile
+    from fitdoctor._cli.inputs import TrainingFile, model_named
     from fitdoctor._cli.outputs import Outputs
     from fitdoctor._parallel.cluster import on_cluster
 
     outputs = Outputs(output.report, output.json, fail_on or ())
     outputs.check(*training.files)
+    questions.figures()
     file = TrainingFile(training, reading)
-    source = context.get_parameter_source("model")
-    named = file.model(None if source and source.name == "DEFAULT" else model, default=model)
+    named = file.model(model_named(context, model), default=model)
     run = partial(fitdoctor.diagnose, model=named, **file.arguments())
     with on_cluster(training.scheduler):
-        _run_and_write(run, outputs, output.verbose)
+        _run_and_write(lambda: questions.answered(run()), outputs, output.verbose)
 
 
 @options.grouped

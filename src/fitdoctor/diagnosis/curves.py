@@ -80,7 +80,7 @@ def learning_curve(
     counts = curve_sizes(evaluator) if sizes is None else _row_counts(sizes, full.rows)
     with experiment.running() as runner:
         runner.progress.stage("Learning curve")
-        evaluate = partial(_evaluate_sizes, evaluator, experiment.learner, counts, reorder=shuffle)
+        evaluate = partial(evaluate_sizes, evaluator, experiment.learner, counts, reorder=shuffle)
         results = _on_sound_folds(experiment, experiment.learner, evaluate)
         return _curve(experiment, None, counts, _with_seeds(experiment, [experiment.learner] * len(counts), results))
 
@@ -146,7 +146,7 @@ def measure_learning_curve(
     seconds = sum(fit.seconds for fit in first.user_model.fits) * len(sizes)
     if seconds > CURVE_SHARE * runner.seconds_left * runner.workers:
         sizes = sizes[::-2][::-1]
-    results = _evaluate_sizes(evaluator, first.learner, sizes[:-1])
+    results = evaluate_sizes(evaluator, first.learner, sizes[:-1])
     by_size = zip(sizes, results, strict=False)
     failures = [(f"your model on {counted(n, 'row')}", each) for n, each in by_size if isinstance(each, Failure)]
     return [result for result in results if isinstance(result, Evaluation)], failures
@@ -193,7 +193,7 @@ def tried_on(used: Fidelity, full: Fidelity) -> str:
     return f"Tried on {part}." if (part := shortfall(used, full)) else ""
 
 
-def _evaluate_sizes(evaluator: Evaluator, learner: Learner, sizes: Sequence[int], reorder: bool = True) -> Results:
+def evaluate_sizes(evaluator: Evaluator, learner: Learner, sizes: Sequence[int], reorder: bool = True) -> Results:
     """A strict encoder fails on a level that it has not seen. So a size that fails is tried again with every level.
 
     That is not done from the start, since such a subset is no fair sample.

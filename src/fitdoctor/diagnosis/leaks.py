@@ -67,7 +67,7 @@ def _without_leak(finding: Finding, experiment: Experiment) -> Split | None:
         )
     if split.has_user_dev or not names:
         return None
-    table = table.take(np.setdiff1d(np.arange(len(table)), split.test))
+    table = table.take(np.setdiff1d(np.arange(len(table) - split.added), split.test))
     codes = _codes(table, names[0])
     table = replace(table, groups=codes) if finding.code == Code.GROUP_LEAK else replace(table, time=codes)
     check_enough_rows(table, has_dev=False)

@@ -19,7 +19,7 @@ from fitdoctor.diagnosis.differences import Difference
 from fitdoctor.diagnosis.page import diagnosis_page
 from fitdoctor.diagnosis.summary import plain_summary
 from fitdoctor.errors import ErrorAnalysis
-from fitdoctor.forecast import Forecast, added_rows
+from fitdoctor.forecast import Forecast, LabelCost, added_rows, label_cost
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -174,6 +174,8 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     errors: ErrorAnalysis | None = None  # None only where a note says why
     picture: DecisionSurface | None = None
     differences: tuple[Difference, ...] = ()
+    asked_rows: Remedy | None = None  # the answers to --more-rows and --target-error
+    asked_cost: LabelCost | None = None
     notes: tuple[str, ...]
     run: Run
 
@@ -193,6 +195,10 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     def rows_needed(self, error: float) -> int | None:
         """The training rows that would bring dev error down to `error`, or None where that is out of reach."""
         return self.outlook.rows_needed(error)
+
+    def label_cost(self, error: float, price: float | None = None) -> LabelCost:
+        """The further `rows` that would bring dev error down to `error`, with `fewest` and `most`, and their `cost`."""
+        return label_cost(self.outlook, self.metric, self.run.train_rows, error, price)
 
     def save(self, path: StrPath) -> None:
         """Write a `.json` file that `load` opens, or a `.html` report."""

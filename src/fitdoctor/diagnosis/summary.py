@@ -78,7 +78,8 @@ def _advice(diagnosis: Diagnosis, with_others: bool) -> Iterator[tuple[str, Text
             yield "", text(outcome)
     if with_others and (others := wording.also_helps(diagnosis)):
         yield "Also helps", text(wording.brief(diagnosis, others, with_gain=True, most=MOST_ALSO))
-    if (rows := wording.more_rows(diagnosis)) not in steps:
+    yield from (("You asked", text(answer)) for answer in wording.answers(diagnosis))
+    if (rows := wording.more_rows(diagnosis)) not in steps and not diagnosis.asked_rows:
         yield "More rows", text(f"{rows.detail} {rows.caveat}".strip())
     if useless := wording.not_worth_it(diagnosis):
         yield "Skip", text(wording.brief(diagnosis, useless, with_gain=False, most=MOST_SKIPPED))

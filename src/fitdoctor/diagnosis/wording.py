@@ -112,6 +112,12 @@ def more_rows(diagnosis: Diagnosis) -> Remedy:
     return next(remedy for remedy in diagnosis.remedies if remedy.kind == "more_data")
 
 
+def answers(diagnosis: Diagnosis) -> list[str]:
+    """To the user's own questions on more rows."""
+    rows, cost = diagnosis.asked_rows, diagnosis.asked_cost
+    return [*([f"{rows.detail} {rows.caveat}".strip()] if rows else []), *([str(cost)] if cost else [])]
+
+
 def also_helps(diagnosis: Diagnosis) -> list[Remedy]:
     shown = next_steps(diagnosis)
     return [remedy for remedy in _helpful(diagnosis) if not any(remedy is step for step in shown)]

@@ -1,8 +1,8 @@
 """Checks the user's true values and predictions, settles the task, and encodes the classes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import cast
+from dataclasses import dataclass, field, replace
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,15 @@ class InputRows:
     index: pd.Index
     given: int  # rows in the input
     notes: tuple[str, ...]
+
+    def take(self, rows: IntArray) -> Self:
+        if len(rows) == len(self.positions):
+            return self
+        y_true, y_pred, proba, features = (
+            None if each is None else each.take(rows) for each in (self.y_true, self.y_pred, self.proba, self.features)
+        )
+        design, positions, index = self.design.take(rows), self.positions[rows], self.index[rows]
+        return type(self)(y_true, y_pred, proba, features, design, positions, index, self.given, self.notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,13 +104,12 @@ def usable_rows(
         "a weight of 0": design.weights == 0,
     }
     kept, gap_notes = _without_gaps(count, gaps)
-    if len(kept) < count:
-        y_true, y_pred, table, features = (
-            None if each is None else each.take(kept) for each in (y_true, y_pred, table, features)
-        )
-    y_true, y_pred = y_true.infer_objects(), None if y_pred is None else y_pred.infer_objects()
-    notes = (*gap_notes, *index_notes)
-    return InputRows(y_true, y_pred, table, features, design.take(kept), kept, index[kept], count, notes)
+    rows = InputRows(
+        y_true, y_pred, table, features, design, np.arange(count), index, count, (*gap_notes, *index_notes)
+    )
+    rows = rows.take(kept)
+    y_pred = None if rows.y_pred is None else rows.y_pred.infer_objects()
+    return replace(rows, y_true=rows.y_true.infer_objects(), y_pred=y_pred)
 
 
 def _column(values: pd.Series | ArrayLike, name: str, count: int | None) -> pd.Series:

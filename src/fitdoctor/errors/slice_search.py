@@ -1,10 +1,9 @@
-"""Proposes rules under which error is high. slices.py confirms them on other rows."""
+"""Proposes rules whose rows stand out. slice_rules.py confirms them on other rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import rel_entr
 
 from fitdoctor._core.types import BoolArray, FloatArray, IntArray, Matrix
 from fitdoctor._data.columns import as_numbers
@@ -13,6 +12,9 @@ from fitdoctor.errors.slice_conditions import Binning, binning_of
 
 SliceRule = dict[int, BoolArray]  # for each of its columns, the bins that it takes
 Conditions = tuple[int, ...]
+Totals = Callable[[FloatArray], FloatArray]  # from a value for each row to its sum within each candidate slice
+# From each row's severity and each candidate's size to its log likelihood ratio, or 0 where it does not stand out.
+Evidence = Callable[[FloatArray, FloatArray, Totals], FloatArray]
 
 LEAST_ROWS = 5  # of the searched rows; the other rows could not confirm a smaller slice
 LARGEST_SHARE = 0.7  # a rule that takes more of the rows does not narrow the errors down
@@ -25,10 +27,10 @@ LEAST_GAIN = 0.05  # of a rule's evidence; on many rows, any further condition w
 
 
 class RuleSearch:
-    """A beam search on histograms. `severity` is 0 or 1 for each row, or else exponentially distributed."""
+    """A beam search on histograms, for rows of high `severity`."""
 
     def __init__(
-        self, binnings: list[Binning], bins: list[IntArray], severity: FloatArray, binary: bool, screened: int
+        self, binnings: list[Binning], bins: list[IntArray], severity: FloatArray, evidence: Evidence, screened: int
     ) -> None:
         """`screened` counts the conditions that were tried in picking these."""
         self._sizes = [binning.size for binning in binnings]
@@ -36,7 +38,7 @@ class RuleSearch:
         conditions = [(column, *each) for column, binning in enumerate(binnings) for each in binning.conditions()]
         self._column, self._start, self._stop, self._excluded = np.array(conditions).T
         self._cells = np.column_stack(bins) + self._offsets[:-1]
-        self._severity, self._binary = severity, binary
+        self._severity, self._evidence = severity, evidence
         self._chance = float(np.log(TRIES_PER_COLUMN * len(binnings) + screened))  # the best evidence on noise
 
     def rules(self) -> Iterator[SliceRule]:
@@ -77,9 +79,16 @@ class RuleSearch:
     def _extensions(self, rule: Conditions) -> Iterator[tuple[Conditions, float]]:
         """The rule extended by the best further condition of each of the best few columns."""
         inside = self._inside(rule)
-        cells, severity = self._cells[inside].ravel(), np.repeat(self._severity[inside], len(self._sizes))
-        rows, sums = (self._totals(np.bincount(cells, each, self._offsets[-1])) for each in (None, severity))
-        evidence = np.where(rows < inside.sum(), self._evidence(rows, sums), 0)
+        cells = self._cells[inside].ravel()
+        rows = self._totals(np.bincount(cells, minlength=self._offsets[-1]))
+        eligible = (rows >= LEAST_ROWS) & (rows <= LARGEST_SHARE * len(inside)) & (rows < inside.sum())
+
+        def totals(values: FloatArray) -> FloatArray:
+            by_bin = np.bincount(cells, np.repeat(values[inside], len(self._sizes)), self._offsets[-1])
+            return self._totals(by_bin)[eligible]
+
+        evidence = np.zeros(len(rows))
+        evidence[eligible] = self._evidence(self._severity, rows[eligible], totals)
         for _ in range(BEAM):
             if evidence[best := int(evidence.argmax())] > 0:
                 yield (*rule, best), float(evidence[best])
@@ -89,18 +98,6 @@ class RuleSearch:
         running, offset = np.r_[0, by_bin.cumsum()], self._offsets[self._column]
         excluded = by_bin[offset + self._excluded] * (self._excluded >= 0)
         return running[offset + self._stop] - running[offset + self._start] - excluded
-
-    def _evidence(self, rows: FloatArray, sums: FloatArray) -> FloatArray:
-        """The log likelihood ratio of two means against one, where the slice's is the higher."""
-        count, total = len(self._severity), self._severity.sum()
-        mean, evidence = total / count, np.zeros(len(rows))
-        eligible = (rows >= LEAST_ROWS) & (rows <= LARGEST_SHARE * count) & (sums > rows * mean)
-        for size, part in ((rows[eligible], sums[eligible]), (count - rows[eligible], total - sums[eligible])):
-            if self._binary:
-                evidence[eligible] += rel_entr(part, size * mean) + rel_entr(size - part, size * (1 - mean))
-            else:
-                evidence[eligible] -= size * np.log(part / (size * mean))
-        return evidence
 
     def _taken(self, condition: int) -> BoolArray:
         bins = np.arange(self._sizes[self._column[condition]])

@@ -2,14 +2,18 @@
 
 import math
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from fitdoctor._core.estimate import Estimate
-from fitdoctor._core.formatting import figure, percent, with_interval
+from fitdoctor._core.formatting import figure, share_with_interval, with_interval
+from fitdoctor._core.margins import MIN_GAIN
 from fitdoctor._core.metrics import metric_label
 from fitdoctor._core.remedies import MORE_DATA
 from fitdoctor._core.results import Remedy, Verdict
 from fitdoctor.forecast.result import Forecast
+
+LARGE_GAIN = 0.2  # of dev error: few would pass it up
+TOO_WIDE = "That is too wide to decide on, so add a few rows first."
 
 
 def more_data(forecast: Forecast, dev: Estimate, rows: int, verdict: Verdict, *, label: str) -> Remedy:
@@ -22,25 +26,27 @@ def more_data(forecast: Forecast, dev: Estimate, rows: int, verdict: Verdict, *,
 def added_rows(forecast: Forecast, dev: Estimate, rows: int, count: int, metric: str, verdict: Verdict) -> Remedy:
     remedy = _forecast_remedy(forecast, dev, rows, rows + count, verdict)
     assert remedy.gain is not None
-    gain, low, high = (percent(each, dev.value) for each in astuple(remedy.gain))
     detail = (
         f"From {rows:,} to {rows + count:,} training rows, dev {metric_label(metric)} goes from {figure(dev.value)} to "
-        f"{with_interval(forecast.at(rows + count))}: a gain of {gain} ({low} to {high})."
+        f"{with_interval(forecast.at(rows + count))}: a gain of {share_with_interval(remedy.gain, dev.value)}."
     )
     return replace(remedy, detail=detail)
 
 
-def _forecast_remedy(forecast: Forecast, dev: Estimate, rows: int, more: int, verdict: Verdict) -> Remedy:
+def gain_between(forecast: Forecast, rows: int, more: int) -> Estimate:
+    """The fall in dev error. Both errors share the noise of the dev rows, which cancels."""
     now, then = forecast.at(rows), forecast.at(more)
-    gain = dev.value - then.value
+    gain, ratio = now.value - then.value, then.value / now.value if now.value else 0.0
+    below = math.sqrt(max((then.high - then.value) ** 2 - ((now.high - now.value) * ratio) ** 2, 0.0))
+    above = math.sqrt(max((then.value - then.low) ** 2 - ((now.value - now.low) * ratio) ** 2, 0.0))
+    return Estimate(gain, gain - below, gain + above)
 
-    def half_width(later: float, present: float) -> float:
-        """Today's error and the forecast share the noise of the dev rows, which cancels in the gain."""
-        return math.sqrt(max(later**2 - (present * then.value / now.value if now.value else 0.0) ** 2, 0.0))
 
-    low = gain - half_width(then.high - then.value, now.high - now.value)
-    high = gain + half_width(then.value - then.low, now.value - now.low)
-    caveats = ["The learning curve does not fall steadily, so trust this less."] * (not forecast.steady)
+def _forecast_remedy(forecast: Forecast, dev: Estimate, rows: int, more: int, verdict: Verdict) -> Remedy:
+    found, shift = gain_between(forecast, rows, more), dev.value - forecast.at(rows).value
+    gain = Estimate(found.value + shift, found.low + shift, found.high + shift)
+    caveats = [TOO_WIDE] * (gain.low < MIN_GAIN * dev.value and gain.high > LARGE_GAIN * dev.value)
+    caveats += ["The learning curve does not fall steadily, so trust this less."] * (not forecast.steady)
     caveats += ["That is for rows like the training set's."] * (verdict == Verdict.DATA_MISMATCH)
     caveat = " ".join(filter(None, [*caveats, forecast.caveat_at(more)]))
-    return replace(MORE_DATA.untested(), status="forecast", gain=Estimate(gain, low, high), caveat=caveat)
+    return replace(MORE_DATA.untested(), status="forecast", gain=gain, caveat=caveat)

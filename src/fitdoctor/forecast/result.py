@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from numbers import Real
+from typing import Literal
 
 from msgspec import Struct
 
@@ -47,30 +48,33 @@ class Forecast(Struct, frozen=True):
         level = value + self.offset
         return Estimate(value, max(value + level * math.expm1(-below), 0.0), value + level * math.expm1(above))
 
-    def rows_needed(self, error: float) -> int | None:
-        """The training rows that bring the dev error down to `error`, or None where that is out of reach.
+    def rows_needed(self, error: float, end: Literal["value", "low", "high"] = "value") -> int | None:
+        """The training rows that bring the dev error, or that end of its interval, down to `error`.
 
-        Where the measured curve is there already, this is the size from which it stays there.
+        None where that is out of reach. Where the measured curve is there already, this is the size from which it
+        stays there.
         """
         if not _is_number(error) or error < 0:
             raise InputError(f"Cannot aim at an error of {error!r}. Give a number, 0 or more, on the metric's scale.")
-        if self.errors[-1] <= error:
-            worse = [i for i, measured in enumerate(self.errors) if measured > error]
-            return self._crossing(error, *self.sizes[worse[-1] : worse[-1] + 2]) if worse else self.sizes[0]
-        too_few = self.sizes[-1]
+
+        def reached(rows: int) -> bool:
+            return bool(getattr(self.at(rows), end) <= error)
+
+        def crossing(too_few: int, enough: int) -> int:
+            return too_few + bisect_left(range(too_few, enough), True, key=reached)
+
+        if reached(too_few := self.sizes[-1]):
+            worse = [k for k, size in enumerate(self.sizes) if not reached(size)]
+            return crossing(*self.sizes[worse[-1] : worse[-1] + 2]) if worse else self.sizes[0]
         for step in range(1, SEARCH_STEPS + 1):
-            rows = math.ceil(self.sizes[-1] * REACH ** (step / SEARCH_STEPS))
-            if self._value(rows) <= error:
-                return self._crossing(error, too_few, rows)
+            if reached(rows := math.ceil(self.sizes[-1] * REACH ** (step / SEARCH_STEPS))):
+                return crossing(too_few, rows)
             too_few = rows
         return None
 
     def caveat_at(self, n: float) -> str:
         unchecked = f"Past {self.calibrated_rows:,} rows, the interval has not been checked against real curves."
         return unchecked if n > self.calibrated_rows else ""
-
-    def _crossing(self, error: float, too_few: int, enough: int) -> int:
-        return too_few + bisect_left(range(too_few, enough), True, key=lambda n: self._value(n) <= error)
 
     def _value(self, n: float) -> float:
         if n > self.sizes[-1]:

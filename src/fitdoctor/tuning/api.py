@@ -42,6 +42,7 @@ def tune(
     metric: str | Scorer | None = None,
     dev: Pair | None = None,
     test: Pair | None = None,
+    add: Pair | None = None,
     groups: ColumnName | ArrayLike | None = None,
     time: ColumnName | ArrayLike | None = None,
     series: ColumnName | ArrayLike | None = None,
@@ -83,7 +84,7 @@ def tune(
         Wall-clock seconds, the final fits included. Without one, a seed gives the same result on any cores.
     max_fits : float, optional
         As in `diagnose`, the final fit included. With it, the model that was tested is returned without a refit.
-    X, y, task, metric, groups, time, series, sample_weight, n_jobs, seed, cache, search
+    X, y, task, metric, add, groups, time, series, sample_weight, n_jobs, seed, cache, search
         As in `diagnose`.
 
     Returns
@@ -108,7 +109,7 @@ def tune(
     )
     options = Options(task=task, metric=metric, positive=positive, budget=budget, n_jobs=n_jobs, seed=seed, cache=cache)
     options = replace(options, max_fits=max_fits, search=search)
-    experiment = set_up(UserData(X, y, roles, dev, test), model, options)
+    experiment = set_up(UserData(X, y, roles, dev, test, add), model, options)
     data, evaluator = experiment.data, experiment.evaluator
     plan, positive = plan_final_fits(data, evaluator), positive_class(experiment, positive)
     if goal := checked_goal(experiment, required, costs, positive):

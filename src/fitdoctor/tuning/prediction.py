@@ -55,14 +55,13 @@ class SavedModel:
 
         The notes say where the rows are so unlike the training rows that the test figure may not hold.
         """
-        assert table.written is not None
         if proba and not hasattr(self._model, "predict_proba"):
             raise InputError("This model gives no probabilities. Leave out --proba.")
         classifier = cast(Classifier, self._model)
         labels = labels_of(self._model)
         predicted_columns = [f"{PREDICTION}_{label}" for label in labels] or [PREDICTION]
         probability_columns = [f"p_{label}" for label in labels or classifier.classes_] if proba else []
-        written = table.written.set_axis(table.headings, axis=1)
+        written = table.with_decimal_points().set_axis(table.headings, axis=1)
         if taken := [name for name in (*predicted_columns, *probability_columns) if name in (*table.frame, *written)]:
             raise InputError(f"{table.name} already has a column {taken[0]!r}. Rename or remove it.")
         features, notes = self._features(table)

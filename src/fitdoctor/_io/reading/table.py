@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -33,9 +34,16 @@ class FileTable:
     conventions: Conventions
     written: pd.DataFrame | None = None  # the same rows as the file has them, where that was asked for
     headings: tuple[str, ...] = ()  # of `written`, as the file spells them
+    comma_columns: tuple[str, ...] = ()  # those of `written` whose numbers have decimal commas
 
     def column(self, name: str) -> str:
         return column_named(name, self.frame.columns, self.name)
+
+    def with_decimal_points(self) -> pd.DataFrame:
+        """`written`, with its decimal commas respelt, since 1.200 would be misread in a CSV file that stands alone."""
+        assert self.written is not None
+        respell = partial(in_plain_digits, mark=",")
+        return self.written.assign(**{k: self.written[k].map(respell, na_action="ignore") for k in self.comma_columns})
 
 
 def read_file(
@@ -88,12 +96,14 @@ def read_file(
             name for name in columns if name in converter.in_utc or table.headings[name][0] in table.raw.utc_columns
         ),
     )
-    written = table.written(converter.comma_columns) if keep_written else None
+    written = _frame(table.columns).copy() if keep_written else None  # into blocks, or pandas warns of many columns
     headings = tuple(
         heading if table.raw.has_header else f"column{index + 1}" if like.by_position else name
         for name, (index, heading) in table.headings.items()
     )
-    return FileTable(_frame(columns), _short_name(path), notes, conventions, written, headings)
+    return FileTable(
+        _frame(columns), _short_name(path), notes, conventions, written, headings, tuple(converter.comma_columns)
+    )
 
 
 def read_written(path: str | os.PathLike[str], options: FileOptions) -> FileTable:
@@ -154,14 +164,6 @@ class _NamedColumns:
         location = self.raw.locate(row if self.rows is None else int(self.rows[row]))
         reason = error.reason.replace("--text COL", f"--text {name!r}")
         return InputError(f"Column {name!r} of {self.source.name} has {error.value[:80]!r} on {location}, {reason}")
-
-    def written(self, comma_columns: Collection[str]) -> pd.DataFrame:
-        """Return the cells as written. Numbers with decimal commas are respelt, since 1.200 would be misread in CSV."""
-        columns = dict(self.columns)
-        for name in comma_columns:
-            column = as_text_column(columns[name])
-            columns[name] = column.with_values([in_plain_digits(text, ",") for text in column.values])
-        return _frame(columns).copy()  # into blocks, or pandas warns of many columns
 
 
 def _rows_of(column: Column, kept: NDArray[np.bool_]) -> Column:

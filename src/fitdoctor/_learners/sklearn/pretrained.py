@@ -125,5 +125,5 @@ def too_long(seconds: float, items: str) -> str:
 
 
 def _features(data: UserData) -> Iterator[TableLike]:
-    others = filter(None, [data.dev, data.test])
+    others = filter(None, [data.dev, data.test, data.add])
     return (without_columns(X, data.roles.hidden) for X in (data.X, *(pair[0] for pair in others)))
