@@ -11,10 +11,11 @@ import typer
 import fitdoctor
 from fitdoctor._core.exceptions import InputError, Interrupted, printable
 from fitdoctor.comparison.command import compare
-from fitdoctor.diagnosis.commands import demo, diagnose, report
+from fitdoctor.diagnosis.commands import demo, diagnose
 from fitdoctor.errors.command import errors
 from fitdoctor.labeling.command import label_next
 from fitdoctor.logs.commands import curve, triage
+from fitdoctor.stored.command import report
 from fitdoctor.tuning.commands import predict, tune
 
 BAD_INPUT = 2

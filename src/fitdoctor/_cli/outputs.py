@@ -15,7 +15,7 @@ from msgspec import Struct
 from fitdoctor._core.exceptions import InputError, printable, suggestion
 from fitdoctor._core.results import Code, Verdict
 from fitdoctor._io.files import check_writable, write_whole
-from fitdoctor._io.json_results import to_json
+from fitdoctor._io.json_results import to_html, to_json
 
 STDOUT = Path("-")
 FAIL_ON_MATCHED = 3
@@ -47,7 +47,7 @@ class Outputs:
     def write(self, result: Struct, print_summary: Callable[[], None], page: Callable[[], str] | None = None) -> None:
         with ExitStack() as then:  # a closed pipe, or one file that fails, must not cost the others
             if (report := self.report) and page:
-                then.callback(lambda: _write(report, page().encode()))
+                then.callback(lambda: _write(report, to_html(result, page())))
             if self.json == STDOUT:
                 sys.stdout.buffer.write(to_json(result))
                 return

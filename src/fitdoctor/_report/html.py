@@ -22,6 +22,8 @@ FRAME = Markup(
     'style="width:100%;height:48rem;border:1px solid #8886;resize:vertical"></iframe>'
 )
 
+SCRIPTS = {"copying": "_report/templates/copying.js", "tagging": "errors/templates/tagging.js"}
+
 
 @dataclass(frozen=True)
 class Plot:
@@ -30,10 +32,10 @@ class Plot:
     caption: str = ""
 
 
-def plot(title: str, draw: Callable[["Axes"], object], caption: str = "", width: float = 4.6) -> Plot:
+def plot(title: str, draw: Callable[["Axes"], object], caption: str = "") -> Plot:
     from fitdoctor._report.plots import as_svg  # matplotlib is slow to import, and only reports need it
 
-    return Plot(title, Markup(as_svg(draw, title, width)), caption)
+    return Plot(title, Markup(as_svg(draw, title)), caption)
 
 
 def render(template: str, **context: object) -> str:
@@ -55,10 +57,8 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    script = (files("fitdoctor") / "errors" / "templates" / "tagging.js").read_text(encoding="utf-8")
-    # The page's policy lets this one script run, and so no text of the user's ever can.
-    script_hash = f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}"
-    environment.globals.update(
-        figures=formatting, metric_label=metric_label, tagging_script=Markup(script), script_hash=script_hash
-    )
+    scripts = {name: Markup((files("fitdoctor") / path).read_text(encoding="utf-8")) for name, path in SCRIPTS.items()}
+    # The page's policy lets only these scripts run, and so no text of the user's ever can.
+    hashes = [f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}" for script in scripts.values()]
+    environment.globals.update(figures=formatting, metric_label=metric_label, scripts=scripts, script_hashes=hashes)
     return environment

@@ -7,7 +7,7 @@ from fitdoctor._core.types import Array, FloatArray, IntArray
 from fitdoctor._data.descriptions import shortened
 from fitdoctor.comparison.pair import Pair
 from fitdoctor.comparison.result import ChangedRow
-from fitdoctor.errors import cell, stored_columns
+from fitdoctor.errors import StoredColumn, cell
 
 SHOWN_ROWS, SHOWN_COLUMNS, LONGEST_VALUE = 20, 8, 120
 
@@ -26,7 +26,7 @@ def fixed_and_broken(pair: Pair, before: FloatArray, after: FloatArray) -> tuple
 def examples(pair: Pair, rows: IntArray) -> tuple[ChangedRow, ...]:
     rows, features = rows[:SHOWN_ROWS], pair.rows.features
     named = features.take(rows).columns(range(min(features.width, SHOWN_COLUMNS))) if features and len(rows) else []
-    columns = stored_columns(named)
+    columns = [StoredColumn.of(*each) for each in named]
     before, after = (_predicted(pair, each, rows) for each in (pair.before, pair.after))
     return tuple(
         ChangedRow(

@@ -14,8 +14,6 @@ from fitdoctor._io.file_options import FileOptions
 from fitdoctor._io.reading.labels import respelled
 from fitdoctor._io.reading.table import FileTable, read_file
 
-Column = pd.Series | pd.DataFrame
-
 
 @dataclass(frozen=True, kw_only=True)
 class Names:
@@ -57,7 +55,7 @@ def read_pair(paths: Sequence[Path], names: Names, options: FileOptions) -> dict
     return {"y": y, "before": _like(rows, before, y), "after": _like(others, after, y), "X": X, **used}
 
 
-def _like(frame: pd.DataFrame, names: list[str], y: Column) -> Column:
+def _like(frame: pd.DataFrame, names: list[str], y: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
     values = one_or_several(frame, names)
     return respelled(values, like=y) if values.ndim == y.ndim == 1 else values
 

@@ -67,7 +67,7 @@ def paired(given: Given, before: Any, after: Any) -> Pair:
     if lost := rows.given - len(shared):
         notes.append(f"Left out {counted(lost, 'row')} without a true value, a weight or both predictions.")
     notes += [note for note in rows.notes if not note.startswith("Left out")]
-    rows, labels = rows.take(places), tuple(first.by_label)
+    rows, labels = rows.take(places), tuple(map(str, first.by_label))
     classes = Classes(first.classes, second.classes) if tasks == {True} and not labels else None
     y, predictions = _decoded(first, places, classes)
     weights = None if given.weights is None else rows.design.weights

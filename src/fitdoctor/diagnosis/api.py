@@ -33,7 +33,7 @@ from fitdoctor.diagnosis.result import Diagnosis, Run
 from fitdoctor.diagnosis.surface import decision_surface
 from fitdoctor.diagnosis.verdict import Evidence, decide, lowest_error, needs_new_features
 from fitdoctor.diagnosis.wording import next_steps
-from fitdoctor.errors import dev_errors
+from fitdoctor.errors import dev_errors, made_by
 from fitdoctor.forecast import more_data
 
 MOST_KEPT_CELLS = 300_000  # for each of a hundred models
@@ -229,7 +229,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         validation_curves=tried.validation_curves,
         outlook=forecast,
         training=first.divergence.trace if first.divergence else user_model.fits[0].trace,
-        errors=errors,
+        errors=errors and made_by(errors, learner.name, learner.params),
         differences=differences(data, shifts.described, problem.images),
         notes=(*notes, *[NO_PREDICTIONS] * (errors is None)),
         run=run,

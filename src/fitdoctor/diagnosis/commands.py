@@ -1,9 +1,8 @@
-"""The commands diagnose, demo and report."""
+"""The commands diagnose and demo."""
 
 import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option
@@ -87,25 +86,10 @@ def demo(
     model = NamedModel(chosen.model, chosen.settings)
     run = partial(fitdoctor.diagnose, X, y, model, task=chosen.task, dev=dev, n_jobs=jobs)
     _run_and_write(run, outputs, output.verbose)
-    if name is None:
-        print(f"More: fitdoctor demo {'|'.join(list(DEMOS)[1:])}", file=sys.stderr)
-
-
-def report(
-    diagnosis: Annotated[Path, Argument(metavar="DIAGNOSIS.json", help="A file written by --json or by save().")],
-    report: options.Report = None,
-) -> None:
-    """Show a saved diagnosis again, whole, without refitting.
-
-    \b
-    Example:
-      fitdoctor report diagnosis.json --report report.html
-    """
-    from fitdoctor._cli.outputs import Outputs
-
-    outputs = Outputs(report)
-    outputs.check(diagnosis)
-    _write(fitdoctor.load(diagnosis), outputs, verbose=True)
+    hints = [f"Charts: fitdoctor demo {name + ' ' if name else ''}--report demo.html"] * (output.report is None)
+    hints += ["More demos: fitdoctor demo --list"] * (name is None)
+    if hints:  # on one line, so that the verdict stays on the screen
+        print("    ".join(hints), file=sys.stderr)
 
 
 def _run_and_write(run: Callable[[], "Diagnosis"], outputs: "Outputs", verbose: bool) -> None:

@@ -36,7 +36,7 @@ def diagnosis_page(diagnosis: Diagnosis) -> str:
         diagnosis=diagnosis,
         wording=wording,
         action=action,
-        learning_curve=plot("Learning curve", learning, width=5.4),
+        learning_curve=plot("Learning curve", learning),
         validation_curves=[
             plot(str(curve.setting), partial(plots.draw_curve, curve=curve), curve.caveat)
             for curve in diagnosis.validation_curves

@@ -12,13 +12,15 @@ from fitdoctor._core.formatting import figure
 from fitdoctor._core.metrics import metric_label
 from fitdoctor._core.training import TrainingTrace
 from fitdoctor._core.types import Array
-from fitdoctor._report.plots import COLOURS, legend_above
+from fitdoctor._report.plots import COLOURS, legend_above, wrapped
 from fitdoctor.diagnosis.result import Curve
 from fitdoctor.forecast import Forecast
 
 FORECAST_REACH = 4
 HEADROOM = 4  # times the lowest dev error; a wilder point would flatten the rest of the curve
 MOST_TICKS = 8
+MOST_SIZE_TICKS = 5  # their numbers are long
+TICK_LETTERS = 20
 
 
 def draw_curve(ax: Axes, curve: Curve) -> Axes:
@@ -30,7 +32,9 @@ def draw_curve(ax: Axes, curve: Curve) -> Axes:
         _size_axis(ax, values.tolist())
     else:
         step = -(-len(x) // MOST_TICKS)
-        ax.set_xticks(x[::step], [_tick(value) for value in values[::step]], parse_math=False)
+        ax.set_xticks(
+            x[::step], [wrapped(_tick(value), TICK_LETTERS, lines=2) for value in values[::step]], parse_math=False
+        )
     if curve.current is not None:
         ax.axvline(x[curve.current], color=COLOURS["muted"], linestyle=":", label="your model")
     ax.set_xlabel(curve.setting or "training rows", parse_math=False)
@@ -93,7 +97,7 @@ def _size_axis(ax: Axes, sizes: list[int]) -> None:
     if sizes[-1] >= 10 * sizes[0]:
         ax.set_xscale("log")
         ax.minorticks_off()
-        shown = sizes[:: -(-len(sizes) // MOST_TICKS)]
+        shown = sizes[:: -(-len(sizes) // MOST_SIZE_TICKS)]
         ax.set_xticks(shown, [_tick(size) for size in shown])
 
 

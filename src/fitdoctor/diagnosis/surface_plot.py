@@ -5,13 +5,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from fitdoctor._core.types import FloatArray
-from fitdoctor._report.plots import COLOURS, legend_above
+from fitdoctor._report.plots import COLOURS, legend_above, wrapped
 from fitdoctor.diagnosis.result import DecisionSurface, Surface
 
-# Okabe and Ito's palette, with a shape for each colour as well.
-CLASS_COLOURS = (COLOURS["train"], COLOURS["dev"], "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#999999")
+# With a shape for each as well, for readers who confuse some.
+CLASS_COLOURS = tuple(COLOURS[name] for name in ("train", "dev", "green", "pink", "yellow", "violet", "grey"))
 MARKERS = "osD^vPX"
 LEVELS = 9
+TICK_LETTERS = 16  # to a line of a class's name, where it stands beside the axis
 OVERSHOOT = 0.25  # of the targets' range; a wild fit leaves the plot, and does not flatten the rest
 
 
@@ -35,7 +36,7 @@ def _curve(ax: Axes, drawn: DecisionSurface, values: FloatArray) -> None:
     ax.plot(drawn.grid[0], values, color=COLOURS["dev"], linewidth=2, label="model")
     ax.set_ylim(low - OVERSHOOT * (high - low), high + OVERSHOOT * (high - low))
     if drawn.classes:
-        ax.set_yticks(range(len(drawn.classes)), drawn.classes)
+        ax.set_yticks(range(len(drawn.classes)), [wrapped(name, TICK_LETTERS, lines=2) for name in drawn.classes])
     legend_above(ax)
 
 

@@ -9,11 +9,12 @@ from .inputs import encoded as encoded
 from .inputs import usable_rows as usable_rows
 from .page import error_section as error_section
 from .result import ErrorAnalysis as ErrorAnalysis
+from .result import made_by as made_by
 from .sampling import SampleDesign as SampleDesign
 from .several_labels import encoded_labels as encoded_labels
 from .slice_rules import find_rules as find_rules
 from .slice_search import Totals as Totals
-from .stored_columns import stored_columns as stored_columns
+from .stored_columns import StoredColumn as StoredColumn
 from .summary import label_table as label_table
 from .thresholds import CONFIDENCE as CONFIDENCE
 from .thresholds import Goal as Goal

@@ -22,7 +22,7 @@ IMAGES_TRIED = 20  # enough to tell which folder the paths start from
 @dataclass(frozen=True, kw_only=True)
 class ErrorFlags:
     data: Annotated[
-        Path, Argument(metavar="PREDICTIONS", help="A table of predictions, or a saved analysis or diagnosis.")
+        Path, Argument(metavar="PREDICTIONS", help="A table of predictions, or a saved result or its report.")
     ]
     target: Annotated[
         list[str] | None,
@@ -69,10 +69,11 @@ def errors(
       fitdoctor errors dev.csv --target price --prediction guess --report errors.html
       fitdoctor errors dev.csv --target churn --proba p --min-recall 0.9
       fitdoctor errors dev.csv --target animal --proba 'p_*' --images file --report errors.html
-      fitdoctor errors diagnosis.json --tags tags.csv
+      fitdoctor errors report.html --tags tags.csv
     """
     from fitdoctor._cli.inputs import threshold_goal
     from fitdoctor._cli.outputs import Outputs
+    from fitdoctor._io.json_results import SUFFIXES
     from fitdoctor._report import layout
     from fitdoctor.errors.page import errors_page
     from fitdoctor.errors.summary import summary
@@ -83,7 +84,7 @@ def errors(
     table_flags = [flags.prediction, flags.proba, flags.positive, flags.task, flags.drop, flags.keep, *flags.roles]
     if flags.target:
         analysis = _analyze_file(flags, flags.target, reading)
-    elif flags.data.suffix.lower() == ".json" and not any(table_flags):
+    elif flags.data.suffix.lower() in SUFFIXES and not any(table_flags):
         analysis = fitdoctor.load_errors(flags.data)
     else:
         raise InputError("Name the column of true values with --target. Only a saved analysis needs no columns.")

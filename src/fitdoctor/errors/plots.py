@@ -71,7 +71,7 @@ def _draw_by_threshold(curve: PrecisionRecallCurve, chosen: Threshold | None, ax
     ax.plot(cuts, curve.recall[defined], color=COLOURS["dev"], label="recall", linestyle="--")
     if chosen:
         ax.axvline(chosen.value, color=COLOURS["muted"], linestyle=":", label="threshold")
-    ax.set(xlabel="threshold", ylim=(0, 1.02))
+    ax.set(xlabel="threshold", ylabel="precision and recall", ylim=(0, 1.02))
     legend_above(ax)
 
 

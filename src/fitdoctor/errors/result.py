@@ -4,8 +4,8 @@ It and the structs within it are also the stored format: fields may be added wit
 """
 
 import dataclasses
-from collections.abc import Hashable
-from numbers import Integral
+from collections.abc import Hashable, Mapping
+from numbers import Integral, Real
 from typing import Self, TypeVar
 
 import numpy as np
@@ -26,7 +26,7 @@ from fitdoctor.errors.costs import Decision, ProbabilitySample, as_pair, checked
 from fitdoctor.errors.gallery import Gallery
 from fitdoctor.errors.page import errors_page
 from fitdoctor.errors.regression import Residuals
-from fitdoctor.errors.rows import RankedRows, Suspects, WorstRows, side_by_side
+from fitdoctor.errors.rows import RankedRows, Suspects, WorstRows, fingerprint, side_by_side
 from fitdoctor.errors.several_labels import LabelThreshold
 from fitdoctor.errors.slices import Slice
 from fitdoctor.errors.stored_columns import restored_index
@@ -213,9 +213,9 @@ class ErrorAnalysis(Struct, frozen=True, kw_only=True, dict=True):
 
     def with_tags(self, path: StrPath) -> Self:
         """A copy with the tags in `path`, a CSV file that the report exported. Each tag gets its share and ceiling."""
-        (read, tagged), worst = read_tags(path, self.key), self.worst_rows
+        (read, tagged), worst = read_tags(path, self.key, self.worst_rows.model), self.worst_rows
         if self._all_rows:
-            worst = self._all_rows.worst_at(np.r_[worst.positions, read])
+            worst = replace(self._all_rows.worst_at(np.r_[worst.positions, read]), model=worst.model)
         if len(stray := np.setdiff1d(read, np.compress(np.array(worst.ceilings) > 0, worst.positions))):
             raise InputError(f"'{path}' has the rows {listed(stray)}, which are not among these errors. Remove them.")
         tags = measure_tags(tagged, pd.Series(worst.ceilings, worst.positions).loc[read], self.error.value)
@@ -248,13 +248,21 @@ def updated(analysis: Analysis, **fields: object) -> Analysis:
     return copy
 
 
+def made_by(analysis: Analysis, name: str, params: Mapping[str, object]) -> Analysis:
+    """A copy whose tags belong to this model, even if another one has the same scores, or has none."""
+    # Other values may print their address in memory, which differs from run to run.
+    plain = sorted((key, str(value)) for key, value in params.items() if isinstance(value, str | Real))
+    model = fingerprint(repr([analysis.worst_rows.model, name, plain]).encode())
+    return updated(analysis, worst_rows=replace(analysis.worst_rows, model=model))
+
+
 def load_errors(path: StrPath) -> ErrorAnalysis:
-    """Open an error analysis that was saved as JSON.
+    """Open an error analysis that was saved as JSON, or as a report.
 
     Parameters
     ----------
     path : str or path
-        A saved error analysis, or a saved diagnosis or tuning that holds one.
+        A saved error analysis, or a saved diagnosis or tuning that holds one. A report holds the same as its JSON.
 
     Returns
     -------

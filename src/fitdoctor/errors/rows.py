@@ -1,7 +1,7 @@
 """Ranks the rows, worst first, finds those whose labels are likely wrong, and picks the few that are stored."""
 
 from collections.abc import Hashable, Sequence
-from os.path import isfile
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,10 @@ from msgspec import Struct
 
 from fitdoctor._core.formatting import counted
 from fitdoctor._core.types import FloatArray, IntArray
-from fitdoctor._data.thumbnails import PREFIX, thumbnail
+from fitdoctor._data.thumbnails import thumbnail
 from fitdoctor.errors.features import NamedColumns
 from fitdoctor.errors.inputs import EncodedPredictions, InputRows
+from fitdoctor.errors.pictures import lost_image_notes, thumbnails_of
 from fitdoctor.errors.regression import prediction_bands
 from fitdoctor.errors.stored_columns import StoredColumn, StoredIndex, stored_columns, stored_index
 
@@ -38,6 +39,8 @@ class WorstRows(Struct, frozen=True, kw_only=True):
     outcome: tuple[StoredColumn, ...]  # true, predicted, and probabilities or the residual
     features: tuple[StoredColumn, ...]
     images: tuple[str, ...] = ()  # for each row a path, or a data URL for an array; empty where it has none
+    thumbnails: tuple[str, ...] = ()  # of the errors' paths, since files move; empty where there is none
+    model: str = ""  # a fingerprint that tells models with the same predictions apart; empty in older files
 
 
 class Suspects(Struct, frozen=True, kw_only=True):
@@ -55,6 +58,7 @@ class RankedRows:
         self.predictions, self.design = predictions, rows.design
         self._features, self._positions, self._index = rows.features, rows.positions, rows.index
         self.order, self.suspects = _worst_first(predictions), _suspects(predictions)
+        self.model = _fingerprint_of_scores(predictions)
         table = rows.features
         self._names = [table.name(index) for index in range(table.width)] if table and not table.is_sparse else []
         shown = table.shown.place if table and table.shown else None
@@ -78,10 +82,7 @@ class RankedRows:
         if len(self._names) > KEPT_COLUMNS:
             notes.append(f"The report's worst rows show {KEPT_COLUMNS} of the {len(self._names):,} columns.")
         worst = self._stored(rows)
-        paths = [image for image in worst.images if image and not image.startswith(PREFIX)]
-        if lost := [path for path in paths if not isfile(path)]:  # noqa: PTH113 (it never raises)
-            notes.append(f"No file was found for {counted(len(lost), 'image')} of the worst rows, such as {lost[0]}.")
-        return worst, notes
+        return worst, [*notes, *lost_image_notes(worst)]
 
     def worst_at(self, positions: IntArray) -> WorstRows:
         return self._stored(self.order[np.isin(self._positions[self.order], positions)])
@@ -101,13 +102,17 @@ class RankedRows:
         images = (
             medium.items(self._features.values, rows) if self._features and medium and medium.kind == "image" else []
         )
+        ceilings = tuple((self.predictions.losses[rows] * weights[rows] / weights.sum()).tolist())
+        sources = tuple(str(each) if isinstance(each, Path) else thumbnail(each) for each in images)
         return WorstRows(
             positions=tuple(self._positions[rows].tolist()),
-            ceilings=tuple((self.predictions.losses[rows] * weights[rows] / weights.sum()).tolist()),
+            ceilings=ceilings,
             index=stored_index(self._index[rows]),
             outcome=stored_columns(self._outcome(rows)),
             features=stored_columns(self._columns(rows, self._kept_columns)),
-            images=tuple(str(each) if isinstance(each, Path) else thumbnail(each) for each in images),
+            images=sources,
+            thumbnails=thumbnails_of(sources, ceilings),
+            model=self.model,
         )
 
     def _columns(self, rows: IntArray, indices: Sequence[int]) -> NamedColumns:
@@ -136,6 +141,22 @@ def side_by_side(outcome: NamedColumns, features: NamedColumns, index: pd.Index)
     names = taken + [f"{name} (X)" if name in taken else name for name, _ in features]
     frame = pd.DataFrame({k: column.array for k, (_, column) in enumerate([*outcome, *features])})
     return frame.set_axis(names, axis=1).set_axis(index)
+
+
+def fingerprint(content: bytes) -> str:
+    """The letter in front keeps a spreadsheet from taking it for a number."""
+    return "m" + sha256(content).hexdigest()[:15]
+
+
+def _fingerprint_of_scores(predictions: EncodedPredictions) -> str:
+    """Part of the tag file's format. Single precision lets the values pass through a text file unchanged."""
+    # The first class's probability follows from the others, and may or may not have been given.
+    parts = predictions.by_label.values() or [predictions]
+    scores = [each.scores if each.proba is None else each.proba[:, 1:] for each in parts]
+    with np.errstate(over="ignore"):  # adding 0 turns a negative zero into a plain one
+        return fingerprint(
+            b"".join((each.astype("<f4") + np.float32(0)).tobytes() for each in scores if each is not None)
+        )
 
 
 def _worst_first(predictions: EncodedPredictions) -> IntArray:

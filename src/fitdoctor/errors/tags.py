@@ -1,7 +1,8 @@
 """Reads the CSV file of tags that templates/tagging.js exports, and measures each tag as that script does.
 
 The file is a stored format. Version 1 has a line for each row, with the columns `format_version`, `analysis` (its key),
-`row` (the position, from 0), `read`, and one for each tag, headed `tag: NAME`. Other columns are ignored.
+`row` (the position, from 0), `read`, and one for each tag, headed `tag: NAME`. It may have `model`, which tells
+models with the same predictions apart. Other columns are ignored.
 A tag's name appears only after that prefix, so that no spreadsheet takes it for a formula, a date or a number.
 """
 
@@ -19,6 +20,7 @@ from fitdoctor.errors.sampling import SampleDesign, wilson
 TAGS_FORMAT_VERSION = 1
 TAG_PREFIX = "tag:"
 UNMARKED = ("", "0", "0.0", "no", "false")
+GIVE_THE_REPORT = "Give the report that exported them, its JSON, or the same table and columns as for it."
 
 
 class Tag(Struct, frozen=True, kw_only=True):
@@ -29,7 +31,7 @@ class Tag(Struct, frozen=True, kw_only=True):
     least_ceiling: float  # from the tagged rows alone
 
 
-def read_tags(path: StrPath, key: str) -> tuple[IntArray, dict[str, IntArray]]:
+def read_tags(path: StrPath, key: str, model: str) -> tuple[IntArray, dict[str, IntArray]]:
     """The positions of the rows that were read, and of those with each tag. A tagged row counts as read."""
     table = read_written(path, FileOptions(header=True)).frame.astype("string").fillna("")
     table = table[(table != "").any(axis=1)]
@@ -42,10 +44,9 @@ def read_tags(path: StrPath, key: str) -> tuple[IntArray, dict[str, IntArray]]:
     if absent := [name for name in ("format_version", "analysis", "row", "read") if name not in table.columns]:
         raise InputError(f"'{path}' is not a tag file: it lacks {listed(absent)}. Give one that a report exported.")
     if set(table["analysis"]) != {key}:
-        raise InputError(
-            f"The tags in '{path}' belong to other rows or predictions. Give the same table and columns as for the "
-            "report that exported them, or the JSON that was saved with that report."
-        )
+        raise InputError(f"The tags in '{path}' belong to other rows or predictions. {GIVE_THE_REPORT}")
+    if model and set(table.get("model", ())) - {model, ""}:
+        raise InputError(f"The tags in '{path}' belong to another model with the same predictions. {GIVE_THE_REPORT}")
     rows = pd.to_numeric(table["row"], errors="coerce").astype(float)
     if (bad := ~rows.between(0, np.iinfo(np.int32).max) | (rows % 1 != 0) | rows.duplicated()).any():
         raise InputError(f"In '{path}', the row {listed(table['row'][bad][:1])} is repeated or no number. Correct it.")

@@ -32,8 +32,8 @@ class LabelCost(Struct, frozen=True, kw_only=True):
         if self.rows is None:
             luck = "" if self.fewest is None else f" At best it would take {self._amount(self.fewest)}."
             return f"{aim} is out of reach, even with {REACH:,} times the rows.{luck} Change the model or its features."
-        fewest = self._amount(self.fewest or 0)
-        span = f"At best it takes {fewest}, and at worst {self._amount(self.most) if self.most else 'no number is enough'}."
+        worst = self._amount(self.most) if self.most else "no number is enough"
+        span = f"At best it takes {self._amount(self.fewest or 0)}, and at worst {worst}."
         decides = self.most is not None and self.most <= DECIDES * max(self.fewest or 0, self.rows / DECIDES)
         doubt = "" if decides else "That is too wide to decide on, so label a small batch first and forecast again."
         return " ".join(filter(None, [f"{aim} should take {self._amount(self.rows)}.", span, doubt, self.caveat]))

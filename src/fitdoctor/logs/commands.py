@@ -59,7 +59,7 @@ def curve(
     outputs.write(
         advice,
         lambda: layout.show(summary(advice, outline)),
-        lambda: curve_page(advice, errors, table.name, this_command()),
+        lambda: curve_page(advice, table.name, this_command()),
     )
     outputs.exit_on([advice.verdict, getattr(advice, "course", None), *(finding.code for finding in advice.findings)])
 

@@ -13,13 +13,14 @@ from fitdoctor._core.margins import MATTERS
 from fitdoctor._core.results import Code, Finding, Remedy, Verdict
 from fitdoctor._core.training import REBOUND
 from fitdoctor.logs.ladder import DEV_UNDER_TRAIN, Ladder, checked_error, read_ladder, scale_doubts
-from fitdoctor.logs.result import EpochAdvice, EpochError, TrainingOutcome
+from fitdoctor.logs.result import EpochAdvice, EpochError, Stretch, TrainingOutcome
 from fitdoctor.logs.series import FEWEST_EPOCHS, FEWEST_VALIDATIONS, EpochErrors, EpochLog, numbered
 from fitdoctor.logs.trend import Trend
 from fitdoctor.logs.untested import remedies_for
 
 FALL_UNDONE = 0.5  # of its whole fall: a train error that climbs back this far has diverged, and not just wobbled
 NOTEWORTHY_GAP = 0.5  # of dev error: worth a note even where no reference can judge it
+MOST_STORED = 400  # points of a curve, about one for each pixel of its plot
 
 SOUND_TRAINING = tuple(kind.untested() for kind in (kinds.NORMALIZE, kinds.INITIALIZATION, kinds.OPTIMIZER))
 AGAINST_DIVERGENCE = (kinds.LOWER_RATE.untested(), *SOUND_TRAINING)
@@ -64,10 +65,18 @@ def judge_epochs(log: EpochLog) -> EpochAdvice:
         first=_errors_at(log, epochs[0]),
         best=None if best is None else _errors_at(log, best),
         last=_errors_at(log, epochs[-1]),
+        train_curve=_stretches(train),
+        dev_curve=_stretches(Trend.of(log.dev)),
     )
     if log.reference is not None and sound:
         advice = _with_reference(advice, log, train, monitored)
     return replace(advice, notes=(*advice.notes, *log.notes))
+
+
+def _stretches(series: Trend) -> tuple[Stretch, ...]:
+    count = min(len(series), MOST_STORED)
+    parts = zip(*(np.array_split(each, count or 1) for each in (series.epochs, series.errors)), strict=True)
+    return tuple(Stretch(*map(float, (x.mean(), y.mean(), y.min(), y.max()))) for x, y in parts if count)
 
 
 def _not_finite(log: EpochLog) -> _Judgement | None:

@@ -3,36 +3,34 @@
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from msgspec.structs import astuple
 
 from fitdoctor._report.plots import COLOURS, legend_above
 from fitdoctor.logs.result import EpochAdvice, SizeAdvice, TrainingOutcome
-from fitdoctor.logs.series import EpochLog
-from fitdoctor.logs.trend import Trend
 
 MOST_MARKED = 30  # points; more markers would merge
-MOST_DRAWN = 400  # points, about one for each pixel; a longer series is drawn as the means and ranges of stretches
 WIDE_RANGE = 30  # past this ratio, a linear axis would flatten the end of the curve
 
 
-def draw_epochs(ax: Axes, log: EpochLog, advice: EpochAdvice) -> None:
-    sides = {"train": Trend.of(log.train), "dev": Trend.of(log.dev)}
-    for (side, series), marker in zip(sides.items(), "so", strict=True):
-        if not series:
+def draw_epochs(ax: Axes, advice: EpochAdvice) -> None:
+    sides = {"train": advice.train_curve or (), "dev": advice.dev_curve or ()}
+    for (side, curve), marker in zip(sides.items(), "so", strict=True):
+        if not curve:
             continue
-        x, y = (np.array_split(values, min(len(series), MOST_DRAWN)) for values in (series.epochs, series.errors))
-        middles, shown = [each.mean() for each in x], marker if len(series) <= MOST_MARKED else None
-        ax.plot(middles, [each.mean() for each in y], color=COLOURS[side], label=side, marker=shown, markersize=4)
-        if len(series) > MOST_DRAWN:
-            ax.fill_between(middles, list(map(min, y)), list(map(max, y)), color=COLOURS[side], alpha=0.16, lw=0)
+        epochs, means, lows, highs = zip(*map(astuple, curve), strict=True)
+        shown = marker if len(curve) <= MOST_MARKED else None
+        ax.plot(epochs, means, color=COLOURS[side], label=side, marker=shown, markersize=4)
+        if lows != highs:
+            ax.fill_between(epochs, lows, highs, color=COLOURS[side], alpha=0.16, lw=0)
     if advice.turning_point is not None:
         label = "diverged" if advice.course == TrainingOutcome.DIVERGED else "best"
         ax.axvline(advice.turning_point, color=COLOURS["muted"], linestyle="--", label=label)
-    errors = np.concatenate([series.errors for series in sides.values()])
+    errors = np.array([(point.low, point.high) for curve in sides.values() for point in curve]).ravel()
     if len(errors) and errors.max() > WIDE_RANGE * np.quantile(errors, 0.25) and errors.max() > 0 <= errors.min():
         ax.set_yscale("log", nonpositive="mask")
         ax.minorticks_off()
-    ax.xaxis.set_major_locator(ticker.MaxNLocator(5, integer=True))
-    _finish(ax, log.unit, log.metric, log.reference)
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
+    _finish(ax, advice.unit, advice.metric, advice.reference)
 
 
 def draw_sizes(ax: Axes, advice: SizeAdvice) -> None:
@@ -46,7 +44,7 @@ def draw_sizes(ax: Axes, advice: SizeAdvice) -> None:
     ax.fill_between(rows, low, high, color=COLOURS["dev"], alpha=0.16, lw=0)
     ax.set_xscale("log")
     ax.minorticks_off()
-    ax.set_xticks(np.geomspace(sizes[0], rows[-1], 5).round() if len(sizes) > 4 else [*sizes, rows[-1]])
+    ax.set_xticks(np.geomspace(sizes[0], rows[-1], 4).round() if len(sizes) > 3 else [*sizes, rows[-1]])
     _finish(ax, "training rows", advice.metric, advice.reference)
 
 

@@ -71,6 +71,15 @@ class EpochError(Struct, frozen=True):
     dev: float | None
 
 
+class Stretch(Struct, frozen=True, array_like=True):
+    """One point of a curve. In a long log it stands for several epochs, and has the mean and range of their errors."""
+
+    epoch: float
+    error: float
+    low: float
+    high: float
+
+
 class EpochAdvice(Advice, frozen=True, kw_only=True):
     """From a curve by epoch. It has a verdict only where it overfits, or has settled and has a reference."""
 
@@ -82,3 +91,5 @@ class EpochAdvice(Advice, frozen=True, kw_only=True):
     first: EpochError
     best: EpochError | None
     last: EpochError
+    train_curve: tuple[Stretch, ...] | None = None  # None in older files
+    dev_curve: tuple[Stretch, ...] | None = None

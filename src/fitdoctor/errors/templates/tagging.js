@@ -10,6 +10,7 @@
   const rows = data.rows;
   let place = 0;
   let read, tags; // a set of rows, and a map from each tag to its set of rows
+  let keys; // a map from each tag to its number, which it keeps for as long as it exists
 
   function element(name, children = [], properties = {}) {
     const made = Object.assign(document.createElement(name), properties);
@@ -22,12 +23,19 @@
   function adopt(state) {
     read = new Set(state.read);
     tags = new Map(state.tags.map(([name, tagged]) => [name, new Set(tagged)]));
+    keys = new Map(state.tags.map(([name, , key], k) => [name, key ?? k + 1]));
+  }
+
+  function thisFile() {
+    const name = decodeURIComponent(location.pathname.split("/").pop());
+    return /^[\p{L}\d_][\p{L}\d_.-]*\.html?$/u.test(name) ? name : "THIS_REPORT.html";
   }
 
   function withStorage(use) {
     try {
       use(localStorage);
-      part("storage").textContent = "This browser keeps your tags. To read an export back: fitdoctor errors … --tags FILE";
+      const command = element("code", `fitdoctor errors ${thisFile()} --tags tags.csv`);
+      part("storage").replaceChildren("This browser keeps your tags. To read an export back: ", command);
     } catch {
       part("storage").textContent = "Tags cannot be kept here, so export them before you close or reload this page.";
     }
@@ -36,16 +44,23 @@
   function restore() {
     adopt(data.start);
     withStorage((storage) => {
-      const state = JSON.parse(storage.getItem(data.storage));
-      if (state) adopt(state);
+      const [own, older] = [data.storage, data.older_storage].map((name) => JSON.parse(storage.getItem(name)));
+      if (own ?? older) adopt(own ?? older);
+      part("older").hidden = Boolean(own) || !older?.read.length;
     });
   }
 
   function changed() {
-    const state = { read: [...read], tags: [...tags].map(([name, tagged]) => [name, [...tagged]]) };
+    const state = { read: [...read], tags: [...tags].map(([name, tagged]) => [name, [...tagged], keys.get(name)]) };
     withStorage((storage) => storage.setItem(data.storage, JSON.stringify(state)));
+    part("older").hidden = true;
     showTags();
   }
+
+  const isTagged = (row) => [...tags.values()].some((tagged) => tagged.has(row));
+  const unused = () => [...tags.keys()].filter((name) => !tags.get(name).size);
+  const lastRead = () => Math.max(rows.findLastIndex(({ row }) => read.has(row)), 0);
+  const skipped = () => rows.slice(0, Math.max(place, lastRead())).filter(({ row }) => !read.has(row));
 
   // Figures, as in errors/tags.py
 
@@ -101,16 +116,22 @@
   function showTags() {
     const buttons = part("choices").children; // kept, so that the one with the focus stays
     while (buttons.length > tags.size) buttons[buttons.length - 1].remove();
-    [...tags].forEach(([name, tagged], k) => {
+    const { row } = rows[place];
+    [...keys].sort((a, b) => a[1] - b[1]).forEach(([name, key], k) => {
       const button = buttons[k] ?? part("choices").appendChild(element("button", [], { type: "button" }));
-      button.replaceChildren(...(k < 9 ? [element("kbd", `${k + 1}`, { ariaHidden: "true" }), " "] : []), name);
-      button.ariaPressed = tagged.has(rows[place].row);
+      button.replaceChildren(...(key <= 9 ? [element("kbd", `${key}`, { ariaHidden: "true" }), " "] : []), name);
+      button.ariaPressed = tags.get(name).has(row);
       button.onclick = () => toggle(name);
     });
-    const done = read.has(rows[place].row);
-    part("place").textContent = `${place + 1} of ${rows.length}${done ? ", read" : ""}`;
+    part("none").ariaPressed = read.has(row) && !isTagged(row);
+    part("prune").hidden = !unused().length;
+    part("place").textContent = `${place + 1} of ${rows.length}${read.has(row) ? ", read" : ""}`;
     part("previous").ariaDisabled = place === 0;
-    part("next").ariaDisabled = place === rows.length - 1 && done;
+    part("next").ariaDisabled = place === rows.length - 1;
+    // Leaving out rows that were read and had no tag would raise every share.
+    const passed = skipped().length;
+    part("skipped").hidden = !passed;
+    part("skipped").firstChild.textContent = `The shares leave out ${passed} ${passed === 1 ? "row" : "rows"} that you passed without a mark.`;
     showFigures();
   }
 
@@ -139,26 +160,44 @@
   // Actions
 
   function step(by) {
-    if (by > 0) read.add(rows[place].row);
     place = Math.min(Math.max(place + by, 0), rows.length - 1);
     showRow();
-    changed();
+    showTags();
   }
 
   function toggle(name) {
     const { row } = rows[place];
     if (!tags.get(name).delete(row)) tags.get(name).add(row);
-    read.add(row);
+    if (isTagged(row)) read.add(row);
+    else read.delete(row);
     changed();
   }
+
+  function toggleNone() {
+    const { row } = rows[place];
+    if (isTagged(row) || !read.delete(row)) read.add(row);
+    for (const tagged of tags.values()) tagged.delete(row);
+    changed();
+  }
+
+  // For a button that then vanishes, and would take the focus with it.
+  const once = (change) => () => {
+    change();
+    changed();
+    panel.focus({ preventScroll: true });
+  };
 
   function addTag() {
     const typed = part("new").value.trim().replace(/\s+/g, " ");
     part("new").value = "";
     if (!typed) return part("new").focus();
     const name = [...tags.keys()].find((known) => known.toLowerCase() === typed.toLowerCase()) ?? typed;
-    for (const [other, tagged] of tags) if (!tagged.size) tags.delete(other); // which is how a slip is removed
-    if (!tags.has(name)) tags.set(name, new Set());
+    if (!tags.has(name)) {
+      let key = 1;
+      while ([...keys.values()].includes(key)) key += 1;
+      tags.set(name, new Set());
+      keys.set(name, key);
+    }
     tags.get(name).delete(rows[place].row);
     toggle(name);
     panel.focus({ preventScroll: true });
@@ -169,10 +208,10 @@
     const inert = (text) => (/^\s*[=+\-@]/.test(text) && !Number.isFinite(Number(text)) ? `'${text}` : text);
     const line = (cells) => cells.map((cell) => `"${inert(`${cell}`.replace(/[\t\r\n]/g, " ")).replaceAll('"', '""')}"`).join(",");
     const used = [...tags].filter(([, tagged]) => tagged.size);
-    const header = ["format_version", "analysis", "row", "index", "true", "predicted", "read", ...used.map(([name]) => `tag: ${name}`)];
+    const header = ["format_version", "analysis", "model", "row", "index", "true", "predicted", "read", ...used.map(([name]) => `tag: ${name}`)];
     const lines = rows.map(({ row, name, outcome }) => {
       const marks = [read, ...used.map(([, tagged]) => tagged)].map((marked) => (marked.has(row) ? 1 : 0));
-      return [data.version, data.key, row, name, outcome[0], outcome[1], ...marks];
+      return [data.version, data.key, data.model, row, name, outcome[0], outcome[1], ...marks];
     });
     // The byte order mark tells spreadsheets that the file is UTF-8.
     const file = new Blob(["\ufeff", ...[header, ...lines].map((cells) => `${line(cells)}\r\n`)], { type: "text/csv" });
@@ -181,11 +220,11 @@
 
   function onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    const numbered = /^[1-9]$/.test(event.key) && [...tags.keys()][event.key - 1];
+    const numbered = [...keys.keys()].find((name) => `${keys.get(name)}` === event.key);
     const actions =
       event.target === part("new")
         ? { Enter: addTag, Escape: () => panel.focus({ preventScroll: true }) }
-        : { ArrowRight: () => step(1), ArrowLeft: () => step(-1), t: () => part("new").focus(), T: () => part("new").focus() };
+        : { 0: toggleNone, ArrowRight: () => step(1), ArrowLeft: () => step(-1), t: () => part("new").focus(), T: () => part("new").focus() };
     const action = numbered && event.target !== part("new") ? () => toggle(numbered) : actions[event.key];
     if (action) {
       event.preventDefault();
@@ -196,6 +235,10 @@
   part("previous").onclick = () => step(-1);
   part("next").onclick = () => step(1);
   part("add").onclick = addTag;
+  part("none").onclick = toggleNone;
+  part("prune").onclick = once(() => unused().forEach((name) => tags.delete(name) && keys.delete(name)));
+  part("count").onclick = once(() => skipped().forEach(({ row }) => read.add(row)));
+  part("discard").onclick = once(() => adopt(data.start));
   part("export").onclick = exportTags;
   panel.onkeydown = onKey;
   // Another tab's tags would otherwise be overwritten by this one's next change.
@@ -206,7 +249,7 @@
   });
 
   restore();
-  place = Math.max(rows.findLastIndex(({ row }) => read.has(row)), 0);
+  place = lastRead();
   showRow();
   showTags();
   panel.hidden = false;
