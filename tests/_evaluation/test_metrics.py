@@ -136,7 +136,7 @@ def test_a_scorer_named_as_a_negated_metric_gets_its_best_constant():
         return -np.abs(model.predict(X) - y).mean()
 
     metric, _ = choose_metric(neg_mae, "regression", False, Table(*make_regression(50, 2, random_state=0)))
-    assert (metric.name, metric.surrogate) == ("mae", "absolute")
+    assert (metric.name, metric.objective.quantile, metric.objective.estimates_quantile) == ("mae", 0.5, True)
 
 
 def test_classes_may_be_a_list_or_refuse_to_be_read():

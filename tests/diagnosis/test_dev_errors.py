@@ -58,7 +58,7 @@ def test_a_tuned_threshold_holds_for_the_saved_model_on_new_rows(model, tmp_path
     saved, (X, y) = fitdoctor.load_model(tmp_path / "model.skops"), churn(20_000, 1)
     assert 0.89 < recall_score(y, saved.predict(X), pos_label="left") < 0.99
     assert ((saved.predict_proba(X)[:, 0] > tuned.threshold.value) == (saved.predict(X) == "left")).all()
-    assert tuned.trained_rows == 1280
+    assert tuned.trained_rows == 1600
     assert tuned.errors.chosen.value == tuned.threshold.value
     assert tuned.errors.recall >= 0.9
     assert "give tune" not in " ".join(tuned.errors.notes)

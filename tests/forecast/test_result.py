@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from fitdoctor import InputError
+from fitdoctor.forecast import forecast_from, label_cost
 from fitdoctor.forecast.result import Forecast
 
 # Past 400 rows this is 1 + 400 / n.
@@ -81,3 +82,15 @@ def test_bad_arguments_are_named(bad):
 def test_a_forecast_needs_at_least_one_row():
     with pytest.raises(InputError, match="1 or more"):
         HYPERBOLA.at(0.5)
+
+
+def test_the_cost_of_a_target_error_follows_the_forecast_and_its_interval():
+    forecast = forecast_from([100, 200, 400, 800], [0.01, 0.02, 0.03, 0.04], [0.30, 0.22, 0.17, 0.14])
+    cost = label_cost(forecast, "error", 800, 0.11, price=2)
+    assert forecast.at(800 + cost.rows).value <= 0.11 < forecast.at(799 + cost.rows).value
+    assert forecast.at(800 + cost.fewest).low <= 0.11 < forecast.at(799 + cost.fewest).low
+    assert cost.cost == 2 * cost.rows
+    assert f"{cost.rows:,} more rows (a cost of {cost.cost:,.0f})" in str(cost)
+    assert "too wide to decide on" in str(label_cost(forecast, "error", 800, 0.08, None))
+    assert "reached already" in str(label_cost(forecast, "error", 800, 0.2, None))
+    assert "out of reach" in str(label_cost(forecast, "error", 800, 0.0, None))

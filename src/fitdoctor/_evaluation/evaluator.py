@@ -66,7 +66,7 @@ class Evaluator:
             for fold in split.folds
         ]
         self.full = Fidelity(len(split.folds), round(np.mean([len(fold.train) for fold in split.folds])))
-        self._all_rows = self.full.rows
+        self.all_rows = self.full.rows
         self.constants: set[Hashable] = set()  # the keys of learners that cost nothing, and are not reported
         self.log = FitLog(runner)
         self._outcomes: dict[tuple[Hashable, FoldContext, int], Outcome] = {}
@@ -130,6 +130,9 @@ class Evaluator:
     def evaluate(self, requests: Sequence[Request], *, required: bool = False) -> list[Evaluation | Failure | None]:
         """None stands for a model that the budget, the limit on fits or Ctrl-C left out."""
         jobs = list(self._jobs([each for each in requests if self._prepare(each[0].preparation, required)]))
+        if self.runner.budget:  # each model's folds together and in the order asked, so that a cut leaves whole ones
+            places = {learner.key: place for place, (learner, _) in reversed(list(enumerate(requests)))}
+            jobs.sort(key=lambda job: min(places[learner.key] for learner in job.learners))
         by_key = {learner.key: learner for job in jobs for learner in job.learners}
 
         def record(key: Any, outcome: Outcome) -> None:
@@ -219,7 +222,7 @@ class Evaluator:
                 prepared = replace(context, table=tables[0], dev_table=tables[1])
                 context = self._prepared_contexts.setdefault((learner.preparation, context), prepared)
             available = len(context.fold.train)
-            yield context, available if fidelity.rows >= self._all_rows else min(fidelity.rows, available)
+            yield context, available if fidelity.rows >= self.all_rows else min(fidelity.rows, available)
 
     def _jobs(self, requests: Sequence[Request]) -> Iterator[FitJob]:
         """Packs the fits that are not known yet, so that they share what work they can."""

@@ -154,6 +154,7 @@ def set_up(given: UserData, model: Model | TrainingFunction, options: Options) -
         runner.leave_alone()
     if max_fits := options.max_fits or FUNCTION_FITS * (is_function and options.searches):
         runner.limit_rows(max_fits * len(table))
+    runner.progress.for_command = isinstance(model, NamedModel)
     named, why = own_metric(learner.traits.objective) if options.metric is None else (options.metric, [])
     metric, metric_notes = choose_metric(named, task, learner.traits.probabilities, table, options.positive)
     if isinstance(metric, ScorerMetric):

@@ -31,6 +31,7 @@ class FirstFits:
     divergence: Failure | None
     failures: list[tuple[str, Failure]]
     notes: list[str]
+    cut: list[str]  # those of the notes that are about the budget
 
     @property
     def inputs(self) -> Inputs:
@@ -39,14 +40,14 @@ class FirstFits:
 
 def first_fits(evaluator: Evaluator, learner: Learner, subject: str) -> FirstFits:
     """`subject` begins the note on a tight budget, as in "the diagnosis uses"."""
-    budget, notes, asked = evaluator.runner.budget, [], evaluator.full
+    budget, asked = evaluator.runner.budget, evaluator.full
     # Before the fits on fewer rows, which could take minutes. A budget may cut the rows by itself.
     if not budget and (refusal := learner.refusal(evaluator.split.table, asked.rows)):
         raise InputError(cannot_fit(learner.name, refusal))
     _restrict_to_budget(evaluator, learner)
     full = evaluator.full
-    if cut := shortfall(full, asked):
-        notes.append(f"To keep the budget, {subject} {cut}.")
+    cut = [f"To keep the budget, {subject} {part}."] if (part := shortfall(full, asked)) else []
+    notes = list(cut)
 
     evaluator.evaluate([(learner, Fidelity(1, full.rows) if budget else full)], required=True)
     evaluator.evaluate([(learner, full)])
@@ -62,16 +63,17 @@ def first_fits(evaluator: Evaluator, learner: Learner, subject: str) -> FirstFit
     if not divergence and (note := drop_failed_folds(evaluator, learner)):
         notes.append(note)
         lost = [(f"your model on {len(failures)} of {len(outcomes)} folds", failures[0])] if failures else []
+        cut += [note] * (not failures)
 
     constant, baseline = _best_constant(evaluator)
     (user_model,) = evaluator.evaluate([(learner, evaluator.full)])
     if isinstance(user_model, Evaluation) and not divergence:
         if not (learner.traits.iterative and user_model.train.value > BLOWN_UP * baseline.train.value > 0):
-            return FirstFits(learner, user_model, baseline, None, lost, notes)
+            return FirstFits(learner, user_model, baseline, None, lost, notes, cut)
         message = "Training diverged: its error is over a million times a constant's."
         divergence = Failure(message, True, user_model.fits[0].trace, user_model.fits[0].inputs)
     notes.append("The model diverged, so the constant prediction stands in for it in every figure and comparison.")
-    return FirstFits(constant, baseline, baseline, divergence, lost, notes)
+    return FirstFits(constant, baseline, baseline, divergence, lost, notes, cut)
 
 
 def drop_failed_folds(evaluator: Evaluator, learner: Learner) -> str | None:

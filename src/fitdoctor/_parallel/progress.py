@@ -1,20 +1,29 @@
 """How far the fits are: a bar on a terminal, or, where fits are few and long, a line for each."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
 from rich import progress
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.text import Text
 
 from fitdoctor._core.exceptions import printable
+
+
+class _Display(progress.Progress):
+    so_far = ""  # shown above the bar, and cleared with it
+
+    def get_renderables(self) -> Iterable[RenderableType]:
+        yield from [Text(self.so_far)] * bool(self.so_far)
+        yield from super().get_renderables()
 
 
 class Progress:
     def __init__(self, in_lines: bool = False) -> None:
         self.in_lines = in_lines  # lines reach a log or a notebook, and leave the terminal to the model's own bars
-        self._display = progress.Progress(
+        self._display = _Display(
             progress.SpinnerColumn(),
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(bar_width=20),
@@ -27,6 +36,7 @@ class Progress:
         )
         self._task = self._display.add_task("Starting", total=0)
         self._planned = 0
+        self.for_command = False
 
     def __enter__(self) -> Self:
         if not self._display.disable:
@@ -49,6 +59,14 @@ class Progress:
     def say(self, line: str) -> None:
         if self.in_lines and sys.stderr:
             print(f"fitdoctor: {printable(line)}", file=sys.stderr, flush=True)
+
+    def show(self, so_far: str) -> None:
+        """An early result, for whoever watches: in a terminal, a notebook, or the log of the command."""
+        if not self._display.disable:
+            self._display.so_far = printable(so_far)
+            self._display.refresh()
+        elif sys.stderr and (self.for_command or self.in_lines or "ipykernel" in sys.modules):
+            print(f"fitdoctor: {printable(so_far)}", file=sys.stderr, flush=True)
 
     def stage(self, description: str) -> None:
         self._display.update(self._task, description=description)

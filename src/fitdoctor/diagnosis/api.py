@@ -25,9 +25,10 @@ from fitdoctor._parallel.runner import Runner
 from fitdoctor._report.wording import action
 from fitdoctor.diagnosis.baselines import Baselines
 from fitdoctor.diagnosis.calibration import check_calibration
-from fitdoctor.diagnosis.curves import curve_and_forecast, measure_learning_curve
+from fitdoctor.diagnosis.curves import curve_and_forecast, finish_learning_curve, start_learning_curve
 from fitdoctor.diagnosis.differences import differences
 from fitdoctor.diagnosis.leaks import with_honest_errors
+from fitdoctor.diagnosis.provisional import provisional_summary
 from fitdoctor.diagnosis.remedies import new_features, try_remedies
 from fitdoctor.diagnosis.result import Diagnosis, Run
 from fitdoctor.diagnosis.surface import decision_surface
@@ -119,8 +120,8 @@ def diagnose(
     >>> from sklearn.datasets import make_friedman1
     >>> X, y = make_friedman1(200, random_state=0)
     >>> diagnosis = fitdoctor.diagnose(X, y, "linear")
-    >>> print(diagnosis.verdict, diagnosis.remedies[0].kind)
-    high_bias polynomial_features
+    >>> print(diagnosis.verdict, diagnosis.remedies[0].status)
+    high_bias helps
     """
     check_reference(reference)
     call = as_python("diagnose", locals() | {"model": None if model is DEFAULT_MODEL else model})
@@ -142,18 +143,25 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     metric, baseline = experiment.metric.name, first.baseline
     _check_scale(reference, baseline.dev.estimate, metric)
     health = checks.training_health(first, evaluator.train_y, data.task)
+    runner.progress.show(provisional_summary(first, metric, reference))
 
-    # 2. Measure its learning curve.
-    runner.progress.stage("Learning curve")
-    on_fewer_rows, curve_failures = measure_learning_curve(evaluator, first)
-
-    # 3. Test each remedy by refitting, and forecast what more rows would buy.
-    runner.progress.stage("Remedies")
+    # 2. Check the data and read the errors. That cannot be cut short, so it comes before the fits that can.
+    runner.progress.stage("Checks")
     shifts = checks.find_shifts(data)
+    checked = checks.check_data(data, metric, evaluator.dev_rows, first.user_model.dev.estimate) + shifts.checked(data)
+    predictions = evaluator.dev_predictions(first.user_model)
+    vectors = learner.embeddings(data.split.dev_table.X)
+    errors = dev_errors(data, predictions, experiment.metric.positive, embeddings=vectors) if predictions else None
+
+    # 3. Measure the learning curve, test each remedy by refitting, and forecast what more rows would buy.
+    runner.progress.stage("Learning curve")
+    start_learning_curve(evaluator, first)
+    runner.progress.stage("Remedies")
     problem = experiment.problem(first.inputs, unconverged=bool(health))
     problem = replace(problem, shifted_columns=tuple((shift.column, shift.aim) for shift in shifts.train_dev))
     tried = try_remedies(experiment, first, problem)
     user_model, dev = tried.user_model, tried.user_model.dev.estimate
+    on_fewer_rows, curve_failures = finish_learning_curve(evaluator, first)
     curve, forecast = curve_and_forecast([*on_fewer_rows, user_model], baseline, metric)
 
     # 4. Tell bias from variance from mismatch.
@@ -186,7 +194,6 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         reason += f" The best model tried reaches only {figure(lowest.value)}, so new features are needed."
 
     # 5. Look for what would make that verdict wrong.
-    checked = checks.check_data(data, metric, evaluator.dev_rows, dev) + shifts.checked(data)
     if not first.divergence:
         checked = with_honest_errors(checked, experiment, user_model)
         checked += check_calibration(evaluator, first.user_model, learner.traits.rebalanced_by, harms=bool(spoilt_by))
@@ -194,17 +201,12 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     checked += checks.check_training(health, first, tried.tested, verdict, learner.traits)
     checked += checks.check_failures(runner.findings, [*first.failures, *curve_failures, *tried.failures])
 
-    # 6. Read the errors that remain.
-    predictions = evaluator.dev_predictions(user_model)
-    vectors = learner.embeddings(data.split.dev_table.X)
-    errors = dev_errors(data, predictions, experiment.metric.positive, embeddings=vectors) if predictions else None
-
-    notes = [*experiment.notes, *first.notes, *tried.notes, *runner.notes]
-    if tried.unreached:
-        notes.append(f"{runner.stopped_by} with {counted(tried.unreached, 'candidate')} untried or unconfirmed.")
+    cut = [f"{runner.stopped_by} with {counted(tried.unreached, 'candidate')} untried or unconfirmed."]
+    cut *= bool(tried.unreached)
+    notes = [*experiment.notes, *first.notes, *tried.notes, *runner.notes, *cut]
     if reference is not None and lowest.high < reference:
         notes.append(f"A model reached {figure(lowest.value)}, so your reference is not the best possible error.")
-    more_rows = more_data(forecast, dev, user_model.rows, verdict, label=metric_label(metric))
+    more_rows = more_data(forecast, dev, evaluator.all_rows, verdict, label=metric_label(metric))
     untestable = [
         more_rows,
         *learner.untested_remedies(problem),
@@ -232,10 +234,11 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         errors=errors and made_by(errors, learner.name, learner.params),
         differences=differences(data, shifts.described, problem.images),
         notes=(*notes, *[NO_PREDICTIONS] * (errors is None)),
+        cut=(*first.cut, *cut),
         run=run,
     )
 
-    # 7. Where there are only one or two columns, draw the model before and after the remedy.
+    # 6. Where there are only one or two columns, draw the model before and after the remedy.
     if not (first.divergence or evaluator.few_fits):
         learners = {"Your model.": learner}
         if remedy := next((step for step in next_steps(diagnosis) if step.code), None):
@@ -277,6 +280,7 @@ def _describe_run(experiment: Experiment, call: str) -> Run:
         columns=split.table.width,
         items=media[0].kind if len(media) == 1 and not data.contents.plain else "",
         train_rows=evaluator.full.rows,
+        unused_rows=evaluator.all_rows - evaluator.full.rows,
         train_dev_rows=0 if train_dev is None else len(train_dev),
         dev_rows=len(evaluator.dev_rows),
         test_rows=len(split.test if data.test is None else data.test),

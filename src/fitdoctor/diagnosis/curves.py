@@ -28,7 +28,7 @@ from fitdoctor.checks import failed_fits, missing_target
 from fitdoctor.diagnosis.result import Curve, Point
 from fitdoctor.forecast import Forecast, forecast_from
 
-CURVE_SHARE = 1 / 3  # of the time left; past it a diagnosis's curve gets half its points, since remedies matter more
+CURVE_SHARE = 0.12  # of the time left, before the remedies
 LEAST_POINTS = 3  # of a validation curve in a diagnosis
 UNCONVERGED = "Some fits stopped at their limit of iterations before they converged."
 FOR_CURVES = Options(searches=False, score_every_row=True)
@@ -138,16 +138,24 @@ def validation_curve(
         return _curve(experiment, param, values, _with_seeds(experiment, learners, results))
 
 
-def measure_learning_curve(
-    evaluator: Evaluator, first: FirstFits
-) -> tuple[list[Evaluation], list[tuple[str, Failure]]]:
+def start_learning_curve(evaluator: Evaluator, first: FirstFits) -> None:
+    """Under a budget, remedies are worth more than the curve. So only a few quick points come before them."""
+    runner, sizes = evaluator.runner, curve_sizes(evaluator)[:-1]
+    if not runner.budget or evaluator.few_fits:
+        evaluate_sizes(evaluator, first.learner, sizes)
+        return
+    seconds = sum(fit.seconds for fit in first.user_model.fits) / runner.workers
+    must_be_left = (1 - CURVE_SHARE) * runner.seconds_left
+    for size in sizes[-2::-2]:
+        if runner.seconds_left - seconds * math.sqrt(size / evaluator.full.rows) > must_be_left:
+            evaluate_sizes(evaluator, first.learner, [size])
+
+
+def finish_learning_curve(evaluator: Evaluator, first: FirstFits) -> tuple[list[Evaluation], list[tuple[str, Failure]]]:
     """A diagnosis's points short of the whole training set, and the fits that failed."""
-    sizes, runner = curve_sizes(evaluator), evaluator.runner
-    seconds = sum(fit.seconds for fit in first.user_model.fits) * len(sizes)
-    if seconds > CURVE_SHARE * runner.seconds_left * runner.workers:
-        sizes = sizes[::-2][::-1]
-    results = evaluate_sizes(evaluator, first.learner, sizes[:-1])
-    by_size = zip(sizes, results, strict=False)
+    sizes = curve_sizes(evaluator)[:-1]
+    results = evaluate_sizes(evaluator, first.learner, sizes)
+    by_size = zip(sizes, results, strict=True)
     failures = [(f"your model on {counted(n, 'row')}", each) for n, each in by_size if isinstance(each, Failure)]
     return [result for result in results if isinstance(result, Evaluation)], failures
 

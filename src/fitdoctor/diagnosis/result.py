@@ -110,6 +110,7 @@ class Run(Struct, frozen=True, kw_only=True):
     columns: int
     items: str = ""  # "image" or "text", where a row is nothing else
     train_rows: int
+    unused_rows: int = 0  # further training rows, which the budget left out
     train_dev_rows: int
     dev_rows: int  # of all the folds together
     test_rows: int
@@ -174,6 +175,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     errors: ErrorAnalysis | None = None  # None only where a note says why
     picture: DecisionSurface | None = None
     differences: tuple[Difference, ...] = ()
+    cut: tuple[str, ...] = ()  # those notes that say what the budget or Ctrl-C left undone
     asked_rows: Remedy | None = None  # the answers to --more-rows and --target-error
     asked_cost: LabelCost | None = None
     notes: tuple[str, ...]
@@ -190,7 +192,9 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
         """What that many further training rows would gain. `print` it for a sentence."""
         if not isinstance(count, Real) or not float(count).is_integer() or count < 1:
             raise InputError(f"Cannot add {count!r} rows. Give a whole number, 1 or more.")
-        return added_rows(self.outlook, self.dev, self.run.train_rows, int(count), self.metric, self.verdict)
+        rows, dev = self.run.train_rows + self.run.unused_rows, self.dev
+        dev = self.outlook.at(rows) if self.run.unused_rows else dev
+        return added_rows(self.outlook, dev, rows, int(count), self.metric, self.verdict)
 
     def rows_needed(self, error: float) -> int | None:
         """The training rows that would bring dev error down to `error`, or None where that is out of reach."""
@@ -198,7 +202,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
 
     def label_cost(self, error: float, price: float | None = None) -> LabelCost:
         """The further `rows` that would bring dev error down to `error`, with `fewest` and `most`, and their `cost`."""
-        return label_cost(self.outlook, self.metric, self.run.train_rows, error, price)
+        return label_cost(self.outlook, self.metric, self.run.train_rows + self.run.unused_rows, error, price)
 
     def save(self, path: StrPath) -> None:
         """Write a `.json` file that `load` opens, or a `.html` report."""

@@ -53,10 +53,11 @@ def plain_summary(diagnosis: Diagnosis) -> str:
 
 def _summary(diagnosis: Diagnosis, left_out: Collection[str]) -> RenderableType:
     first = wording.undermining(diagnosis)
-    rest = [*finding_rows(f for f in diagnosis.findings if f not in first), *note_rows(diagnosis.notes)]
+    rest = [*finding_rows(f for f in diagnosis.findings if f not in first), *note_rows(wording.notes(diagnosis))]
     closing = [f"{wording.subject(diagnosis)}: {wording.split(diagnosis)}."] * ("split" not in left_out)
     closing += [f"--verbose adds: {', '.join(left_out)}."] * bool(left_out)
     return layout.paragraphs(
+        labelled([("Cut short", text(" ".join(diagnosis.cut), "yellow"))]) if diagnosis.cut else None,
         layout.fix_first(first),
         Group(layout.headline(wording.headline(diagnosis), good=_is_good(diagnosis)), text(wording.reason(diagnosis))),
         labelled(_advice(diagnosis, "other remedies" not in left_out)),

@@ -11,7 +11,7 @@ from fitdoctor._core.metrics import metric_label
 from fitdoctor._core.remedies import ENSEMBLE, NEW_FEATURES
 from fitdoctor._core.results import Fault, Verdict
 from fitdoctor._evaluation.evaluation import Evaluation
-from fitdoctor._evaluation.gains import corrected_gain
+from fitdoctor._evaluation.gains import corrected_gain, relative_gain
 from fitdoctor._search.trials import LEAST_BLOCKS, BestTrial, Trial
 
 MISMATCH_ERRORS = 2.6  # standard errors; this verdict overrules all others, so chance may give it 1 time in 200
@@ -143,9 +143,14 @@ def _without_signal(evidence: Evidence) -> tuple[Verdict, str] | None:
     ]
     best = min(tried, key=lambda result: result.error)
     signal = corrected_gain(best, tried, baseline)
-    if signal.value >= LEAST_SIGNAL and signal.low > 0:
+    # A remedy may have helped on the only folds that there was time for.
+    helping = [each.trial.changed for each in evidence.best_trials if each.status == "helps"]
+    on_same_folds = [(each, Evaluation(baseline.fits[: len(each.fits)], baseline.rows)) for each in helping]
+    partial = [relative_gain(*pair) for pair in on_same_folds if len(pair[0].fits) < len(baseline.fits)]
+    if any(gain.value >= LEAST_SIGNAL and gain.low > 0 for gain in (signal, *partial)):
         return None
     constant = f"the constant prediction's dev {metric_label(evidence.metric)} of {figure(baseline.error)}"
+    constant += ", though some changes bring yours nearer to it" * bool(helping and user_model.error > baseline.error)
     if evidence.cut_short:
         return Verdict.INCONCLUSIVE, f"The budget ran out before any model surely beat {constant}. Give it more time."
     if "bias" in evidence.sides_untried:

@@ -49,6 +49,11 @@ def reason(diagnosis: Diagnosis) -> str:
     return f"{change} lowers dev {metric_label(diagnosis.metric)} by {gain}. {diagnosis.reason}"
 
 
+def notes(diagnosis: Diagnosis) -> list[str]:
+    """Those on a cut stand at the top instead."""
+    return [note for note in diagnosis.notes if note not in diagnosis.cut]
+
+
 def undermining(diagnosis: Diagnosis) -> list[Finding]:
     """The findings to read before the verdict."""
     return [finding for finding in diagnosis.findings if finding.undermines]
@@ -75,7 +80,8 @@ def split(diagnosis: Diagnosis) -> str:
     dev = f"{round(run.dev_rows / run.folds):,} dev" + (
         f" in each of {run.split}" if run.folds > 1 else f" ({run.split})"
     )
-    return f"{run.train_rows:,} train, {train_dev}{dev}{sealed}"
+    used = f"{run.train_rows:,} of " * bool(run.unused_rows)
+    return f"{used}{run.train_rows + run.unused_rows:,} train, {train_dev}{dev}{sealed}"
 
 
 def next_steps(diagnosis: Diagnosis) -> list[Remedy]:

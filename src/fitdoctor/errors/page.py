@@ -30,6 +30,7 @@ class ErrorSection:
     matrix_classes: list[int]
     tagging: dict[str, object]  # for templates/tagging.js
     words: ModuleType = wording
+    qualities: bool = True  # whether precision and recall are shown
 
     @property
     def longest_word(self) -> int:

@@ -17,9 +17,13 @@ TOO_WIDE = "That is too wide to decide on, so add a few rows first."
 
 
 def more_data(forecast: Forecast, dev: Estimate, rows: int, verdict: Verdict, *, label: str) -> Remedy:
-    """`label` names the error in sentences, as in "dev MSE"."""
+    """`rows` are all the training rows that the user has. `label` names the error in sentences, as in "dev MSE"."""
     twice, four_times = (with_interval(forecast.at(times * rows)) for times in (2, 4))
     detail = f"Twice the rows: dev {label} {twice}. Four times: {four_times}."
+    if rows > forecast.sizes[-1]:
+        dev = forecast.at(rows)
+        sample = f"This run trained on {forecast.sizes[-1]:,}, and all {rows:,} training rows should give"
+        detail = f"{sample} {with_interval(dev)}. {detail}"
     return replace(_forecast_remedy(forecast, dev, rows, 2 * rows, verdict), detail=detail)
 
 

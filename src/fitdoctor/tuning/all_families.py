@@ -205,4 +205,4 @@ class AllFamiliesSearch:
         step = step_to(BLEND.titled(f"Blend {len(choice.members)} models"), detail, blended, [], single)
         fair = f"On dev rows that had no say in the choice, the best single model scores {figure(single.error)}."
         self._board.steps.append(replace(step, reason=f"{fair} {step.reason}"))
-        return choice
+        return dataclasses.replace(choice, blended=blended)

@@ -18,10 +18,11 @@ from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.experiment import Options, check_reference, set_up
 from fitdoctor._evaluation.scorers import Scorer
 from fitdoctor._learners import Model, holds_function, ignoring_columns, with_labels
-from fitdoctor.errors import CONFIDENCE, ErrorAnalysis, Goal, dev_errors
+from fitdoctor.errors import CONFIDENCE, ErrorAnalysis, Goal, dev_errors, made_by
 from fitdoctor.tuning.final_fits import fit_final_models, plan_final_fits, score_test_rows
 from fitdoctor.tuning.result import TunedThreshold, Tuning
 from fitdoctor.tuning.search import search_all_families, search_one_family, search_with_few_fits
+from fitdoctor.tuning.standings import standings, winner_of
 from fitdoctor.tuning.threshold import (
     checked_goal,
     held_out_predictions,
@@ -160,17 +161,19 @@ def tune(
     if reference is not None and steps[-1].dev.low > reference:
         notes.append(f"Dev error stays above your reference of {figure(reference)}. That needs new features or rows.")
     checked = checks.check_data(data, experiment.metric.name, evaluator.dev_rows, steps[-1].dev)
-    names = column_names(data.split.table.X)
+    names, winner = column_names(data.split.table.X), winner_of(searched.choice)
     columns = dict(as_frame(data.split.table.X).items()) if names else {}
     return Tuning(
         model=fitted,
         steps=steps,
+        winner=winner,
+        leaderboard=standings(searched.board, searched.choice),
         settings=searched.settings,
         test=None if isinstance(score, Failure) else score,
         threshold=thresholds[0] if thresholds and not labels else None,
         label_thresholds=thresholds if labels else (),
         findings=(checked + checks.check_failures(runner.findings, [])).in_order,
-        errors=errors,
+        errors=errors and made_by(errors, winner.description, {}),
         target=data.target,
         task=data.task,
         metric=experiment.metric.name,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitdoctor._core.types import IntArray
+from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.evaluator import DevPredictions, Evaluator
 from fitdoctor._learners import sharpened
 from fitdoctor._search.blends import Blender
@@ -22,6 +23,7 @@ class Choice:
     members: list[Entry]
     weights: list[float]
     power: float = 1.0
+    blended: Evaluation | None = None  # a blend's, on dev rows that had no say in its weights
 
     def dev_predictions(self, evaluator: Evaluator) -> DevPredictions | None:
         """None where the fits kept none."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fitdoctor._core.formatting import counted, with_interval
+from fitdoctor._core.formatting import counted, share_with_interval, with_interval
 from fitdoctor._core.metrics import metric_label
 from fitdoctor._report import layout
 from fitdoctor._report.html import render
@@ -30,13 +31,15 @@ def plain_tuning(tuned: Tuning) -> str:
 
 
 def tuning_page(tuned: Tuning) -> str:
-    section = tuned.errors and error_section(tuned.errors)
+    # The header has precision and recall on the test rows, and those of the dev rows would only confuse.
+    section = tuned.errors and replace(error_section(tuned.errors), qualities=tuned.threshold is None)
     return render(
         "tuning/templates/page.html",
         tuned=tuned,
         headline=_headline(tuned),
         rule=_rule(tuned),
         work=_work(tuned),
+        sureness=_sureness(tuned),
         section=section,
     )
 
@@ -44,6 +47,19 @@ def tuning_page(tuned: Tuning) -> str:
 def _headline(tuned: Tuning) -> str:
     part, error = ("Dev", tuned.dev) if tuned.test is None else ("Test", tuned.test)
     return f"{part} {metric_label(tuned.metric)}: {with_interval(error)}"
+
+
+def _sureness(tuned: Tuning) -> str:
+    gaps = [each.behind for each in tuned.leaderboard if each.behind]
+    if not gaps:
+        return "No other model was compared with it."
+    nearest, close = share_with_interval(min(gaps, key=lambda gap: gap.value), 1), sum(gap.low <= 0 for gap in gaps)
+    if not close:
+        return f"It is surely better on dev than each other model tried. Its lead on the nearest is {nearest}."
+    return (
+        f"Dev cannot tell it from {close:,} of the {counted(len(gaps), 'other model')}, so that choice may be luck. "
+        f"Its lead on the nearest is {nearest}."
+    )
 
 
 def _rule(tuned: Tuning) -> str:

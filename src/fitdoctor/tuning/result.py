@@ -17,6 +17,7 @@ from fitdoctor._learners import holds_function
 from fitdoctor._report.html import framed
 from fitdoctor.errors import ErrorAnalysis
 from fitdoctor.tuning.report import plain_tuning, tuning_page
+from fitdoctor.tuning.standings import Candidate, Winner
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -48,6 +49,10 @@ class Tuning(Struct, frozen=True, kw_only=True):
         Fitted, and takes the same raw columns as X.
     steps : tuple
         The changes that led to it, each with its `title`, `reason` and `dev` error.
+    winner : object
+        Its `description` in words, and the `code` that makes it.
+    leaderboard : tuple
+        Every model tried, with its `name`, `detail`, `dev` error, `weight` in the winner, and how far it is `behind`.
     settings : dict or None
         The settings that were changed, where the model is yours with nothing else changed.
     dev, test : Estimate
@@ -90,6 +95,8 @@ class Tuning(Struct, frozen=True, kw_only=True):
     versions: dict[str, str]
     settings: dict[str, Any] | None = None
     label_thresholds: tuple[TunedThreshold, ...] = ()
+    winner: Winner | None = None  # None in older files
+    leaderboard: tuple[Candidate, ...] = ()
     _schema: Schema | UnsetType | None = UNSET  # for the model file; JSON leaves it out
 
     @property
