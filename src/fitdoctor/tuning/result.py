@@ -17,7 +17,6 @@ from fitdoctor._learners import holds_function
 from fitdoctor._report.html import framed
 from fitdoctor.errors import ErrorAnalysis
 from fitdoctor.tuning.report import plain_tuning, tuning_page
-from fitdoctor.tuning.standings import Candidate, Winner
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -38,6 +37,19 @@ class TunedThreshold(Struct, frozen=True):
     value: float
     goal: str
     metrics: dict[str, Estimate]  # precision, recall, F1 and any cost, on the test rows or else cross-fitted on dev
+
+
+class Candidate(Struct, frozen=True, kw_only=True):
+    name: str
+    detail: str  # its settings, where they differ from the defaults or from the user's model
+    dev: Estimate
+    weight: float  # in the returned model
+    behind: Estimate | None  # the share of its dev error that the winner removes; None for the winner itself
+
+
+class Winner(Struct, frozen=True, kw_only=True):
+    description: str
+    code: str  # it makes the model unfitted, and without a threshold; empty where no code can
 
 
 class Tuning(Struct, frozen=True, kw_only=True):

@@ -1,24 +1,9 @@
 """The leaderboard as a result stores it: every model tried, and the winner in words and code."""
 
-from msgspec import Struct
-
-from fitdoctor._core.estimate import Estimate
 from fitdoctor._evaluation.gains import relative_gain
 from fitdoctor.tuning.blends import Choice
 from fitdoctor.tuning.leaderboard import Entry, Leaderboard
-
-
-class Candidate(Struct, frozen=True, kw_only=True):
-    name: str
-    detail: str  # its settings, where they differ from the defaults or from the user's model
-    dev: Estimate
-    weight: float  # in the returned model
-    behind: Estimate | None  # the share of its dev error that the winner removes; None for the winner itself
-
-
-class Winner(Struct, frozen=True, kw_only=True):
-    description: str
-    code: str  # it makes the model unfitted, and without a threshold; empty where no code can
+from fitdoctor.tuning.result import Candidate, Winner
 
 
 def standings(board: Leaderboard, choice: Choice) -> tuple[Candidate, ...]:
