@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import fitdoctor
-from fitdoctor._data.table import Roles, checked_table
+from fitdoctor._data.table import Roles, checked_other, checked_table
 
 AMOUNTS = [Decimal("2.5"), Decimal("10.25"), Decimal("-3")]
 
@@ -80,3 +80,10 @@ def test_error_analysis_reads_these_inputs_alike(friedman):
     assert "same index labels" in " ".join(fitdoctor.analyze_errors(y, y + 1, X=X[::-1]).notes)
     with pytest.raises(fitdoctor.InputError, match="round to 0"):
         fitdoctor.analyze_errors(1e-300 * y, 2e-300 * y)
+
+
+def test_a_dev_set_of_booleans_has_the_classes_of_zeros_and_ones():
+    X = np.arange(12.0)[:, None]
+    table = checked_table(X, np.arange(12) % 2, Roles())[0]
+    dev = checked_other((X[:2], [False, True]), "dev", table, Roles())[0]
+    assert pd.Index([0, 1]).get_indexer(dev.y).tolist() == [0, 1]

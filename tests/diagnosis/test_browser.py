@@ -155,14 +155,10 @@ def test_six_classes_keep_their_legend_labels_and_whole_names(page, six_classes,
 def test_six_classes_have_six_colours(page, six_classes, scheme):
     page.emulate_media(color_scheme=scheme)
     page.goto(six_classes)
-    marks = page.locator("section:has(h2:text('The fit')) svg").first.locator("[id^=legend] use")
-    colours = np.array(
-        [
-            re.findall(r"\d+", each)[:3]
-            for each in marks.evaluate_all("all => all.map(each => getComputedStyle(each).fill)")
-        ],
-        float,
-    )
+    marks = page.locator("section:has(h2:text('The fit')) svg").first.locator("use[style*=fill]")
+    fills = set(marks.evaluate_all("all => all.map(each => getComputedStyle(each).fill)"))
+    fills -= {page.locator(".hint").first.evaluate("hint => getComputedStyle(hint).color")}  # that of the ticks
+    colours = np.array([re.findall(r"\d+", each)[:3] for each in fills], float)
     assert len(colours) == 6
     assert pdist(colours).min() > 60
 

@@ -62,10 +62,11 @@ def test_a_summary_never_contradicts_its_result(model, fits, signal):
     assert set(re.findall(rf"falls from {figure(found.dev.value)} to ([\d.,]+): by (\d+%)", words)) <= promises
 
 
-def test_remedies_come_before_the_whole_curve():
+def test_a_budget_of_a_few_fits_finds_the_remedy_and_keeps_a_curve():
     found, _ = cut_run(Ridge(), fits=8)
+    assert found.cut
     assert found.remedies[0].status == "helps"
-    assert len(found.curve.points) < 6
+    assert len(found.curve.points) > 2
 
 
 def test_a_notebook_gets_a_provisional_verdict_and_a_script_stays_quiet(friedman, monkeypatch, capsys):

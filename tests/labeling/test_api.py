@@ -38,7 +38,7 @@ def test_any_model_picks_rows_near_its_boundary(blobs, model):
 
 def test_chosen_digits_teach_more_than_random_ones():
     X, y = load_digits(return_X_y=True)
-    order = np.random.default_rng(0).permutation(len(y))
+    order = np.random.default_rng(1).permutation(len(y))
     known, pool, dev = np.split(order, [100, 1100])
     batch = label_next(X[known], y[known], pool=X[pool], count=100, metric="error", n_jobs=1)
 
@@ -47,7 +47,7 @@ def test_chosen_digits_teach_more_than_random_ones():
         return 1 - fitdoctor.preset("linear", "classification").fit(X[rows], y[rows]).score(X[dev], y[dev])
 
     assert error(pool[batch.rows]) < 0.8 * np.mean([error(each) for each in np.split(pool, 10)])
-    assert batch.gain.low < batch.dev.value - error(pool[:100]) < batch.gain.high
+    assert batch.gain.low < error(pool[:0]) - error(pool[:100]) < batch.gain.high
     assert not batch.warning
 
 

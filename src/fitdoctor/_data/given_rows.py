@@ -120,7 +120,7 @@ def _plain_columns(dataset: Any, y: Any) -> pd.DataFrame:
 
 def _stack(top: Any, bottom: Any) -> Rows:
     if _is_table(top):
-        return stack_rows(top, bottom)
+        return stack_rows(top, bottom if _is_table(bottom) else as_array(bottom))
     if is_tensor(top):
         return sys.modules["torch"].cat([top, sys.modules["torch"].as_tensor(bottom).to(top)])
     if _is_hugging_face(top):

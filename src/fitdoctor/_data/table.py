@@ -155,6 +155,8 @@ def checked_other(pair: object, part: str, like: Table, roles: Roles) -> tuple[T
     table, left_out = checked_table(X, y, roles, f"the {part} set", keep_given=keep_given)
     if not len(table):
         raise InputError(f"The {part} set has no rows with a target. Give it some, or leave it out.")
+    if {table.y.dtype.kind, like.y.dtype.kind} <= set("biuf") and "b" in table.y.dtype.kind + like.y.dtype.kind:
+        table = replace(table, y=table.y.astype(like.y.dtype)) if np.isin(table.y, (0, 1)).all() else table  # True is 1
     if table.labels or like.labels:
         order = order_of(table.labels, like.labels, f"The {part} set's target")
         table = replace(table, y=table.y[:, order], labels=like.labels)

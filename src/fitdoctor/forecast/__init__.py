@@ -3,7 +3,7 @@
 from fitdoctor.forecast.cost import LabelCost, label_cost
 from fitdoctor.forecast.curve import check_curve
 from fitdoctor.forecast.extrapolation import forecast_from
-from fitdoctor.forecast.remedy import added_rows, gain_between, more_data
+from fitdoctor.forecast.remedy import added_rows, gain_between, is_too_wide, more_data
 from fitdoctor.forecast.result import Forecast
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "check_curve",
     "forecast_from",
     "gain_between",
+    "is_too_wide",
     "label_cost",
     "more_data",
 ]

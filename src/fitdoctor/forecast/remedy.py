@@ -46,10 +46,15 @@ def gain_between(forecast: Forecast, rows: int, more: int) -> Estimate:
     return Estimate(gain, gain - below, gain + above)
 
 
+def is_too_wide(gain: Estimate, dev: float) -> bool:
+    """Whether the gain may be too slight to be worth any rows, and may also be large."""
+    return gain.low < MIN_GAIN * dev and gain.high > LARGE_GAIN * dev
+
+
 def _forecast_remedy(forecast: Forecast, dev: Estimate, rows: int, more: int, verdict: Verdict) -> Remedy:
     found, shift = gain_between(forecast, rows, more), dev.value - forecast.at(rows).value
     gain = Estimate(found.value + shift, found.low + shift, found.high + shift)
-    caveats = [TOO_WIDE] * (gain.low < MIN_GAIN * dev.value and gain.high > LARGE_GAIN * dev.value)
+    caveats = [TOO_WIDE] * is_too_wide(gain, dev.value)
     caveats += ["The learning curve does not fall steadily, so trust this less."] * (not forecast.steady)
     caveats += ["That is for rows like the training set's."] * (verdict == Verdict.DATA_MISMATCH)
     caveat = " ".join(filter(None, [*caveats, forecast.caveat_at(more)]))

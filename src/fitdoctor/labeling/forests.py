@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_predict
 
 from fitdoctor._core.estimate import Z
 from fitdoctor._core.types import Array, FloatArray
@@ -11,6 +12,7 @@ TREES = 30
 MOST_ROWS, MOST_CELLS = 5000, 500_000  # to train on; each node holds a figure for each class
 WIDE = 100  # columns; of more, a split tries only some
 LEAST_AUC = 0.6  # under it, dev rows and the pool are too alike for the difference to matter
+FOLDS = 3
 DEV_LEAF = 5  # rows; smaller leaves would know single rows, and not regions
 
 
@@ -40,12 +42,12 @@ class SecondOpinion:
 
 
 def likeness_to_dev(pool: FloatArray, dev: FloatArray, seed: int) -> FloatArray | None:
-    """For each pool row, from 0 to 1. None where the two cannot be told apart. No dev label is read."""
+    """For each pool row, from 0 to 1. None where the two cannot be told apart. The rows are in a random order."""
     is_dev = np.arange(len(pool) + len(dev)) >= len(pool)
-    forest = ExtraTreesClassifier(
-        2 * TREES, min_samples_leaf=DEV_LEAF, bootstrap=True, oob_score=True, class_weight="balanced", random_state=seed
-    )
-    scores = np.nan_to_num(forest.fit(np.vstack([pool, dev]), is_dev).oob_decision_function_[:, 1])
+    if min(len(pool), len(dev)) < FOLDS * DEV_LEAF:
+        return None
+    forest = ExtraTreesClassifier(TREES, min_samples_leaf=DEV_LEAF, class_weight="balanced", random_state=seed)
+    scores = cross_val_predict(forest, np.vstack([pool, dev]), is_dev, cv=FOLDS, method="predict_proba")[:, 1]
     noise = np.sqrt((1 / len(pool) + 1 / len(dev)) / 12)  # the standard error of an AUC near a half
     if roc_auc_score(is_dev, scores) - Z * noise < LEAST_AUC:
         return None

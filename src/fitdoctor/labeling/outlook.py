@@ -12,7 +12,7 @@ from fitdoctor._evaluation.first_fits import curve_sizes, first_fits
 from fitdoctor.diagnosis import Diagnosis, curve_and_forecast, evaluate_sizes
 from fitdoctor.forecast import Forecast, gain_between
 
-FOLDS, SIZES = 3, 4  # of a short learning curve
+FOLDS, SIZES = 3, 4  # of a short learning curve; a quick model gets all its folds
 WARNINGS = {
     Verdict.HIGH_BIAS: "The diagnosis is high bias, so more labels will not help. Make the model richer first.",
     Verdict.NO_SIGNAL: "The diagnosis found no signal, so more labels will not help. Find better features first.",
@@ -35,7 +35,8 @@ def from_diagnosis(diagnosis: Diagnosis, rows: int, count: int) -> Outlook:
 
 def from_short_curve(experiment: Experiment, rows: int, count: int) -> Outlook:
     evaluator = experiment.evaluator
-    evaluator.restrict(evaluator.contexts[:FOLDS])
+    if experiment.learner.traits.costly:
+        evaluator.restrict(evaluator.contexts[:FOLDS])
     experiment.runner.progress.stage("Learning curve")
     first = first_fits(evaluator, experiment.learner, "the forecast uses")
     if first.divergence:

@@ -11,6 +11,7 @@ from fitdoctor._core.metrics import metric_label
 from fitdoctor._report import layout
 from fitdoctor._report.html import render
 from fitdoctor._report.layout import labelled, note_rows, text
+from fitdoctor.forecast import is_too_wide
 
 if TYPE_CHECKING:
     from fitdoctor.labeling.result import LabelBatch
@@ -50,4 +51,4 @@ def _promise(batch: LabelBatch) -> str:
         f"Beside the {batch.labelled_rows:,} that you have, as many random rows should lower dev "
         f"{metric_label(batch.metric)} from {figure(batch.dev.value)} by "
         f"{share_with_interval(batch.gain, batch.dev.value)}. Chosen rows usually gain more."
-    )
+    ) + " That forecast is too wide to decide on." * is_too_wide(batch.gain, batch.dev.value)

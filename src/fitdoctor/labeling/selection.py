@@ -50,8 +50,8 @@ class Selection:
                 f"The last {lacking:,} are near copies or outliers, since the pool has no others. You can skip them."
             )
         elif passed_over:
-            kinds = {"near copies": len(shortlist.copies), "outliers": len(shortlist.outliers)}
-            found = ", and ".join(f"{number:,} as {kind}" for kind, number in kinds.items() if number)
+            kinds = {"near duplicate": len(shortlist.copies), "outlier": len(shortlist.outliers)}
+            found = " and ".join(counted(number, kind) for kind, number in kinds.items() if number)
             picks.notes.append(f"Of the {counted(shortlist.seen, 'row')} looked at closely, it passed over {found}.")
         return picks
 

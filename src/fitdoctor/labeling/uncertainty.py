@@ -14,6 +14,7 @@ from fitdoctor.labeling.forests import SecondOpinion
 RARE = 0.25  # of an even share of the pool
 RARE_SHARE = 0.25  # of a batch, for all the rare classes together
 EXTREME = 0.97  # the quantile past which more disagreement is the mark of an outlier
+SURE = 3  # times the second class's probability, from which a reason no longer speaks of a tie
 TINY = 1e-12
 
 Predict = Callable[[IntArray], FloatArray]  # probabilities for those rows of the pool
@@ -81,7 +82,8 @@ class ClassUncertainty(Uncertainty):
         if self.several_labels:
             return [f"Unsure of {named(each, int(np.abs(each - 0.5).argmin()))}" for each in self.proba[rows]]
         pairs = [(each, *np.argsort(-each, kind="stable")[:2]) for each in self.proba[rows]]
-        return [f"Between {named(each, first)} and {named(each, second)}" for each, first, second in pairs]
+        forms = ["Between {} and {}" if each[a] < SURE * each[b] else "Likely {}, or else {}" for each, a, b in pairs]
+        return [form.format(named(each, a), named(each, b)) for form, (each, a, b) in zip(forms, pairs, strict=True)]
 
     @cached_property
     def _rare(self) -> list[int]:
