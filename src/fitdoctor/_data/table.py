@@ -14,6 +14,7 @@ from scipy import sparse
 
 from fitdoctor._core.exceptions import InputError, listed, suggestion
 from fitdoctor._core.limits import MOST_DENSE_COLUMNS, MOST_SPARSE_COLUMNS, check_limit
+from fitdoctor._core.memo import RowsMemo
 from fitdoctor._core.types import Array, ColumnName, FloatArray, IntArray, Rows, TableLike
 from fitdoctor._data.frames import column_names, is_polars, stack_rows, take_rows, without_columns
 from fitdoctor._data.given_rows import GivenRows, plain_target, visible_part
@@ -33,6 +34,7 @@ class Table:
     given: GivenRows | None = None  # all that `positions` points into, where the model is a training function
     labels: tuple[ColumnName, ...] = ()  # the names of y's columns, where a row may have several
     timeline: pd.DataFrame | None = None  # each row's "time" as it was given, and in a panel its "series"
+    memo: RowsMemo | None = None  # for the training rows of one fit; a part of them has none
 
     def __len__(self) -> int:
         return len(self.y)

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import groupby
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from fitdoctor._core.limits import term_count
 from fitdoctor._core.measurements import Failure, Fit
+from fitdoctor._core.memo import Memo, RowsMemo
 from fitdoctor._core.metrics import Metric, RowMetric
 from fitdoctor._core.predictions import Predictions
 from fitdoctor._core.types import Array, FloatArray, IntArray
@@ -30,6 +32,9 @@ EVERY_LEARNER = "every learner"  # as `FoldContext.watched`
 SMALL_CELLS = 200_000
 FAST_SOLVER_CELLS, FAST_SOLVER_TERMS = 30_000_000, 1000  # how far `Traits.fast_solver` holds
 ONLY_LABELS = "it predicts classes and not probabilities, which the metric needs. Return those, or use 'error'"
+MEMO_BYTES = 16_000_000  # for each fold
+
+_MEMOS: WeakKeyDictionary[Fold, Memo] = WeakKeyDictionary()  # in this process, and gone with the run's folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +129,12 @@ class FitJob:
         context = self.context
         rows = in_time_order(context.table, context.fold.train[:size])
         scored = self._rows_to_score(rows)
-        fits = self.learners[0].fit_predict_together(
-            self.learners, self._take(context.table, rows), scored.tables, whole_model=context.metric.needs_model
-        )
+        train = self._take(context.table, rows)
+        if self.small:
+            which = context.table, context.dev_table, size, len(scored.tables[0])
+            train = replace(train, memo=RowsMemo(_MEMOS.setdefault(context.fold, Memo(MEMO_BYTES)), which))
+        whole_model = context.metric.needs_model
+        fits = self.learners[0].fit_predict_together(self.learners, train, scored.tables, whole_model=whole_model)
         return [self._outcome(learner, next(fits), scored) for learner in self.learners]
 
     def _fit_growing(self) -> list[Outcome]:

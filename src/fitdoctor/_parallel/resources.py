@@ -1,13 +1,15 @@
 """How a piece of work may be run."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
+from functools import lru_cache
 from io import StringIO
 from threading import RLock
 from typing import Self
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 # A job changes what all threads share: warning filters, stdout and thread limits.
 _one_job_at_a_time = RLock()
@@ -39,7 +41,13 @@ class Resources:
     def applied(self) -> Iterator[None]:
         with _one_job_at_a_time, ExitStack() as stack:
             if self.one_thread:
-                stack.enter_context(threadpool_limits(1))
+                stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
             if self.quiet:
                 stack.enter_context(redirect_stdout(StringIO()))
             yield
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Finding them takes longer than a small fit. A further library comes only with a further module."""
+    return ThreadpoolController()

@@ -61,10 +61,14 @@ class DataForm:
         return replace(train, y=y.reshape(-1, 1) if self.column_target else y)
 
     def model_to_fit(self, train: Table, model: Estimator) -> Estimator:
-        """A copy, which takes rows as the user's X holds them."""
+        """A copy."""
         model = libraries.on_one_thread(model)
         if len(self._absent_classes(train)):
             libraries.name_classes(model, self.coded_classes)
+        return model
+
+    def for_whole_rows(self, train: Table, model: Estimator) -> Estimator:
+        """So that it takes rows as the user's X holds them."""
         if self.pairwise and train.positions is not None and train.positions.tolist() != list(range(train.width)):
             training_columns = [("training_rows", "passthrough", train.positions.tolist())]
             return make_pipeline(ColumnTransformer(training_columns, sparse_threshold=1.0), model)

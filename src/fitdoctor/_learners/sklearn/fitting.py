@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -22,23 +23,26 @@ from fitdoctor._learners.protocol import Trained
 from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.inspection import inputs_of, trace_of
 from fitdoctor._learners.sklearn.libraries import global_generators_seeded, prediction_options
+from fitdoctor._learners.sklearn.preprocessing import Preprocessed, preprocess
 from fitdoctor.models import linear, several_labels
 from fitdoctor.models.composition import final_estimator_of, split_pipeline
 from fitdoctor.models.network import NeuralNetwork
 from fitdoctor.models.network_code import load_network_code
-from fitdoctor.models.routing import fit_model, fit_step
+from fitdoctor.models.routing import fit_model
 
 
-@dataclass(frozen=True, eq=False)
-class _Preprocessed:
+class _Clones(NamedTuple):
+    steps: Sequence[TransformerMixin]  # which they share
+    finals: Sequence[Estimator]
+    solvers: Sequence[Hashable]
+
+
+class _Fitting(NamedTuple):
     """The rows as the final estimators take them."""
 
     train: Table
-    predict: Sequence[TableLike]
+    rows: Preprocessed
     inputs: Inputs
-    training_seconds: float
-    predicting_seconds: float
-    warnings: tuple[str, ...]
 
 
 def load_compiled_code(model: Estimator) -> None:
@@ -48,7 +52,8 @@ def load_compiled_code(model: Estimator) -> None:
 
 
 def fit_whole(base: BaseModel, model: Estimator, train: Table) -> Estimator:
-    copy, train = base.form.model_to_fit(train, model), base.form.training_rows(train, model)
+    copy = base.form.for_whole_rows(train, base.form.model_to_fit(train, model))
+    train = base.form.training_rows(train, model)
     with global_generators_seeded(base.global_seed):
         return fit_model(_for_target(base, copy, train), train.X, train.y, train.weights, train.groups)
 
@@ -61,12 +66,15 @@ def fit_predict(
     whole_model: bool,
 ) -> Iterator[Trained | Failure]:
     """The models differ only in their final estimator, and each comes with its `Sharing.solver`."""
-    clones = [base.form.model_to_fit(train, model) for _, model in models]
+    whole = [base.form.for_whole_rows(train, model) for _, model in models]
+    copy = partial(base.form.model_to_fit, train)
     solvers, train = [solver for solver, _ in models], base.form.training_rows(train, models[0][1])
     if has_several(train.y) and not (whole_model or base.form.labels_together):
-        yield from _fit_each_label(base, solvers, clones, train, predict)
+        yield from _fit_each_label(base, solvers, list(map(copy, whole)), train, predict)
     else:
-        yield from _fit_clones(base, solvers, clones, train, predict, whole_model)
+        finals = [copy(each if whole_model else split_pipeline(each)[1]) for each in whole]
+        steps = [] if whole_model else split_pipeline(whole[0])[0]
+        yield from _fit_clones(base, _Clones(steps, finals, solvers), train, predict, whole_model)
 
 
 def _for_target(base: BaseModel, model: Estimator, train: Table) -> Estimator:
@@ -87,8 +95,9 @@ def _fit_each_label(
     by_label = {}
     for k in np.flatnonzero(constants == several_labels.VARIES).tolist():
         copies = [several_labels.after_steps(each, len(steps)) for each in clones]
-        rows = replace(train, X=X, y=train.y[:, k], labels=())
-        by_label[k] = list(_fit_clones(base, solvers, copies, rows, predict, whole_model=False))
+        rows = replace(train, X=X, y=train.y[:, k], labels=(), memo=None)
+        parts = _Clones(split_pipeline(copies[0])[0], [split_pipeline(each)[1] for each in copies], solvers)
+        by_label[k] = list(_fit_clones(base, parts, rows, predict, whole_model=False))
     for place in range(len(clones)):
         outcomes = {k: each[place] for k, each in by_label.items()}
         if failure := next((each for each in outcomes.values() if isinstance(each, Failure)), None):
@@ -111,25 +120,21 @@ def _fit_each_label(
 
 
 def _fit_clones(
-    base: BaseModel,
-    solvers: Sequence[Hashable],
-    clones: Sequence[Estimator],
-    train: Table,
-    predict: Sequence[Table],
-    whole_model: bool,
+    base: BaseModel, clones: _Clones, train: Table, predict: Sequence[Table], whole_model: bool
 ) -> Iterator[Trained | Failure]:
-    preprocessors = [] if whole_model else split_pipeline(clones[0])[0]
-    finals = [_for_target(base, each if whole_model else split_pipeline(each)[1], train) for each in clones]
-    with global_generators_seeded(base.global_seed):
-        rows = _preprocess(preprocessors, train, predict)
+    finals, solvers = [_for_target(base, each, train) for each in clones.finals], clones.solvers
+    rows = preprocess(clones.steps, train, predict, base.global_seed)
+    train, inputs = replace(train, X=rows.train), inputs_of(rows.train)
 
     def fit(group: Sequence[Estimator]) -> list[Trained | Failure]:
         with global_generators_seeded(base.global_seed):
-            trained = attempt(partial(_fit_finals, group, rows, not whole_model, len(finals) > 1))
+            trained = attempt(
+                partial(_fit_finals, group, _Fitting(train, rows, inputs), not whole_model, len(finals) > 1)
+            )
         if not isinstance(trained, Failure):
             return [*trained]
         if len(group) == 1:
-            return [replace(trained, inputs=rows.inputs)]
+            return [replace(trained, inputs=inputs)]
         return [outcome for final in group for outcome in fit([final])]
 
     for _, positions in groupby(range(len(solvers)), lambda k: solvers[k]):
@@ -147,21 +152,9 @@ def fit_predict_growing(
         yield Trained(predictions, inputs_of(train.X[:size]), time.perf_counter() - started)
 
 
-def _preprocess(steps: Sequence[TransformerMixin], train: Table, predict: Sequence[Table]) -> _Preprocessed:
-    started, X, others = time.perf_counter(), train.X, [table.X for table in predict]
-    with recorded_warnings() as caught:
-        for step in steps:
-            X = fit_step(step, X, train.y, train.groups)
-        fitted = time.perf_counter()
-        for step in steps:
-            others = [step.transform(each) for each in others]
-    inputs, texts = inputs_of(X), warning_texts(caught)
-    return _Preprocessed(replace(train, X=X), others, inputs, fitted - started, time.perf_counter() - fitted, texts)
-
-
-def _fit_finals(finals: Sequence[Estimator], rows: _Preprocessed, shortcuts: bool, shared: bool) -> list[Trained]:
+def _fit_finals(finals: Sequence[Estimator], given: _Fitting, shortcuts: bool, shared: bool) -> list[Trained]:
     """One estimator, or a path of our linear models. With `shared`, other estimators will read the same rows."""
-    started, train = time.perf_counter(), rows.train
+    started, (train, rows, inputs) = time.perf_counter(), given
     path = [final for final in finals if linear.is_plain_linear(final)] if shortcuts else []
     with recorded_warnings() as caught:
         if path:
@@ -180,7 +173,7 @@ def _fit_finals(finals: Sequence[Estimator], rows: _Preprocessed, shortcuts: boo
     # A failure to converge becomes a finding.
     texts = rows.warnings + warning_texts(each for each in caught if not issubclass(each.category, ConvergenceWarning))
     trace = None if path else trace_of(finals[0])
-    return [Trained(each, rows.inputs, training, predicting, unconverged, trace, texts) for each in predictions]
+    return [Trained(each, inputs, training, predicting, unconverged, trace, texts) for each in predictions]
 
 
 def _predict_linear(models: Sequence[linear.LinearModel], tables: Sequence[TableLike]) -> list[list[Predictions]]:
