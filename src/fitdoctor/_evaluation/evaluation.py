@@ -60,6 +60,9 @@ class Evaluation:
         kept = [fit.dev_outputs for fit in self.fits if fit.dev_outputs is not None]
         return np.vstack(kept) if len(kept) == len(self.fits) else None
 
+    def on_first(self, folds: int) -> "Evaluation":
+        return self if folds == len(self.fits) else Evaluation(self.fits[:folds], self.rows)
+
     @property
     def fidelity(self) -> Fidelity:
         return Fidelity(len(self.fits), self.rows)

@@ -16,6 +16,7 @@ from fitdoctor._evaluation.gains import relative_gain
 from fitdoctor._learners import Learner
 from fitdoctor._search.blends import Blender
 from fitdoctor._search.probabilities import recalibrated, scores_probabilities
+from fitdoctor._search.racing import cannot_win, first_folds
 from fitdoctor._search.remedy_search import fidelities_of
 from fitdoctor._search.trials import Trial
 from fitdoctor.features import Addition
@@ -31,6 +32,7 @@ class FurtherSearch:
         self._evaluator, self._earlier = evaluator, trials
         self._start = Trial(remedies.TOGETHER, learner, "", learner.code, user_model, user_model)
         self.trials: list[Trial] = []
+        self._beaten: list[Trial] = []
         self.failures: list[tuple[RemedyKind, str, Failure]] = []
         self.unreached: list[RemedyKind] = []
 
@@ -39,7 +41,7 @@ class FurtherSearch:
         alone |= self._features([each for each in additions if each.kind == remedies.ADD_FEATURES])
         self.trials += filter(None, [self._calibrated(self._start, remedies.CALIBRATION)])
         self._blend(self._together(alone))
-        return self.trials
+        return [*self.trials, *self._beaten]
 
     def _each_alone(self, additions: Sequence[Addition]) -> dict[Addition, Trial]:
         tried = {each: trial for each in additions if (trial := self._added(self._start, each, each.kind))}
@@ -141,7 +143,14 @@ class FurtherSearch:
         ]
 
     def _added(self, start: Trial, addition: Addition, kind: RemedyKind) -> Trial | None:
-        return self._trial(kind, start.learner.with_addition(addition))
+        """None too where its first folds show that it adds nothing."""
+        learner, full = start.learner.with_addition(addition), self._evaluator.full
+        folds = first_folds(self._evaluator, learner.traits.costly)
+        (result,) = self._evaluator.evaluate([(learner, Fidelity(folds, full.rows))])
+        if isinstance(result, Evaluation) and folds < full.folds and cannot_win(result, start.changed, WORTH_ADDING):
+            self._beaten += [self._made(kind, learner, result)] * (start is self._start)
+            return None
+        return self._trial(kind, learner)
 
     def _trial(self, kind: RemedyKind, learner: Learner) -> Trial | None:
         (result,) = self._evaluator.evaluate([(learner, self._evaluator.full)])
@@ -154,4 +163,11 @@ class FurtherSearch:
         return None
 
     def _made(self, kind: RemedyKind, learner: Learner, evaluation: Evaluation) -> Trial:
-        return Trial(kind, learner, learner.detail, learner.code, evaluation, self._start.user_model)
+        return Trial(
+            kind,
+            learner,
+            learner.detail,
+            learner.code,
+            evaluation,
+            self._start.user_model.on_first(len(evaluation.fits)),
+        )

@@ -14,6 +14,7 @@ from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.gains import relative_gain
 from fitdoctor._learners import Direction, Learner, Problem, Scope
+from fitdoctor._search.racing import cannot_win, first_folds
 from fitdoctor._search.trials import Trial
 from fitdoctor._search.walk import PROGRESS, Step, half_step, walk
 
@@ -36,6 +37,7 @@ class Candidate:
     learner: Learner
     evaluations: dict[Fidelity, Evaluation] = field(default_factory=dict)
     superseded: bool = False
+    beaten_at: float | None = None  # its likely error, where its first folds showed that it cannot win
 
     @property
     def kind(self) -> RemedyKind:
@@ -48,7 +50,7 @@ class Candidate:
 
     @property
     def error(self) -> float:
-        return self.evaluations[self.fidelity].error
+        return self.evaluations[self.fidelity].error if self.beaten_at is None else self.beaten_at
 
 
 def fidelities_of(evaluator: Evaluator) -> list[Fidelity]:
@@ -65,6 +67,7 @@ class RemedySearch:
     def __init__(self, evaluator: Evaluator, learner: Learner, stand_in: Learner, problem: Problem) -> None:
         self._evaluator, self._learner, self._stand_in, self._problem = evaluator, learner, stand_in, problem
         self._full, self._fidelities = evaluator.full, fidelities_of(evaluator)
+        self._first_folds = {costly: first_folds(evaluator, costly) for costly in (False, True)}
         self.user_model: dict[Fidelity, Evaluation] = {}
         self.candidates: list[Candidate] = []
         self.failures: list[tuple[RemedyKind, str, Failure]] = []  # each with the candidate's detail
@@ -112,8 +115,10 @@ class RemedySearch:
         return candidate.evaluations[fidelity].error / before if before > 0 else 1.0
 
     def _walk(self, directions: Iterable[Direction]) -> list[Candidate]:
+        earlier = list(self.candidates)
+
         def evaluate(steps: Sequence[Step]) -> list[Candidate | Failure | None]:
-            return self._evaluate([Candidate(*step) for step in steps])
+            return self._race([Candidate(*step) for step in steps], earlier)
 
         first = {direction: self._first_fidelity(direction) for direction in directions}
         requests = [(self._stand_in if d.start is self._learner else d.start, first[d]) for d in first]
@@ -126,10 +131,44 @@ class RemedySearch:
         self.candidates += tried
         return tried
 
-    def _evaluate(
-        self, candidates: Sequence[Candidate], fidelity: Fidelity | None = None
-    ) -> list[Candidate | Failure | None]:
-        requests = [(each.learner, fidelity or self._first_fidelity(each.direction)) for each in candidates]
+    def _race(self, candidates: Sequence[Candidate], earlier: list[Candidate]) -> list[Candidate | Failure | None]:
+        """Each goes on from its first folds, unless it cannot beat the user's model or the best of its kind.
+
+        They join `earlier`, as rivals of those to come.
+        """
+        goals = {each: self._first_fidelity(each.direction) for each in candidates}
+        starts = {each: self._start_of_race(each.direction, goal) for each, goal in goals.items()}
+        outcomes = dict(zip(candidates, self._evaluate(list(starts.items())), strict=True))
+        earlier += [each for each in candidates if each.evaluations]
+        racing = [each for each in candidates if each.evaluations and starts[each] != goals[each]]
+        beaten = {each: rival for each in racing if (rival := self._beaten_by(each, goals[each], earlier))}
+        going_on = [each for each in racing if each not in beaten]
+        outcomes |= zip(going_on, self._evaluate([(each, goals[each]) for each in going_on]), strict=True)
+        for each, rival in beaten.items():
+            goal, folds = goals[each], starts[each].folds
+            whole = self.user_model[goal] if rival is each else rival.evaluations.get(goal, self.user_model[goal])
+            each.beaten_at = whole.error * each.error / (whole.on_first(folds).error or 1.0)
+        return list(outcomes.values())
+
+    def _start_of_race(self, direction: Direction, goal: Fidelity) -> Fidelity:
+        if direction.shares_solver and not direction.costly:  # a whole path of penalties costs one fit
+            return goal
+        start = Fidelity(min(goal.folds, self._first_folds[direction.costly]), goal.rows)
+        self.user_model.setdefault(start, self.user_model[goal].on_first(start.folds))
+        return start
+
+    def _beaten_by(self, candidate: Candidate, goal: Fidelity, field: Sequence[Candidate]) -> Candidate | None:
+        """The candidate itself stands for the user's model."""
+        at = candidate.fidelity
+        result = candidate.evaluations[at]
+        if cannot_win(result, self.user_model[goal], by=MIN_GAIN / 2):
+            return candidate
+        rivals = (each for each in field if _group(each) == _group(candidate) and at in each.evaluations)
+        leader = min(rivals, key=lambda each: each.evaluations[at].error)
+        return leader if cannot_win(result, leader.evaluations[at]) else None
+
+    def _evaluate(self, wanted: Sequence[tuple[Candidate, Fidelity]]) -> list[Candidate | Failure | None]:
+        candidates, requests = [each for each, _ in wanted], [(each.learner, at) for each, at in wanted]
         outcomes: list[Candidate | Failure | None] = []
         for candidate, (_, at), result in zip(candidates, requests, self._evaluator.evaluate(requests), strict=True):
             # An estimator that picks its columns by name never sees added ones, and that is no test of them.
@@ -165,9 +204,10 @@ class RemedySearch:
         """Successive halving: only the hopeful best of each kind go on to more folds or rows."""
         for lower, higher in zip(self._fidelities, self._fidelities[1:], strict=False):
             by_kind: dict[RemedyKind | None, list[Candidate]] = defaultdict(list)
-            eligible = (c for c in candidates if c.fidelity == lower and self._affordable(c, higher))
+            eligible = (c for c in candidates if c.fidelity == lower and c.beaten_at is None)
+            eligible = (c for c in eligible if self._affordable(c, higher))
             for candidate in sorted(eligible, key=self._ratio):
-                by_kind[candidate.kind if candidate.kind.keeps_family else None].append(candidate)
+                by_kind[_group(candidate)].append(candidate)
             hopeful = [ranked for ranked in by_kind.values() if self._hopeful(ranked[0])]
             if lower.rows < higher.rows:
                 if higher.rows == self._full.rows:
@@ -175,7 +215,7 @@ class RemedySearch:
                 richer = next((ranked for kind, ranked in by_kind.items() if kind and kind.cures == "bias"), None)
                 if richer and richer not in hopeful and self._catches_up(richer[0]):
                     hopeful.append(richer)
-            self._evaluate([c for ranked in hopeful for c in ranked[: 1 if ranked[0].direction.costly else 2]], higher)
+            self._evaluate([(c, higher) for each in hopeful for c in each[: 1 if each[0].direction.costly else 2]])
 
     def _hopeful(self, candidate: Candidate) -> bool:
         gain = relative_gain(candidate.evaluations[candidate.fidelity], self.user_model[candidate.fidelity])
@@ -208,7 +248,11 @@ class RemedySearch:
 
         def beats_best(candidate: Candidate) -> bool:
             at = candidate.fidelity
-            return at in best.evaluations and self._ratio(candidate) < self._ratio(best, at) - PROGRESS
+            return (
+                at in best.evaluations
+                and candidate.beaten_at is None
+                and self._ratio(candidate) < self._ratio(best, at) - PROGRESS
+            )
 
         self._confirm(better := list(filter(beats_best, tried)))
         kept = [c for c in better if c.fidelity == best.fidelity and beats_best(c)]
@@ -226,9 +270,14 @@ class RemedySearch:
             for kind, best in list(best_of.items())[:MOST_CLIPPED]
             for direction in best.learner.candidates(self._problem, "outliers")
         ]
-        self._evaluate(clipped, self._full)
+        self._evaluate([(each, self._full) for each in clipped])
         for candidate in (c for c in clipped if c.evaluations):
             if self._ratio(candidate) <= (1 + CLIPPING_TOLERANCE) * self._ratio(best_of[candidate.kind]):
                 for other in gaining:
                     other.superseded |= other.kind == candidate.kind and self._ratio(other) <= self._ratio(candidate)
                 self.candidates.append(candidate)
+
+
+def _group(candidate: Candidate) -> RemedyKind | None:
+    """Only the best of each group is wanted. All other families are one."""
+    return candidate.kind if candidate.kind.keeps_family else None

@@ -77,7 +77,7 @@ def best_trials(trials: Sequence[Trial], user_model: Evaluation) -> list[BestTri
         winner = _with_gain(best, rivals, user_model)
         if winner.status == "helps" and best.changed.rows < user_model.rows:
             # A gain on a subsample may vanish on all rows, so claim only what it gains on the fully trained model.
-            fully_trained = Evaluation(user_model.fits[: len(best.changed.fits)], user_model.rows)
+            fully_trained = user_model.on_first(len(best.changed.fits))
             proven = _with_gain(replace(best, user_model=fully_trained), rivals, user_model)
             winner = proven if proven.status == "helps" else replace(winner, unconfirmed=True)
         winners.append(winner)
@@ -101,7 +101,7 @@ def paired(trial: Trial, bias: float, seed_luck: float = 0.0, scale: float = 1.0
 
 def against(best: BestTrial, user_model: Evaluation) -> BestTrial:
     """A trial that was compared with a changed model, with all that it gains on the user's own."""
-    same_folds = Evaluation(user_model.fits[: len(best.trial.changed.fits)], user_model.rows)
+    same_folds = user_model.on_first(len(best.trial.changed.fits))
     return _with_gain(replace(best.trial, user_model=same_folds), [], user_model)
 
 

@@ -180,7 +180,8 @@ def validation_curves(search: RemedySearch, evaluator: Evaluator, with_user_mode
         if name := candidate.direction.hyperparameter:
             by_name[name].append(candidate)
     for name, candidates in by_name.items():
-        fidelity, direction = min(candidates[0].evaluations), candidates[0].direction
+        direction = candidates[0].direction
+        fidelity = max(set.intersection(*(set(each.evaluations) for each in candidates)))
         values = [each.learner.params[name] for each in candidates]
         points = [_point(value, each.evaluations[fidelity]) for value, each in zip(values, candidates, strict=True)]
         if with_user_model:

@@ -145,7 +145,7 @@ def _without_signal(evidence: Evidence) -> tuple[Verdict, str] | None:
     signal = corrected_gain(best, tried, baseline)
     # A remedy may have helped on the only folds that there was time for.
     helping = [each.trial.changed for each in evidence.best_trials if each.status == "helps"]
-    on_same_folds = [(each, Evaluation(baseline.fits[: len(each.fits)], baseline.rows)) for each in helping]
+    on_same_folds = [(each, baseline.on_first(len(each.fits))) for each in helping]
     partial = [relative_gain(*pair) for pair in on_same_folds if len(pair[0].fits) < len(baseline.fits)]
     if any(gain.value >= LEAST_SIGNAL and gain.low > 0 for gain in (signal, *partial)):
         return None

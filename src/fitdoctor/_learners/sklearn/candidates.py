@@ -113,8 +113,8 @@ def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direct
         if name == "linear" and problem.text_columns < problem.columns:
             curved = other.with_step(AddTerms(problem.task, 2, KNOTS, 2 * FEW_COLUMNS))
             variants.append(curved.with_final_params(l2=10.0))
-        if name == "forest" and problem.rows > MANY_ROWS:
-            variants = [other.with_final_params(n_estimators=50, min_samples_leaf=3)]
+        if name == "forest":  # twice the trees would gain about 1%
+            variants = [other.with_final_params(n_estimators=50, min_samples_leaf=3 if problem.rows > MANY_ROWS else 1)]
         if name == "knn":
             variants = [other.with_final_params(n_neighbors=max(1, min(10, problem.rows // 4)))]
         max_rows = MOST_ROWS_FOR_SLOW_FAMILIES if slow else math.inf
