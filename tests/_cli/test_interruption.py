@@ -79,7 +79,8 @@ def test_ctrl_c_delivers_a_partial_diagnosis_and_leaves_nothing_behind(stalled, 
     send(process.pid, signal.SIGINT)
     out, err = process.communicate(timeout=60)
     assert process.returncode == 130
-    assert [line.split()[:2] for line in err.splitlines()] == [["Wrote", "out.json"], ["fitdoctor:", "Interrupted"]]
+    starts = [" ".join(line.split()[:2]) for line in err.splitlines()]
+    assert starts == ["fitdoctor: Provisional", "Wrote out.json", "fitdoctor: Interrupted"]
     written = (tmp_path / "out.json").read_text()
     assert json.loads(written)["dev"]["value"] > 0
     for text in (out, written):

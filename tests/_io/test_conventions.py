@@ -81,7 +81,8 @@ def test_what_was_text_or_a_number_stays_so(after_training):
     assert table.frame.to_dict("records") == [{"zip": "10115", "n": 7, "town": "OSLO"}]
 
 
-def test_rows_are_handed_back_as_written_but_for_decimal_commas(after_training):
+def test_rows_are_handed_back_as_written_or_with_decimal_points(after_training):
     table = after_training("grade;area;sold;town\n01;1.250,50;03/04/2024;OSLO\n", keep_written=True)
-    written = table.written.set_axis(table.headings, axis=1)
+    assert table.written.to_numpy().tolist() == [["01", "1.250,50", "03/04/2024", "OSLO"]]
+    written = table.with_decimal_points().set_axis(table.headings, axis=1)
     assert written.to_dict("records") == [{"grade": "01", "area": "1250.50", "sold": "03/04/2024", "town": "OSLO"}]

@@ -81,8 +81,9 @@ def test_the_evidence_follows_the_verdict_in_order(page, files):
 
 def test_users_text_shows_as_it_is_in_plots(page, files):
     page.goto(files["classification"].as_uri())
-    drawn = {text.strip() for text in page.locator("svg text").all_text_contents()}
-    assert {WIDE_NAME, HOSTILE, "_inside", "<b>外</b>"} <= drawn
+    drawn = "".join("".join(page.locator("svg text").all_text_contents()).split())  # long names are wrapped
+    for name in (WIDE_NAME[:60], HOSTILE, "_inside", "<b>外</b>"):
+        assert name.replace(" ", "") in drawn
     assert page.locator("img, b").count() == 0
 
 
@@ -95,6 +96,8 @@ def test_it_prints_dark_on_white_even_from_a_dark_screen(page, files):
 
 def test_the_keyboard_opens_a_remedys_code(page, files):
     page.goto(files["regression"].as_uri())
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.textContent") == "Copy"
     page.keyboard.press("Tab")
     shown = page.locator("details[open]").count()
     page.keyboard.press("Enter")
@@ -202,5 +205,6 @@ def test_the_tuning_page_names_its_winner_and_candidates_and_gives_one_recall(pa
     assert page.locator("#leaderboard li").count() == len(tuned.leaderboard) > 3
     assert page.locator("header pre").text_content() == tuned.winner.code
     assert "Its lead on the nearest is" in page.inner_text("header")
+    page.evaluate("document.querySelectorAll('svg').forEach(each => each.remove())")  # an axis is no claim
     recalls = re.findall(r"(?i)recall(?: is)?\s+(\d[\d.]*)", page.inner_text("main"))
     assert recalls == [figure(tuned.threshold.metrics["recall"].value)]

@@ -37,12 +37,13 @@ def read_pair(paths: Sequence[Path], names: Names, options: FileOptions) -> dict
     if second is first and before == after:
         raise InputError("--before and --after name the same column. Name each model's own.")
     rows, others = _joined(first, second, names.key)
+    keys = [*matching_columns(names.key, first), *matching_columns(names.key, second)]
     extra = [name for name in others if name not in rows]
     both = replace(first, frame=pd.concat([rows, others[extra]], axis=1))
     target = matching_columns(names.target, both)
     for name in set(target) & set(rows) & set(others):
         _check_same_target(rows[name], others[name], first, second)
-    y, keys = one_or_several(both.frame, target), matching_columns(names.key, first)
+    y = one_or_several(both.frame, target)
     roles = {"groups": names.group, "sample_weight": names.weight}
     used = {role: both.column(name) for role, name in roles.items() if name}
     if twice := [name for name in (*before, *after, *used.values()) if name in target]:

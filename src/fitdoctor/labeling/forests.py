@@ -46,7 +46,10 @@ def likeness_to_dev(pool: FloatArray, dev: FloatArray, seed: int) -> FloatArray 
     is_dev = np.arange(len(pool) + len(dev)) >= len(pool)
     if min(len(pool), len(dev)) < FOLDS * DEV_LEAF:
         return None
-    forest = ExtraTreesClassifier(TREES, min_samples_leaf=DEV_LEAF, class_weight="balanced", random_state=seed)
+    share = "sqrt" if pool.shape[1] > WIDE else 1.0  # few columns may differ, and a split must find them
+    forest = ExtraTreesClassifier(
+        TREES, min_samples_leaf=DEV_LEAF, max_features=share, class_weight="balanced", random_state=seed
+    )
     scores = cross_val_predict(forest, np.vstack([pool, dev]), is_dev, cv=FOLDS, method="predict_proba")[:, 1]
     noise = np.sqrt((1 / len(pool) + 1 / len(dev)) / 12)  # the standard error of an AUC near a half
     if roc_auc_score(is_dev, scores) - Z * noise < LEAST_AUC:

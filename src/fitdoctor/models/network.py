@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -21,13 +21,11 @@ from fitdoctor._core.types import Array, Matrix, TableLike
 from fitdoctor.models._engine.architecture import Architecture, Loss
 from fitdoctor.models._engine.gradient_check import GradientCheck, check_network_gradient
 from fitdoctor.models._engine.history import divergence_error, history_of, trace_of
+from fitdoctor.models._engine.prediction import outputs_of
 from fitdoctor.models._engine.rows import TrainingRows
 from fitdoctor.models._engine.scaling import Scale
 from fitdoctor.models._engine.settings import ACTIVATIONS, TrainingSettings, checked_settings
 from fitdoctor.models.inputs import as_input_error, checked_weights
-
-if TYPE_CHECKING:
-    from fitdoctor.models._engine.network import Network
 
 ACCEPTED = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
 Subset = tuple[Matrix, Array, Array]  # X, labels and weights
@@ -107,12 +105,14 @@ class NeuralNetwork(BaseEstimator, ABC):
         self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, eps: float = 1e-7
     ) -> GradientCheck:
         """Check backpropagation at the fitted weights: in float64, with the penalty, and without dropout."""
+        from fitdoctor.models._engine.network import Network
+
         check_is_fitted(self)
         with as_input_error():
             X, labels = validate_data(self, X, y, reset=False, **ACCEPTED)
         weights = checked_weights(sample_weight, len(labels))
         rows = self._rows(*_subset(weights > 0, X, labels, weights), np.float64)
-        return check_network_gradient(self._network(), rows, POSITIVE.check("eps", eps))
+        return check_network_gradient(Network(*self._fitted(), self._penalty), rows, POSITIVE.check("eps", eps))
 
     @property
     def history_(self) -> pd.DataFrame:
@@ -153,24 +153,21 @@ class NeuralNetwork(BaseEstimator, ABC):
     def _rows(self, X: Matrix, labels: Array, weights: Array, dtype: DTypeLike) -> TrainingRows:
         return TrainingRows.of(X, self._encode(labels), weights, Scale(self.mean_, self.scale_), dtype)
 
-    def _network(self) -> "Network":
-        """The fitted network in float64. In float32 a row's result would depend on its position in a block."""
-        from fitdoctor.models._engine.network import Network
-
+    def _fitted(self) -> tuple[Architecture, Array]:
+        """The parameters are in float64. In float32 a row's result would depend on its position in a block."""
         widths = (self.n_features_in_, *(len(intercepts) for intercepts in self.intercepts_))
         architecture = Architecture(widths, ACTIVATIONS[self._activation], self._output_layer()[0])
         theta = architecture.pack(self.coefs_, self.intercepts_)
         if theta.size != architecture.size:  # the compiled code checks no bounds
             raise InputError("coefs_ and intercepts_ no longer have the shapes of one network. Fit it again.")
-        return Network(architecture, theta, self._penalty)
+        return architecture, theta
 
     def _outputs(self, X: TableLike) -> Array:
         check_is_fitted(self)
         with as_input_error():
             X = validate_data(self, X, reset=False, **ACCEPTED)
-        network = self._network()
-        with np.errstate(over="ignore"):
-            outputs = network.outputs(X, Scale(self.mean_, self.scale_))
+        with np.errstate(over="ignore", invalid="ignore"):
+            outputs = outputs_of(*self._fitted(), X, Scale(self.mean_, self.scale_))
         if not np.isfinite(outputs).all():
             row = int(np.argmin(np.isfinite(outputs).all(axis=1)))
             raise InputError(f"Row {row} of X overflows the network: its values are far beyond the training rows'.")

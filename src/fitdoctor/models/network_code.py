@@ -17,18 +17,14 @@ LEAST_BUDGET = 15.0  # seconds; on a smaller budget the compiler would take a co
 def load_network_code(dtype: str = "float32") -> None:
     """Compile it or read it from the cache now, so that the pause does not count as time spent fitting."""
     X = np.eye(4)
-    NeuralRegressor(2, epochs=1, dtype=dtype, random_state=0).fit(X, X[0]).predict(X)
+    NeuralRegressor(2, epochs=1, dtype=dtype, random_state=0).fit(X, X[0])
 
 
 def network_code_is_cached() -> bool:
     from fitdoctor.models._engine.batches import run_chunk
-    from fitdoctor.models._engine.layers import infer
 
-    def cached(kernel: object) -> bool:
-        folder = getattr(getattr(kernel, "stats", None), "cache_path", None)
-        return folder is not None and any(Path(folder).glob(f"*{getattr(kernel, '__qualname__', '')}*.nbi"))
-
-    return cached(infer) and cached(run_chunk)
+    folder = getattr(getattr(run_chunk, "stats", None), "cache_path", None)
+    return folder is not None and any(Path(folder).glob(f"*{run_chunk.__qualname__}*.nbi"))
 
 
 class Compilation:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.results import FORMAT_VERSION, Finding, storable
-from fitdoctor._core.types import Estimator, Label, StrPath, Task
+from fitdoctor._core.types import Label, StrPath, Task
 from fitdoctor._data.schema import Schema
 from fitdoctor._io import json_results
 from fitdoctor._io.reading.conventions import Conventions
@@ -87,7 +87,7 @@ class Tuning(Struct, frozen=True, kw_only=True):
     """
 
     format_version: int = FORMAT_VERSION
-    model: Estimator
+    model: Any  # an estimator, or None once stored; msgspec decodes no protocol
     steps: tuple[Step, ...]
     test: Estimate | None  # None only where no test rows could be set aside or scored; a note says why
     threshold: TunedThreshold | None

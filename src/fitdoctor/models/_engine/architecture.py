@@ -10,6 +10,8 @@ import numpy as np
 
 from fitdoctor._core.types import Array
 
+LEAK = 0.01  # the leaky ReLU's slope below 0
+
 
 class Activation(IntEnum):
     RELU = 0

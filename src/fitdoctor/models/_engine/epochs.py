@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from fitdoctor._core.types import Array
+from fitdoctor.models._engine.blas import one_blas_thread
 from fitdoctor.models._engine.history import TrainingHistory
 from fitdoctor.models._engine.network import Network
 from fitdoctor.models._engine.rows import TrainingRows
 from fitdoctor.models._engine.settings import TrainingSettings
-from fitdoctor.models._engine.threads import one_blas_thread
 
 SAMPLE_ROWS = 1_024  # the sample on which health is measured, so that its cost does not grow with the table
 DIVERGED_RATIO = (

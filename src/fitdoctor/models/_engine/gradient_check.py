@@ -13,6 +13,7 @@ from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.ranges import POSITIVE
 from fitdoctor._core.types import Array
 from fitdoctor.models._engine.architecture import Activation
+from fitdoctor.models._engine.blas import one_blas_thread
 from fitdoctor.models._engine.rows import TrainingRows
 
 if TYPE_CHECKING:
@@ -146,8 +147,6 @@ def _check_dict(
 
 def check_network_gradient(network: "Network", rows: TrainingRows, eps: float) -> GradientCheck:
     """Check the compiled code that trains a network. `network` and `rows` are in float64."""
-    from fitdoctor.models._engine.threads import one_blas_thread  # imports numba
-
     rng = np.random.default_rng(0)
     architecture, theta, penalty = network.architecture, network.theta, network.penalty
     rows = rows.subset(_sample(np.arange(len(rows)), min(MOST_ROWS, network.block), rng))

@@ -10,11 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fitdoctor._core.types import Array
-from fitdoctor.models._engine.architecture import Activation
-from fitdoctor.models._engine.compiling import inlined, kernel
+from fitdoctor.models._engine.architecture import LEAK, Activation
+from fitdoctor.models._engine.compiling import inlined
 from fitdoctor.models._engine.products import SMALL_LAYER, product, product_with_transpose
-
-LEAK = 0.01  # the leaky ReLU's slope below 0
 
 
 class NetworkState(NamedTuple):
@@ -156,9 +154,3 @@ def backward(net: NetworkState, X: Array, dropout: bool) -> None:
             if keep < 1:
                 multiply(upstream, flat_view(net.masks, below, rows, fan_in))
             multiply_by_derivative(upstream, flat_view(net.units, below, rows, fan_in), net.activation, keep)
-
-
-@kernel
-def infer(net: NetworkState, X: Array, dropout: bool) -> None:
-    """The forward pass alone, so that predicting in float64 compiles nothing else."""
-    forward(net, X, dropout)

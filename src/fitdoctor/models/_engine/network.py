@@ -6,14 +6,15 @@ from itertools import accumulate
 import numpy as np
 
 from fitdoctor import optim
-from fitdoctor._core.types import Array, Matrix
+from fitdoctor._core.types import Array
 from fitdoctor.models._engine.architecture import Activation, Architecture
 from fitdoctor.models._engine.batches import DIFFERENTIATE, EVALUATE, TRAIN, Epoch, run_chunk
-from fitdoctor.models._engine.layers import NetworkState, infer
+from fitdoctor.models._engine.blas import allowed_threads
+from fitdoctor.models._engine.layers import NetworkState
 from fitdoctor.models._engine.optimizers import initial_state
 from fitdoctor.models._engine.rows import TrainingRows
-from fitdoctor.models._engine.scaling import CHUNK_CELLS, Scale
-from fitdoctor.models._engine.threads import ThreadedTrainer, allowed_threads, one_blas_thread, worth_threading
+from fitdoctor.models._engine.scaling import CHUNK_CELLS
+from fitdoctor.models._engine.threads import ThreadedTrainer, worth_threading
 
 BLOCK_ROWS = 512  # enough for BLAS to reach full speed
 CALL_WORK = 2**29  # rows × parameters in one compiled call: about a tenth of a second, after which Ctrl-C is seen
@@ -88,16 +89,6 @@ class Network:
     def gradient_norms(self) -> Array:
         """Per layer, on the first batch of the latest epoch or gradient."""
         return self._norms.copy()
-
-    def outputs(self, X: Matrix, scale: Scale) -> Array:
-        """Predictions for regression, logits for classification."""
-        outputs = np.empty((X.shape[0], self.architecture.widths[-1]), self.theta.dtype)
-        with one_blas_thread():
-            for span in self._blocks(X.shape[0]):
-                block = scale.apply(X[span], self.theta.dtype)
-                infer(self._net, block, False)
-                outputs[span] = self.units(len(block))[-1]
-        return outputs
 
     def dead_shares(self, rows: TrainingRows) -> Array:
         """Per hidden layer, the share of units that pass no gradient on any of the rows."""

@@ -7,12 +7,8 @@ instead, and their gradients are added in a fixed order.
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import cache
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that the controller finds it)
-from threadpoolctl import ThreadpoolController
 
 from fitdoctor._core.types import Array
 from fitdoctor.models._engine.batches import DIFFERENTIATE, Epoch, finish_threaded_batch, run_chunk
@@ -22,20 +18,6 @@ from fitdoctor.models._engine.rows import TrainingRows
 
 SLICE_ROWS = 256  # with fewer, the products lose speed and adding the gradients starts to count
 SLICE_WORK = 2**24  # rows × parameters; under this, handing a slice to a thread costs too large a share
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-def allowed_threads() -> int:
-    """As many as BLAS may use now, so that OMP_NUM_THREADS and joblib's limits hold here too."""
-    return min((pool["num_threads"] for pool in _blas().info()), default=1)
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    return _blas().limit(limits=1)
 
 
 def worth_threading(net: NetworkState, batch: int) -> bool:
