@@ -10,7 +10,10 @@ from fitdoctor._core.bootstrap import Losses, at_least_zero
 from fitdoctor._core.estimate import Estimate, Z
 from fitdoctor._core.formatting import counted
 from fitdoctor._core.measurements import Fit
+from fitdoctor._core.results import Fault
 from fitdoctor._core.types import FloatArray
+
+OVERFIT_GAP = 0.35  # of dev error; with train error further under it, variance is the likelier fault
 
 
 class Fidelity(NamedTuple):
@@ -46,6 +49,11 @@ class Evaluation:
     @property
     def train_dev(self) -> Losses | None:
         return self.fits[0].train_dev
+
+    @property
+    def likelier_fault(self) -> Fault:
+        unseen = (self.train_dev or self.dev).value
+        return "variance" if unseen - self.train.value > OVERFIT_GAP * unseen else "bias"
 
     @property
     def dev_by_fold(self) -> list[float]:

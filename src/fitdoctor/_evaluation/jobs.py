@@ -94,7 +94,7 @@ class FitJob:
             terms = term_count(self.context.table.width, learner.traits.degree)
             return terms <= FAST_SOLVER_TERMS and (self.small or terms * self._rows_fitted <= FAST_SOLVER_CELLS)
 
-        return all(map(is_light, self.learners))
+        return all(is_light(unit.learners[0]) for unit in self.units())
 
     @property
     def cache_key(self) -> object:
@@ -139,7 +139,7 @@ class FitJob:
 
     def _fit_growing(self) -> list[Outcome]:
         (learner,), order = self.learners, self.context.fold.train
-        scored = lru_cache(1)(lambda size: self._rows_to_score(order[:size]))
+        scored = lru_cache(2)(lambda size: self._rows_to_score(order[:size]))
         train = self._take(self.context.table, order[: self.sizes[-1]])
         fits = learner.fit_predict_growing(train, self.sizes, lambda size: scored(size).tables)
         return [self._score(learner, next(fits), scored(size)) for size in self.sizes]
@@ -165,7 +165,7 @@ class FitJob:
         if isinstance(trained, Failure):
             return trained
         needs_probabilities = self.context.metric.needs_probabilities and not self.context.metric_for_labels
-        if learner.traits.function and needs_probabilities and not trained.predictions[0].has("predict_proba"):
+        if needs_probabilities and not trained.predictions[0].has("predict_proba") and learner.traits.function:
             return Failure(ONLY_LABELS, unreadable=True)
         fit = attempt(partial(self._score, learner, trained, scored))
         return replace(fit, inputs=trained.inputs) if isinstance(fit, Failure) else fit

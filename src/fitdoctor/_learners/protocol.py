@@ -244,7 +244,7 @@ class Learner(Protocol):
     ) -> Iterator[Trained]:
         """A fit on the first rows for each of the rising sizes, where `sharing` is incremental.
 
-        `predict` gives the tables for a size.
+        `predict` gives the tables for a size: those rows or a sample of them, then the same held-out rows.
         """
         for size in sizes:
             trained = self.fit_predict(train.take(np.arange(size)), predict(size))

@@ -50,7 +50,7 @@ def confirm(search: FewFitsSearch, first: FirstFits, seeds: Seeds) -> Confirmed:
         # Fresh seeds undo part of the luck that had it picked. The rest lies in the dev rows, which are the same.
         undone = max(trials[winner].changed.error - winner.error, 0.0) / root.error
         bias = max(OUT_OF_BAG_WEIGHT * selection_bias(winner.evaluation, rivals, root.evaluation) - undone, 0.0)
-        if fresh and root.likelier_fault == "variance" == trials[winner].kind.cures:
+        if fresh and root.evaluation.likelier_fault == "variance" == trials[winner].kind.cures:
             best[kind.title] = _called_for(paired(trials[winner], bias))
         else:
             luck = seeds.luck([len(own), len(fresh) or 1], BY_CHANCE / (1 if fresh else len(search.nodes)))

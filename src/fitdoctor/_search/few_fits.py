@@ -8,7 +8,7 @@ from itertools import islice
 from fitdoctor._core.measurements import Failure
 from fitdoctor._core.remedies import RemedyKind
 from fitdoctor._core.results import Fault
-from fitdoctor._evaluation.evaluation import Evaluation
+from fitdoctor._evaluation.evaluation import OVERFIT_GAP, Evaluation
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.first_fits import FirstFits
 from fitdoctor._learners import Learner, Problem, Scope
@@ -16,7 +16,6 @@ from fitdoctor._search.moves import SHORTER, TIGHTER, Experience, Move, lowers_r
 
 LEAST_PROGRESS = 0.01  # a smaller fall in dev error is not worth a change
 PRICE_OF_DOUBLING = 0.02  # the further fall that a model must bring for each doubling of a fit's cost
-OVERFIT_GAP = 0.35  # of dev error; with train error further under it, variance is the likelier fault
 FLAT = 0.01  # where neither error moves by this share, the step was too small to tell
 BARELY_TRAINED = 0.8  # of the constant's train error; from here the first step is twice as long
 HOPELESS = 1.25  # times the best error; no penalty will make up for more
@@ -45,11 +44,6 @@ class Node:
     @property
     def train(self) -> float:
         return self.evaluation.train.value
-
-    @property
-    def likelier_fault(self) -> Fault:
-        unseen = (self.evaluation.train_dev or self.evaluation.dev).value
-        return "variance" if unseen - self.train > OVERFIT_GAP * unseen else "bias"
 
     @property
     def path(self) -> list["Node"]:
@@ -144,7 +138,7 @@ class FewFitsSearch:
         return not self._runner.interrupted and self._runner.seconds_left > 0
 
     def _new(self, steps: Iterator[_Step]) -> Iterator[_Step]:
-        overfit = (node for node in (self.root, *self.best.path) if node.likelier_fault == "variance")
+        overfit = (node for node in (self.root, *self.best.path) if node.evaluation.likelier_fault == "variance")
         limits = [MOST_COST_PAST_OVERFITTING * self._cost(node.learner) for node in islice(overfit, 1)]
         most_cost = min([MOST_COST * self._cost(self.root.learner), *limits])
         for step in steps:
@@ -175,7 +169,7 @@ class FewFitsSearch:
     def _moves(self, node: Node) -> list[Move]:
         scopes: Sequence[Scope] = self._scopes if node is self.root else ("family",)
         directions = [each for scope in scopes for each in node.learner.candidates(self._problem, scope)]
-        moves = moves_of([each for each in directions if each.candidates], node.likelier_fault)
+        moves = moves_of([each for each in directions if each.candidates], node.evaluation.likelier_fault)
         if node.train > MEMORISED * node.error:
             moves = [move for move in moves if len(move.directions) == 1 or not pulls(move, SHORTER)]
         if self._diverged and node is self.root:
@@ -223,7 +217,7 @@ class FewFitsSearch:
         """Of two models that err alike, the cheaper is the better, and so is the one that overfits less."""
         doublings = max(0.0, math.log2(self._cost(node.learner) / self._cost(self.best.learner)))
         one_penalty = pulls(move, TIGHTER) and len(move.directions) == 1 and node.parent is self.best
-        overfits_less = one_penalty and node.likelier_fault == "variance"
+        overfits_less = one_penalty and node.evaluation.likelier_fault == "variance"
         return LEAST_PROGRESS * (not overfits_less) + PRICE_OF_DOUBLING * doublings
 
     def _miss(self, move: Move) -> None:

@@ -78,9 +78,11 @@ class RemedySearch:
         results = self._evaluator.evaluate([(self._stand_in, fidelity) for fidelity in self._fidelities])
         self.user_model = {f: r for f, r in zip(self._fidelities, results, strict=True) if isinstance(r, Evaluation)}
         self._fidelities = list(self.user_model)
-        self._walk(
-            direction for scope in get_args(Scope) for direction in self._learner.candidates(self._problem, scope)
-        )
+        directions = [each for scope in get_args(Scope) for each in self._learner.candidates(self._problem, scope)]
+        if self._evaluator.runner.budget:  # what a cut leaves out should be what is least likely to help
+            likely = self.user_model[self._full].likelier_fault
+            directions.sort(key=lambda each: each.kind.cures not in (likely, "mismatch", None))
+        self._walk(directions)
         self._pair_with_penalties()
         self._confirm(self.candidates)
         for _ in range(1 if self._subsampled else COMBINING_ROUNDS):

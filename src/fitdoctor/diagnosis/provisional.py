@@ -1,4 +1,4 @@
-"""What the first fits alone suggest. It is shown while the refits run, and decides which of them go first."""
+"""What the first fits alone suggest. It is shown while the refits run."""
 
 from fitdoctor._core.formatting import figure
 from fitdoctor._core.margins import MATTERS
@@ -6,8 +6,6 @@ from fitdoctor._core.metrics import metric_label
 from fitdoctor._core.results import Verdict
 from fitdoctor._evaluation.first_fits import FirstFits
 from fitdoctor.diagnosis.verdict import is_flawless, mismatch_is_real
-
-WIDE_GAP = 0.25  # of dev error, between train and dev
 
 
 def provisional_verdict(first: FirstFits, reference: float | None = None) -> Verdict:
@@ -18,8 +16,11 @@ def provisional_verdict(first: FirstFits, reference: float | None = None) -> Ver
         return Verdict.GOOD_FIT
     if mismatch_is_real(model):
         return Verdict.DATA_MISMATCH
-    gap, bias = dev - model.train.value, WIDE_GAP * dev if reference is None else model.train.value - reference
-    return Verdict.HIGH_VARIANCE if gap > bias else Verdict.HIGH_BIAS
+    if reference is None:
+        overfits = model.likelier_fault == "variance"
+    else:
+        overfits = dev - model.train.value > model.train.value - reference
+    return Verdict.HIGH_VARIANCE if overfits else Verdict.HIGH_BIAS
 
 
 def provisional_summary(first: FirstFits, metric: str, reference: float | None) -> str:

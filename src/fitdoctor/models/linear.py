@@ -13,7 +13,7 @@ from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.utils import Tags, gen_batches
+from sklearn.utils import Tags, assert_all_finite, gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -231,14 +231,16 @@ def scores_of(models: Sequence[LinearModel], X: TableLike) -> list[FloatArray]:
     """The linear scores of models that were fitted together, from one pass over X."""
     first = models[0]
     check_is_fitted(first, "coef_")
-    with as_input_error():
-        X = validate_data(first, X, reset=False, accept_sparse="csr", dtype=first._dtypes(X))
     coefficients = np.vstack([model.coef_ for model in models])
-    if first.degree == 1:
-        scores = coefficients @ X.T
-    else:
-        parts = gen_batches(X.shape[0], max(1, SCORED_CELLS // coefficients.shape[1]))
-        scores = np.hstack([coefficients @ first._terms(X[rows]).T for rows in parts])
+    with as_input_error(), np.errstate(invalid="ignore"):
+        X = validate_data(first, X, reset=False, accept_sparse="csr", dtype=first._dtypes(X), ensure_all_finite=False)
+        if first.degree == 1:
+            scores = coefficients @ X.T
+        else:
+            parts = gen_batches(X.shape[0], max(1, SCORED_CELLS // coefficients.shape[1]))
+            scores = np.hstack([coefficients @ first._terms(X[rows]).T for rows in parts])
+        if not (np.isfinite(scores[0]).all() and coefficients[0].all()):  # or else X is finite, which saves a pass
+            assert_all_finite(X, estimator_name=type(first).__name__, input_name="X")
     scores = scores.astype(float, copy=False)
     scores += np.hstack([model.intercept_ for model in models])[:, None]
     return [block[0] if len(block) == 1 else block.T for block in np.split(scores, len(models))]

@@ -144,12 +144,16 @@ def _fit_clones(
 def fit_predict_growing(
     model: linear.LinearRegressor, train: Table, sizes: Sequence[int], predict: Callable[[int], Sequence[Table]]
 ) -> Iterator[Trained]:
-    """A whole learning curve of ridge regression from one running Gram matrix."""
-    fits = linear.fit_prefixes([model], train.X, train.y, train.weights, sizes)
-    for size in sizes:
-        started = time.perf_counter()
-        (predictions,) = _predict_linear(next(fits), [table.X for table in predict(size)])
-        yield Trained(predictions, inputs_of(train.X[:size]), time.perf_counter() - started)
+    """A whole learning curve of ridge regression from one running Gram matrix, and one pass over each table."""
+    started, inputs = time.perf_counter(), inputs_of(train.X)
+    fits = [fit for (fit,) in linear.fit_prefixes([model], train.X, train.y, train.weights, sizes)]
+    held_out = _predict_linear(fits, [table.X for table in predict(sizes[-1])[1:]])
+    # Where only a sample of the training rows is scored, each size has its own.
+    on_train = linear.scores_of(fits, train.X) if len(predict(sizes[-1])[0]) == len(train) else None
+    seconds_a_row = (time.perf_counter() - started) / sizes[-1]
+    for k, size in enumerate(sizes):
+        scores = linear.scores_of([fits[k]], predict(size)[0].X)[0] if on_train is None else on_train[k][:size]
+        yield Trained([Predictions.of_outputs(np.c_[scores], None), *held_out[k]], inputs, seconds_a_row * size)
 
 
 def _fit_finals(finals: Sequence[Estimator], given: _Fitting, shortcuts: bool, shared: bool) -> list[Trained]:
