@@ -52,13 +52,15 @@ def test_the_python_examples_run_and_yield_a_result(run_page, page, capsys):
 
 def test_the_tutorial_goes_as_it_says(run_page, monkeypatch):
     def hurried(function):  # boosting's whole search would take a minute
-        return lambda X, y, model: function(X, y, model, budget=None if model == "linear" else 8)
+        return lambda X, y, model, **given: function(X, y, model, budget=None if model == "linear" else 6, **given)
 
     for name in ("diagnose", "tune"):
         monkeypatch.setattr(fitdoctor, name, hurried(getattr(fitdoctor, name)))
     names = run_page(ROOT / "docs" / "tutorial.md")
-    assert (names["first"].verdict, names["first"].dev.value) == ("high_bias", pytest.approx(112, abs=1))
-    assert names["tuned"].test.value < 112
+    assert (names["first"].verdict, names["first"].dev.value) == ("high_bias", pytest.approx(111, abs=1))
+    assert len(names["chosen"]) == 150
+    assert names["third"].dev.value < names["second"].dev.value < 40
+    assert names["tuned"].test.value < 40
 
 
 def test_the_commands_in_examples_parse():
