@@ -81,8 +81,8 @@ def test_the_evidence_follows_the_verdict_in_order(page, files):
 
 def test_users_text_shows_as_it_is_in_plots(page, files):
     page.goto(files["classification"].as_uri())
-    drawn = "".join("".join(page.locator("svg text").all_text_contents()).split())  # long names are wrapped
-    for name in (WIDE_NAME[:60], HOSTILE, "_inside", "<b>外</b>"):
+    drawn = "".join("".join(page.locator("svg text").all_text_contents()).split())  # long names wrap, then are cut
+    for name in (WIDE_NAME[:50], HOSTILE, "_inside", "<b>外</b>"):
         assert name.replace(" ", "") in drawn
     assert page.locator("img, b").count() == 0
 
@@ -98,7 +98,9 @@ def test_the_keyboard_opens_a_remedys_code(page, files):
     page.goto(files["regression"].as_uri())
     page.keyboard.press("Tab")
     assert page.evaluate("document.activeElement.textContent") == "Copy"
-    page.keyboard.press("Tab")
+    for _ in range(5):  # on the way are the other copy button, and code that scrolls
+        if page.evaluate("document.activeElement.tagName") != "SUMMARY":
+            page.keyboard.press("Tab")
     shown = page.locator("details[open]").count()
     page.keyboard.press("Enter")
     assert page.evaluate("document.activeElement.textContent") == "Code"

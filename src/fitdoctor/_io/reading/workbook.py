@@ -2,10 +2,12 @@
 
 import re
 import zipfile
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
+from functools import partial
 from typing import IO
 from xml.parsers import expat
 
+import python_calamine
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from fitdoctor._core.exceptions import InputError, listed, suggestion
@@ -21,16 +23,21 @@ SAMPLE_ROWS = 200
 COVER_SHARE = 0.1  # a sheet with less than this share of the fullest one's cells is a cover or a legend
 CELL = re.compile(rb"""[<:]c\s(?:[^<>]*?\s)?r=["']([A-Za-z]{1,7})(\d{1,12})["'][^<>]*(?<!/)>""")  # one with content
 OVERLAP = 512  # bytes of one block that are searched again with the next, since a tag may span both
+ASKS_FOR_MERGES = hasattr(python_calamine, "MergedCellsNotLoaded")  # older releases load merged cells unasked
 
 
 def read_workbook(source: Source, options: FileOptions, expected: Set[str]) -> RawTable:
     if is_zip := source.head().startswith(ZIP):
         _check_size(source)
+    merges = not (is_zip and _is_ods(source))  # calamine cannot read an OpenDocument's merged cells
     try:
         # Given a path, calamine would go by its suffix.
         with source.file.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheet, notes = _choose_sheet(book, options.sheet, source)
-            rows = _rows(sheet)
+            load = (
+                partial(book.get_sheet_by_name, load_merged_cells=merges) if ASKS_FOR_MERGES else book.get_sheet_by_name
+            )
+            sheet, notes = _choose_sheet(book, load, options.sheet, source)
+            rows = _rows(sheet, merges)
     except CalamineError as error:
         raise InputError(
             f"Cannot open the workbook {source.name}: {error}. Save it as .xlsx, with no password."
@@ -58,22 +65,29 @@ def read_workbook(source: Source, options: FileOptions, expected: Set[str]) -> R
     )
 
 
-def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None, source: Source) -> tuple[CalamineSheet, list[str]]:
+def _is_ods(source: Source) -> bool:
+    with zipfile.ZipFile(source.file) as archive:
+        return "content.xml" in archive.namelist()
+
+
+def _choose_sheet(
+    book: CalamineWorkbook, load: Callable[[str], CalamineSheet], wanted: str | int | None, source: Source
+) -> tuple[CalamineSheet, list[str]]:
     names = book.sheet_names
     if isinstance(wanted, int) and 0 <= wanted < len(names):
-        return book.get_sheet_by_index(wanted), []
+        return load(names[wanted]), []
     if wanted is not None:
         if (name := known_spellings([str(wanted)], names).get(str(wanted), str(wanted))) not in names:
             raise InputError(f"{source.name} has no sheet {wanted!r}. {suggestion(wanted, names)}")
-        return book.get_sheet_by_name(name), []
+        return load(name), []
     visible = [
         metadata.name
         for metadata in book.sheets_metadata
         if metadata.typ == SheetTypeEnum.WorkSheet and metadata.visible == SheetVisibleEnum.Visible
     ]
     if len(visible) == 1:
-        return book.get_sheet_by_name(visible[0]), []
-    sizes = {sheet.name: (sheet.height, sheet.width) for sheet in map(book.get_sheet_by_name, visible) if sheet.height}
+        return load(visible[0]), []
+    sizes = {sheet.name: (sheet.height, sheet.width) for sheet in map(load, visible) if sheet.height}
     if not sizes:
         raise InputError(f"The sheets of {source.name} are empty or hidden. Name one with --sheet: {listed(names)}.")
     tables = {name: rows * columns for name, (rows, columns) in sizes.items() if min(rows, columns) > 1}
@@ -82,15 +96,15 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None, source: Sour
     )
     others = [other for other in sizes if other != name]
     notes = [f"Read sheet {name!r}. --sheet reads another: {listed(others)}."] if others else []
-    return book.get_sheet_by_name(name), notes
+    return load(name), notes
 
 
-def _rows(sheet: CalamineSheet) -> list[tuple[int, Sequence[object]]]:
+def _rows(sheet: CalamineSheet, merges: bool) -> list[tuple[int, Sequence[object]]]:
     """Return the rows that are not empty, each with its number in the sheet."""
     top, left = sheet.start or (0, 0)
     grid = sheet.to_python()
     # A cell that is merged down over several rows gives its value to each.
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, _) in (merges and sheet.merged_cell_ranges) or ():
         if 0 <= first - top < len(grid) and 0 <= column - left < sheet.width:
             for row in grid[first - top + 1 : last - top + 1]:
                 if any(cell != "" for cell in row):
