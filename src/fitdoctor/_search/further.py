@@ -22,6 +22,7 @@ from fitdoctor._search.trials import Trial
 from fitdoctor.features import Addition
 
 WORTH_ADDING = 0.01  # of dev error, for one more feature, change or member
+FAR = 1.6  # times the user's error; such a model would get next to no weight in a blend
 LEAST_WEIGHT, MOST_MEMBERS = 0.1, 4  # of a blend, on the first folds; the others are not fitted on the rest
 
 
@@ -105,8 +106,12 @@ class FurtherSearch:
 
     def _blend(self, own: Trial) -> None:
         """Beside a simple model, a better family is the remedy, and a blend can wait."""
-        others = [trial.learner for trial in self._earlier if trial.kind.name == remedies.OTHER_FAMILY.name]
-        if not own.learner.traits.costly or own.changed.outputs is None or self._evaluator.metric.needs_model:
+        others = [t.learner for t in self._earlier if t.kind.name == remedies.OTHER_FAMILY.name and t.ratio < FAR]
+        if (
+            not (others and own.learner.traits.costly)
+            or own.changed.outputs is None
+            or self._evaluator.metric.needs_model
+        ):
             return
         pool = self._evaluated([own.learner, *others], fidelities_of(self._evaluator)[0])
         if len(pool) < 2:

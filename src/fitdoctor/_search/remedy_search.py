@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import get_args
 
 from fitdoctor._core.limits import term_count
-from fitdoctor._core.margins import MIN_GAIN
+from fitdoctor._core.margins import MATTERS, MIN_GAIN
 from fitdoctor._core.measurements import Failure
 from fitdoctor._core.remedies import MORE_PENALTY, MORE_TERMS, NORMALIZE, RemedyKind
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
@@ -85,7 +85,8 @@ class RemedySearch:
         self._walk(directions)
         self._pair_with_penalties()
         self._confirm(self.candidates)
-        for _ in range(1 if self._subsampled else COMBINING_ROUNDS):
+        # A round on a long table takes a slow model as long as all that came before it.
+        for _ in range(int(not self._learner.traits.costly) if self._subsampled else COMBINING_ROUNDS):
             if not self._combine():
                 break
         if not self._subsampled:  # thousands of dev rows hold their share of outliers
@@ -123,11 +124,14 @@ class RemedySearch:
             return self._race([Candidate(*step) for step in steps], earlier)
 
         first = {direction: self._first_fidelity(direction) for direction in directions}
-        requests = [(self._stand_in if d.start is self._learner else d.start, first[d]) for d in first]
-        starts = {
+        beaten = {each.learner.key: each.beaten_at for each in earlier if each.beaten_at is not None}
+        unknown = [direction for direction in first if direction.start.key not in beaten]
+        requests = [(self._stand_in if d.start is self._learner else d.start, first[d]) for d in unknown]
+        measured = {
             direction: (start if isinstance(start, Evaluation) else self.user_model[first[direction]]).error
-            for direction, start in zip(first, self._evaluator.evaluate(requests), strict=True)
+            for direction, start in zip(unknown, self._evaluator.evaluate(requests), strict=True)
         }
+        starts = {each: measured[each] if each in measured else beaten[each.start.key] for each in first}
         diverged = self._stand_in is not self._learner
         tried = walk(starts, evaluate, start_diverged=diverged, costly_progress=COSTLY_PROGRESS)
         self.candidates += tried
@@ -153,7 +157,7 @@ class RemedySearch:
         return list(outcomes.values())
 
     def _start_of_race(self, direction: Direction, goal: Fidelity) -> Fidelity:
-        if direction.shares_solver and not direction.costly:  # a whole path of penalties costs one fit
+        if direction.shares_solver and direction.hyperparameter and not direction.costly:  # a whole curve for one fit
             return goal
         start = Fidelity(min(goal.folds, self._first_folds[direction.costly]), goal.rows)
         self.user_model.setdefault(start, self.user_model[goal].on_first(start.folds))
@@ -167,7 +171,12 @@ class RemedySearch:
             return candidate
         rivals = (each for each in field if _group(each) == _group(candidate) and at in each.evaluations)
         leader = min(rivals, key=lambda each: each.evaluations[at].error)
-        return leader if cannot_win(result, leader.evaluations[at]) else None
+        if cannot_win(result, leader.evaluations[at]):
+            return leader
+        # A slow model's slight gain is not worth confirming beside a remedy that is surely better.
+        slight = candidate.direction.costly and self._ratio(candidate) > 1 - MATTERS
+        others = (each for each in field if each.kind.keeps_family and at in each.evaluations)
+        return candidate if slight and any(cannot_win(result, each.evaluations[at]) for each in others) else None
 
     def _evaluate(self, wanted: Sequence[tuple[Candidate, Fidelity]]) -> list[Candidate | Failure | None]:
         candidates, requests = [each for each, _ in wanted], [(each.learner, at) for each, at in wanted]

@@ -10,13 +10,13 @@ from fitdoctor._core.types import ColumnName, FloatArray
 from fitdoctor.models import features
 from fitdoctor.models.feature_columns import Coding, Columns
 from fitdoctor.models.features import Feature
-from fitdoctor.models.neighbourhoods import MOST_TREE_COLUMNS, NeighbourMean
+from fitdoctor.models.neighbourhoods import NeighbourMean
 
 MOST_PAIRED = 20  # columns, which make 190 pairs
 MOST_GROUPING, MOST_GROUPED = 6, 8  # categories, and the amounts that are compared within their levels
 MOST_MAPPED = 7  # columns whose pairs may form a map, as latitude and longitude do
 NEIGHBOURHOODS = (3, 5, 10, 30)  # of the best columns
-MOST_ROWS_FOR_WIDE_NEIGHBOURHOODS = 30_000  # their time grows with the square of the rows
+MOST_ROWS_FOR_WIDE_NEIGHBOURHOODS = 30_000  # their time grows faster than the rows, and their gain shrinks
 FEW_LEVELS = 12  # a column with no more is one that any model has learnt in full
 LEAST_LEVEL_ROWS = 3  # on average; with fewer, the levels are names of rows
 LIKE_SCALES = 3  # a ratio of spreads, up to which two amounts may be in the same unit
@@ -48,7 +48,7 @@ def candidates(known: Columns, coding: Coding, ranked: Sequence[ColumnName], row
     yield from (features.TargetMean((name,)) for name in many_levels)
     yield from map(features.TargetMean, combinations(categories, 2))
 
-    widest = min(len(numbers), MOST_TREE_COLUMNS if rows > MOST_ROWS_FOR_WIDE_NEIGHBOURHOODS else len(numbers))
+    widest = len(numbers) if rows <= MOST_ROWS_FOR_WIDE_NEIGHBOURHOODS else 0
     leading = (tuple(numbers[:size]) for size in sorted({min(size, widest) for size in NEIGHBOURHOODS}) if size > 2)
     for columns in (*combinations(sorted(amounts[:MOST_MAPPED], key=coding.names.index), 2), *leading):
         if pd.DataFrame({name: known[name] for name in columns}).duplicated().mean() < 1 - LEAST_DISTINCT:

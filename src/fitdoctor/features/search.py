@@ -15,7 +15,7 @@ from fitdoctor._core.objectives import Objective
 from fitdoctor._core.types import Array, BoolArray, ColumnName, FloatArray, IntArray, Task
 from fitdoctor._data.ordering import blocks_of
 from fitdoctor._data.splits import Fold, Split
-from fitdoctor.features.candidates import MOST_PAIRED, candidates
+from fitdoctor.features.candidates import MOST_PAIRED, MOST_ROWS_FOR_WIDE_NEIGHBOURHOODS, candidates
 from fitdoctor.models.feature_columns import Coding, Columns, target_columns, telling_classes
 from fitdoctor.models.features import Feature
 from fitdoctor.models.neighbourhoods import NeighbourMean
@@ -107,6 +107,7 @@ class _Search:
         formulas = self._halved([each for each in field if each.reads != "targets"], SHORTLIST)
         means = [each for each in field if each.reads == "targets" and self._may_read_targets]
         shortlist, rows = self._halved(means, SHORTLIST_OF_TARGET_MEANS), np.flatnonzero(self._chooses)
+        learn_metric &= self._training_rows <= MOST_ROWS_FOR_WIDE_NEIGHBOURHOODS
         near = [each for each in shortlist if isinstance(each, NeighbourMean) and learn_metric]
         if max(self._scores(near, rows[: 2 * FIRST_ROUND_ROWS]), default=0) >= LEAST_EXPLAINED:
             widest = [each for each in means if isinstance(each, NeighbourMean)][-1]
