@@ -148,6 +148,7 @@ def test_two_diagnoses_show_the_rungs_that_moved_and_the_promise_kept(friedman, 
         "Dev": "down",
     }
     assert found.promise.came_true
+    assert any("if you made another change" in note for note in found.notes)
     assert fitdoctor.compare_diagnoses(biased, biased).verdict == "same"
     with pytest.raises(InputError, match="one metric"):
         fitdoctor.compare_diagnoses(biased, fitdoctor.diagnose(*friedman(60), metric="mae", max_fits=1))

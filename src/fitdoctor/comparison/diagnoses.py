@@ -120,6 +120,8 @@ def compare_diagnoses(before: Diagnosis, after: Diagnosis) -> DiagnosisCompariso
         notes.append("Their dev rows differ, so this holds only if both are fair samples of the same data.")
     if first.model != second.model and second.train_rows >= MORE_ROWS * first.train_rows:
         notes.append(f"The forecast was for {first.model}, and the second diagnosis is of {second.model}.")
+    if (promise := _promise(before, after)) and promise.kind != "more_data":
+        notes.append("The forecast is for the remedy that was advised first. Ignore it if you made another change.")
     errors = {name: (getattr(before, field), getattr(after, field)) for name, field in RUNGS.items()}
     gain = unpaired_gain(before.dev, after.dev)
     return DiagnosisComparison(
@@ -131,7 +133,7 @@ def compare_diagnoses(before: Diagnosis, after: Diagnosis) -> DiagnosisCompariso
         verdicts=(before.verdict, after.verdict),
         train_rows=(first.train_rows, second.train_rows),
         rungs=tuple(_rung(name, *pair) for name, pair in errors.items() if all(pair)),
-        promise=_promise(before, after),
+        promise=promise,
         target=second.target,
         notes=tuple(notes),
         call="fitdoctor.compare_diagnoses(before, after)",
