@@ -1,5 +1,7 @@
 """The user's model and the constant prediction: what every change is compared with."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +10,15 @@ import pandas as pd
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.measurements import Failure, Fit, Inputs
 from fitdoctor._core.metrics import RowMetric
+from fitdoctor._data.splits import outside_commonest
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity, shortfall
 from fitdoctor._evaluation.evaluator import Evaluator
-from fitdoctor._learners import Learner, cannot_fit, constant_learners, warning_notes
+from fitdoctor._learners import Learner, Problem, cannot_fit, constant_learners, warning_notes
 
 USER_MODEL_SHARE = 0.15  # of the budget for the user's model on all folds, which leaves time for some remedies
 LONGEST_FIT_SHARE = 0.25  # of the budget for one fit; past it, the run trains on fewer rows
+SLOW_SECONDS = 3.0  # of one fit, by its formula, so that the result does not depend on the machine
+ENOUGH_DEV_ROWS, ENOUGH_RARE_ROWS = 1000, 200  # for a slow model; the second are outside the commonest class
 BLOWN_UP = 1e6  # times the constant's train error: no fit that merely stopped too soon is this bad
 CURVE_POINTS = 6
 CURVE_RANGE = 32  # so each size is twice the last, where there are rows enough
@@ -38,17 +43,24 @@ class FirstFits:
         return (self.divergence and self.divergence.inputs) or self.user_model.fits[0].inputs
 
 
-def first_fits(evaluator: Evaluator, learner: Learner, subject: str) -> FirstFits:
-    """`subject` begins the note on a tight budget, as in "the diagnosis uses"."""
+def first_fits(
+    evaluator: Evaluator, learner: Learner, subject: str, problem_of: Callable[[Inputs], Problem] | None = None
+) -> FirstFits:
+    """`subject` begins the note on a tight budget, as in "the diagnosis uses".
+
+    With `problem_of`, a slow model goes on with only the folds that it needs.
+    """
     budget, asked = evaluator.runner.budget, evaluator.full
     # Before the fits on fewer rows, which could take minutes. A budget may cut the rows by itself.
     if not budget and (refusal := learner.refusal(evaluator.split.table, asked.rows)):
         raise InputError(cannot_fit(learner.name, refusal))
     _restrict_to_budget(evaluator, learner)
-    full = evaluator.full
-    cut = [f"To keep the budget, {subject} {part}."] if (part := shortfall(full, asked)) else []
+    cut = [f"To keep the budget, {subject} {part}."] if (part := shortfall(evaluator.full, asked)) else []
     notes = list(cut)
+    if problem_of and _restrict_if_slow(evaluator, learner, problem_of):
+        notes.append(f"Its fits are slow, so {subject} {evaluator.full.folds} of {asked.folds} folds.")
 
+    full = evaluator.full
     evaluator.evaluate([(learner, Fidelity(1, full.rows) if budget else full)], required=True)
     evaluator.evaluate([(learner, full)])
     if not any(isinstance(outcome, Fit) for outcome in evaluator.outcomes(learner, full)):
@@ -113,6 +125,23 @@ def _best_constant(evaluator: Evaluator) -> tuple[Learner, Evaluation]:
         assert isinstance(results[0], Failure)
         raise InputError(f"A constant prediction cannot be scored: {results[0].message}. Choose another metric.")
     return min(scored, key=lambda pair: pair[1].error)
+
+
+def _restrict_if_slow(evaluator: Evaluator, learner: Learner, problem_of: Callable[[Inputs], Problem]) -> bool:
+    """Boosting grows a tree for each class, so with many classes a search on every fold would take many minutes."""
+    full, share = evaluator.full, outside_commonest(evaluator.dev_y, evaluator.task)
+    needed = max(ENOUGH_DEV_ROWS, ENOUGH_RARE_ROWS / max(share, 1e-9))
+    folds = math.ceil(needed * full.folds / len(evaluator.dev_rows))
+    if folds >= full.folds or not learner.traits.costly:
+        return False
+    (probe,) = evaluator.evaluate([(learner, Fidelity(1, curve_sizes(evaluator)[0]))], required=True)
+    if (
+        not isinstance(probe, Evaluation)
+        or learner.cost(problem_of(probe.fits[0].inputs), full.rows).seconds < SLOW_SECONDS
+    ):
+        return False
+    evaluator.restrict(evaluator.contexts[:folds])
+    return True
 
 
 def _restrict_to_budget(evaluator: Evaluator, learner: Learner) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from msgspec import structs
 from numpy.typing import ArrayLike
@@ -138,7 +139,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     # 1. Cross-validate the user's model beside a constant prediction, and check that it trained soundly.
     runner.progress.stage("Your model")
     _keep_predictions(experiment)
-    first = first_fits(evaluator, learner, "the diagnosis uses")
+    first = first_fits(evaluator, learner, "the diagnosis uses", partial(experiment.problem, unconverged=False))
     runner.defer_ctrl_c()  # from here on, there is enough for a diagnosis
     metric, baseline = experiment.metric.name, first.baseline
     _check_scale(reference, baseline.dev.estimate, metric)
