@@ -163,7 +163,7 @@ def test_catboost_is_copied_with_its_lists_and_kept_to_one_thread(wrap):
 def test_catboost_remedies_use_its_names_keep_its_columns_and_run():
     names = {"model": CatBoost(cat_features=[0], depth=4, n_estimators=50)}
     directions = learner_of(names["model"]).candidates(PROBLEM)
-    assert {each.hyperparameter for each in directions} == {"depth", "n_estimators", None}
+    assert {each.hyperparameter for each in directions} == {"depth", "n_estimators"}
     assert "fewer_features" not in {each.kind.name for each in directions}
     exec(directions[0].candidates[0].code, names)
     assert clone(names["model"]).get_params() == {

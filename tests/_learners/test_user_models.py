@@ -13,7 +13,13 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import make_classification, make_regression
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyRegressor
-from sklearn.ensemble import HistGradientBoostingRegressor, IsolationForest, StackingClassifier, StackingRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingRegressor,
+    IsolationForest,
+    RandomForestRegressor,
+    StackingClassifier,
+    StackingRegressor,
+)
 from sklearn.feature_selection import RFECV
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, MultiTaskLasso, Perceptron, Ridge, RidgeCV
@@ -29,6 +35,7 @@ from sklearn.utils import all_estimators
 import fitdoctor
 from fitdoctor._core.measurements import Inputs
 from fitdoctor._learners import Problem, attempt, model_spec
+from fitdoctor._learners.sklearn.inspection import column_changes
 
 X, y = make_regression(60, 3, noise=5, random_state=0)
 Xc, yc = make_classification(60, 4, random_state=0)
@@ -106,13 +113,16 @@ def test_a_stack_with_its_default_final_estimator_is_judged_by_its_probabilities
 
 
 def test_no_step_moves_the_columns_that_a_hyperparameter_names():
-    def kinds(**params):
-        learner = model_spec(HistGradientBoostingRegressor(**params)).learner("regression", 0)
+    def kinds(model):
+        learner = model_spec(model).learner("regression", 0)
         return {each.kind.name for each in learner.candidates(PROBLEM)} & {"fewer_features", "polynomial_features"}
 
-    assert kinds() == {"fewer_features", "polynomial_features"}
-    assert kinds(categorical_features=[2]) == {"polynomial_features"}
-    assert kinds(monotonic_cst=[1, 0, 0, 0]) == set()
+    assert kinds(RandomForestRegressor()) == {"fewer_features", "polynomial_features"}
+    assert kinds(RandomForestRegressor(monotonic_cst=[1, 0, 0, 0])) == set()
+    # Boosting gets its products from the search for new features.
+    assert kinds(HistGradientBoostingRegressor()) == {"fewer_features"}
+    assert kinds(HistGradientBoostingRegressor(categorical_features=[2])) == set()
+    assert "add" in column_changes(HistGradientBoostingRegressor(categorical_features=[2]))
 
 
 class Mean(RegressorMixin, BaseEstimator):
