@@ -8,7 +8,7 @@ from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.formatting import figure, percent
 from fitdoctor._core.margins import MATTERS, SECOND_FAULT
 from fitdoctor._core.metrics import metric_label
-from fitdoctor._core.remedies import ENSEMBLE, NEW_FEATURES
+from fitdoctor._core.remedies import ENSEMBLE, NEW_FEATURES, RemedyKind
 from fitdoctor._core.results import Fault, Verdict
 from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.gains import corrected_gain, relative_gain
@@ -51,7 +51,14 @@ class Evidence:
     @property
     def cures(self) -> list[BestTrial]:
         """The changes that help by a margin that matters, best first."""
-        return [c for c in self.best_trials if c.status == "helps" and c.share.value >= MATTERS]
+        return [c for c in self.best_trials if c.status == "helps" and shows_a_fault(c.trial.kind, c.share)]
+
+
+def shows_a_fault(kind: RemedyKind, gain: Estimate) -> bool:
+    """A blend beats nearly any single model by a few percent, so its gain must be sure or large to count."""
+    if kind == ENSEMBLE:
+        return gain.low >= MATTERS or gain.value >= SECOND_FAULT
+    return gain.value >= MATTERS
 
 
 def lowest_error(
