@@ -2,4 +2,4 @@
 
 MIN_GAIN = 0.03  # a remedy that gains less is not worth the change
 MATTERS = 0.05  # a model that nothing improves by this much has no fault worth naming
-SECOND_FAULT = 0.1  # what a second fault, or a mismatch, must reach to be named
+SECOND_FAULT = 0.1  # what a second fault, a mismatch or a blend's unsure gain must reach to be named
