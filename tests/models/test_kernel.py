@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from scipy.stats import rankdata
+from sklearn.datasets import load_digits
 
 from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
 from fitdoctor.models.ranks import AddRanks
@@ -14,6 +15,12 @@ def test_probabilities_come_near_the_true_ones():
     y = np.where(rng.random(1600) < true, "yes", "no")
     y_pred = KernelClassifier(smooth=True, random_state=0).fit(X[:600], y[:600]).predict_proba(X[600:])[:, 1]
     assert np.abs(y_pred - true[600:]).mean() < 0.05
+
+
+def test_a_few_errors_do_not_tilt_the_classes():
+    X, y = load_digits(return_X_y=True)
+    model = KernelClassifier(smooth=True, isotropic=True, random_state=0).fit(X[:600], y[:600])
+    assert np.abs(model.calibration_[2:]).max() < 0.3
 
 
 def test_heavy_rows_decide_where_copies_disagree():

@@ -17,7 +17,8 @@ MOST_ROWS = 8000  # the kernel matrix of more takes too long to factor, so a lar
 PREDICTED_ROWS = 1000  # at a time, which bounds the memory
 ISOTROPIC_NOISE = 0.003  # as a share of the kernel's variance
 LEAST_SCORE = 0.02  # a score approximates a probability, but may fall under 0
-CALIBRATION_PENALTY = 0.05  # keeps the slopes finite where every row is classified right
+SLOPE_PENALTY = 0.05  # of the calibration; it keeps the slopes finite where every row is classified right
+OFFSET_PENALTY = 20.0  # where errors are few, each class's offset would be fitted to one or two of them
 
 
 class KernelModel(BaseEstimator):
@@ -86,13 +87,14 @@ class KernelClassifier(ClassifierMixin, KernelModel):
         self.classes_, codes = np.unique(y, return_inverse=True)
         scores, one_hot, weights = self._fit(X, np.eye(len(self.classes_))[codes], sample_weight)
         terms, identity = _calibration_terms(scores), np.concatenate([[0.0, 1.0], np.zeros(len(self.classes_))])
+        penalties = np.repeat([SLOPE_PENALTY, OFFSET_PENALTY], [2, len(self.classes_)])
 
         def loss(theta: FloatArray) -> tuple[float, FloatArray]:
             logs = log_softmax(terms @ theta[:2] + theta[2:], axis=1)
             errors, moved = weights[:, None] * (np.exp(logs) - one_hot), theta - identity
             gradient = np.concatenate([np.tensordot(errors, terms), errors.sum(axis=0)])
-            value = CALIBRATION_PENALTY * moved @ moved / 2 - weights @ (logs * one_hot).sum(axis=1)
-            return value / len(one_hot), (gradient + CALIBRATION_PENALTY * moved) / len(one_hot)
+            value = penalties @ moved**2 / 2 - weights @ (logs * one_hot).sum(axis=1)
+            return value / len(one_hot), (gradient + penalties * moved) / len(one_hot)
 
         self.calibration_ = minimize(loss, identity, jac=True, method="L-BFGS-B", options={"maxiter": 30}).x
         return self
