@@ -8,9 +8,11 @@ from sklearn.metrics import f1_score
 from sklearn.tree import DecisionTreeClassifier
 
 import fitdoctor
+from fitdoctor._core.remedies import ADD_FEATURES
 from fitdoctor._parallel.runner import Runner
 from fitdoctor.models.composition import final_estimator_of
 from fitdoctor.tuning import all_families
+from fitdoctor.tuning.timing import Timings
 
 
 class Recorder(RegressorMixin, BaseEstimator):
@@ -114,6 +116,23 @@ def test_any_family_gives_the_same_model_on_any_cores(friedman, tmp_path):
     assert one.save(tmp_path / "model.skops") == []
 
 
+def test_other_settings_of_a_kernel_machine_are_not_called_polynomial_terms(monkeypatch):
+    offered = all_families.portfolio
+
+    def kernels_alone(*arguments):
+        return {all_families.KERNEL: offered(*arguments)[all_families.KERNEL], all_families.NETWORK: []}
+
+    def take_the_lead(search, data):
+        search._board.offer(ADD_FEATURES, search._board.best, [])
+
+    monkeypatch.setattr(all_families, "portfolio", kernels_alone)
+    monkeypatch.setattr(all_families.AllFamiliesSearch, "_add_features", take_the_lead)
+    X = np.random.default_rng(0).uniform(size=(250, 2))
+    tuned = fitdoctor.tune(X, np.abs(X[:, 0] - 0.5) + (X[:, 1] - 0.3) * (X[:, 1] > 0.6), n_jobs=1)
+    assert [step.kind for step in tuned.steps[:3]] == ["start", "other_family", "other_value"]
+    assert "ramps=" in tuned.steps[2].detail
+
+
 @pytest.mark.usefixtures("short_search")
 def test_any_family_takes_raw_columns_and_a_scorer(raw_rows):
     X, y = raw_rows(300)
@@ -121,6 +140,16 @@ def test_any_family_takes_raw_columns_and_a_scorer(raw_rows):
     tuned = fitdoctor.tune(X[:200], y[:200], test=(X[200:], y[200:]), metric="f1_macro", n_jobs=1)
     assert tuned.test.value == pytest.approx(1 - f1_score(y[200:], tuned.model.predict(X[200:]), average="macro"))
     assert tuned.test.value < 0.4
+
+
+@pytest.mark.parametrize(("seconds_left", "is_cut"), [(2.4, False), (0.1, False), (-5.0, True)])
+def test_final_fits_keep_their_rows_where_little_time_would_be_saved(friedman, monkeypatch, seconds_left, is_cut):
+    """As after a batch that overran, whose workers were stopped."""
+    monkeypatch.setattr(Runner, "seconds_left", seconds_left)
+    monkeypatch.setattr(Runner, "startup_seconds", 2.5)
+    monkeypatch.setattr(Timings, "training_seconds", lambda self, learner, rows: rows / 3000)
+    tuned = fitdoctor.tune(*friedman(3000), Ridge(), budget=20, n_jobs=2)
+    assert ("To keep the budget" in " ".join(tuned.notes)) == is_cut
 
 
 @pytest.mark.parametrize("model", [None, Ridge()])

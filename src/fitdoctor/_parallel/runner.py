@@ -241,7 +241,8 @@ class Runner:
     def _dispatch(self, jobs: Sequence[Job], required: bool, last: bool) -> Finished:
         # Only a worker can be stopped in the middle of a fit, so under a budget even a lone job goes to one.
         alone = len(jobs) == 1 and (required or self.budget is None)
-        sooner_here = last and sum(job.expected_seconds for job in jobs) < self.startup_seconds
+        seconds = sum(job.expected_seconds for job in jobs)
+        sooner_here = last and bool(self.startup_seconds) and seconds < self.startup_seconds + seconds / self.workers
         hurried = sooner_here or self._avoids_workers
         away = []
         for job in jobs:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from fitdoctor._core.formatting import counted, figure, percent
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.remedies import ADD_FEATURES, BLEND, MORE_TERMS
+from fitdoctor._core.remedies import ADD_FEATURES, BLEND, MORE_TERMS, OTHER_VALUE
 from fitdoctor._data.dataset import Dataset
 from fitdoctor._evaluation.evaluation import shortfall
 from fitdoctor._learners import BOOSTING, KERNEL, NETWORK, Compilation, Learner, portfolio
@@ -77,7 +77,8 @@ class AllFamiliesSearch:
         self._runner.progress.stage("Other settings")
         while variants := self._next_variants():
             self._try(variants)
-        board.offer(MORE_TERMS, board.best, list(board.entries.values()))
+        kind = MORE_TERMS if board.best.learner.traits.linear else OTHER_VALUE.titled("Use other settings")
+        board.offer(kind, board.best, list(board.entries.values()))
         # A kernel machine has tuned its own scales and penalty.
         leaders = [self._tried(family)[0] for family in self._promising() if family != KERNEL]
         improve(board, leaders[:MOST_TUNED_FAMILIES], MOST_STRUCTURE_ROUNDS, self._update_blend_shares)
@@ -184,7 +185,7 @@ class AllFamiliesSearch:
 
     def _final_blend(self) -> Choice:
         alone = Choice([self._board.leader], [1.0])
-        choice, blender = best_blend(self._board, self._runner.seconds_left - self._runner.startup_seconds)
+        choice, blender = best_blend(self._board, self._board.seconds_for_final_fits)
         if len(choice.members) == 1:
             return alone
         try:

@@ -38,7 +38,7 @@ def best_blend(board: Leaderboard, seconds: float) -> tuple[Choice, Blender]:
     pool = list(_best_of_each_family(board))
 
     def overtime(members: IntArray) -> float:
-        return board.final_seconds([pool[k].learner for k in members]) - seconds
+        return board.final_seconds_from_now([pool[k].learner for k in members]) - seconds
 
     blender = Blender(board.evaluator, [entry.evaluation for entry in pool], overtime)
     mix, power = blender.choice()

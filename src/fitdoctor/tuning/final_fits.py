@@ -24,7 +24,6 @@ from fitdoctor.tuning.blends import Choice
 from fitdoctor.tuning.leaderboard import Leaderboard
 
 LEAST_DEV_ROWS_TO_SHARE = 25  # a fifth of fewer is no test
-LEAST_SECONDS = 0.3  # saving less is not worth any rows
 LEAST_SHARE, LEAST_ROWS = 0.25, 500  # of the search's rows; on fewer, its choice says too little
 SIZES = 30  # tried from there up to all rows, where the budget cannot pay for all
 
@@ -134,8 +133,8 @@ def _affordable_rows(board: Leaderboard, learners: Sequence[Learner]) -> list[in
     fewest = max(LEAST_SHARE * board.evaluator.full.rows, min(LEAST_ROWS, all_rows))
     sizes = np.union1d(np.geomspace(fewest, all_rows, SIZES).round().astype(int), board.final_rows)
     chosen = [len(sizes) - 1] * len(learners)
-    seconds = max(board.runner.seconds_left - board.runner.startup_seconds, LEAST_SECONDS)
-    while board.final_seconds(learners, sizes[chosen].tolist()) > seconds and any(chosen):
+    seconds = board.seconds_for_final_fits
+    while board.final_seconds_from_now(learners, sizes[chosen].tolist()) > seconds and any(chosen):
         shrinkable = (k for k, position in enumerate(chosen) if position)
         chosen[max(shrinkable, key=lambda k: board.timings.training_seconds(learners[k], int(sizes[chosen[k]])))] -= 1
     return sizes[chosen].tolist()

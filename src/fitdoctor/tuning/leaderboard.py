@@ -18,6 +18,7 @@ from fitdoctor.tuning.result import Step
 from fitdoctor.tuning.timing import Timings
 
 MOST_FINAL_SHARE = 0.5  # of the budget; final fits that would take longer get fewer rows
+LEAST_FINAL_SHARE, LEAST_FINAL_SECONDS = 0.15, 0.3  # saving less is not worth any rows
 FINAL_MARGIN = 1.1  # cores seldom finish together, and fitted models have to travel back
 PLANNED_SHARE = 0.85  # of the time left: a batch that overruns is stopped, and its work is lost
 RESERVED_SHARE = 0.8  # of the final fits' time; a search that overruns less is made up for with fewer members or rows
@@ -118,11 +119,25 @@ class Leaderboard:
         self._final_seconds = self._capped_final_seconds(learners)
 
     def final_seconds(self, learners: Sequence[Learner], max_rows: Sequence[float] = ()) -> float:
-        """On the clock. Where `max_rows` leaves a refit no more rows than the first fit has, there is no refit."""
+        """On the clock, once the workers are ready."""
+        return FINAL_MARGIN * self._wall_seconds(self._final_fits(learners, max_rows))
+
+    def final_seconds_from_now(self, learners: Sequence[Learner], max_rows: Sequence[float] = ()) -> float:
+        """Where a batch overran, its workers were stopped, and this process alone may be sooner than new ones."""
+        here = FINAL_MARGIN * sum(self._final_fits(learners, max_rows))
+        return min(here, self.runner.startup_seconds + self.final_seconds(learners, max_rows))
+
+    def _final_fits(self, learners: Sequence[Learner], max_rows: Sequence[float]) -> list[float]:
+        """Seconds. Where `max_rows` leaves a refit no more rows than the first fit has, there is no refit."""
         limits = zip(learners, max_rows or [math.inf] * len(learners), strict=True)
         sizes = ((learner, {int(min(rows, most)) for rows in self.final_rows}) for learner, most in limits)
-        fits = [self.timings.training_seconds(learner, size) for learner, distinct in sizes for size in distinct]
-        return FINAL_MARGIN * self._wall_seconds(fits)
+        return [self.timings.training_seconds(learner, size) for learner, distinct in sizes for size in distinct]
+
+    @property
+    def seconds_for_final_fits(self) -> float:
+        """A search that ran to the end of the budget leaves them some past it, since each row matters more."""
+        left = self.runner.seconds_left
+        return max(left, min(left, 0) + LEAST_FINAL_SHARE * (self.runner.budget or 0), LEAST_FINAL_SECONDS)
 
     @property
     def _seconds_to_search(self) -> float:

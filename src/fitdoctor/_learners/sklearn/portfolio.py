@@ -23,7 +23,7 @@ from fitdoctor.models import kernel
 from fitdoctor.models.encoder import Encoder
 from fitdoctor.models.network import NeuralClassifier, NeuralRegressor
 from fitdoctor.models.presets import PRESETS
-from fitdoctor.models.ranks import AddRanks
+from fitdoctor.models.ranks import MOST_RAMPS, AddRanks
 from fitdoctor.models.steps import AddTerms
 from fitdoctor.optim import ExponentialDecay
 
@@ -72,15 +72,18 @@ def _for_rows_of(like: BaseModel | None, learner: SklearnLearner, seed: int) -> 
     if like is None:
         return learner
     base = replace(learner.base.behind(like.encoding).seeded(seed), dependent_rows=like.dependent_rows)
-    moved = replace(learner, base=base, changed_params={})
-    return moved.with_final_params(**{name.rpartition("__")[2]: v for name, v in learner.changed_params.items()})
+    outer = base.final.prefix.removesuffix(learner.base.final.prefix)
+    return replace(learner, base=base, changed_params={outer + name: v for name, v in learner.changed_params.items()})
 
 
 def _kernels(problem: Problem) -> Iterator[SklearnLearner]:
-    plain = _preset("kernel", problem)
-    for smooth, mixed in ((True, True), (False, False), (False, True), (True, False)):
-        if not mixed or problem.inputs.width <= MOST_MIXED_COLUMNS:
-            yield plain.with_final_params(smooth=smooth, mixed=mixed)
+    """With several ramps for a column, the metric can stretch one part of its range and ignore another."""
+    plain, mixable = _preset("kernel", problem), problem.inputs.width <= MOST_MIXED_COLUMNS
+    yield plain.with_final_params(smooth=True, mixed=mixable)
+    yield plain.with_final_params(smooth=False, mixed=mixable)
+    if problem.columns <= MOST_RAMPS // 2:
+        for smooth, mixed, ramps in ((True, mixable, 6), (False, False, 16), (False, mixable, 6)):
+            yield plain.with_final_params(smooth=smooth, mixed=mixed).with_params({"ranks__ramps": ramps})
 
 
 def _isotropic_kernels(problem: Problem) -> Iterator[SklearnLearner]:
