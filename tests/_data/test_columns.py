@@ -27,6 +27,7 @@ def test_numbers_that_are_text_are_named_but_codes_and_words_are_not():
         ("3f2a-77b1-{}", "category"),
         ("Anna Maria Berg{}", "category"),
         ("山田太郎{}", "category"),
+        ("米饭很好吃{}", "text"),
         ("สมชาย ใจดี{}", "category"),
         ("holiday photos/day at the sea {}.jpg", "category"),
         ("C:\\My Files\\old tax forms {}", "category"),
@@ -35,6 +36,13 @@ def test_numbers_that_are_text_are_named_but_codes_and_words_are_not():
 )
 def test_text_is_told_from_codes_names_and_paths(pattern, kind):
     assert kind_of(pd.Series([pattern.format(k) for k in range(50)])) == kind
+
+
+@pytest.mark.parametrize(
+    ("rows", "different", "kind"), [(8, 8, "text"), (30, 28, "text"), (30, 20, "category"), (7, 7, "category")]
+)
+def test_a_few_phrases_are_text_where_they_hardly_repeat(rows, different, kind):
+    assert kind_of(pd.Series([f"please call me at {k % different}" for k in range(rows)])) == kind
 
 
 def test_text_that_is_mostly_blank_is_still_text():

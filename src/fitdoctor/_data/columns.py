@@ -28,13 +28,14 @@ OPENING = 300  # characters enough to tell a text
 # Scripts without spaces between words: Chinese and Japanese, then Thai, Lao, Burmese and Khmer.
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
 UNSPACED_LETTERS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
-# More than a word really takes, so that a full name stays under LEAST_WORDS.
-CHARACTERS_PER_WORD = {re.compile(f"[{IDEOGRAPHS}]"): 2.5, re.compile(f"[{UNSPACED_LETTERS}]"): 8.0}
+# More than a word really takes, so that a full name of four ideographs stays under LEAST_WORDS.
+CHARACTERS_PER_WORD = {re.compile(f"[{IDEOGRAPHS}]"): 1.9, re.compile(f"[{UNSPACED_LETTERS}]"): 8.0}
 SPACED_WORD = re.compile(f"[^\\s{IDEOGRAPHS}{UNSPACED_LETTERS}]+")
 CODE = re.compile(r"[\W\d_]*|(?=.*\d)[A-Z\W\d_]*")  # as "42", "--" or "GB29" is
 # A drive, a chain of folders, or a file's suffix.
 PATH = re.compile(r"[A-Za-z]:\\.*|[.~]*(?:/[^/]+){3,}/?|.*\S\.[A-Za-z][A-Za-z\d]{1,3}")
 LEAST_PHRASES = 30  # a few long values that repeat are categories
+FEWEST_TEXTS = 8  # rows; from there on, phrases that hardly repeat are texts however few they are
 DAY = pd.Timedelta(days=1)
 
 
@@ -51,7 +52,8 @@ def kind_of(column: pd.Series) -> ColumnKind:
     sample = column.dropna().iloc[:SAMPLE].astype(str)
     if len(sample) and sample.str.fullmatch(ISO_DATE).all():
         return "date"
-    return "text" if sample.nunique() > LEAST_PHRASES and _are_phrases(sample.tolist()) else "category"
+    enough = LEAST_PHRASES if len(sample) < FEWEST_TEXTS else min(LEAST_PHRASES, NEARLY_ALL * len(sample))
+    return "text" if sample.nunique() > enough and _are_phrases(sample.tolist()) else "category"
 
 
 def _are_phrases(values: list[str]) -> bool:
