@@ -15,7 +15,7 @@ from fitdoctor import checks
 from fitdoctor._data import descriptions
 from fitdoctor._data.dataset import Dataset, UserData
 from fitdoctor._data.splits import split_rows
-from fitdoctor._data.table import Roles, Table
+from fitdoctor._data.table import Roles, Table, checked_table
 from fitdoctor._evaluation.evaluator import DevPredictions
 from fitdoctor.diagnosis.differences import differences
 from fitdoctor.errors import dev_errors
@@ -111,6 +111,8 @@ def test_resized_and_recompressed_files_are_copies(tmp_path):
     y = np.r_[labels(120), labels(60)]
     assert findings(paths, y)["duplicate_rows"].undermines
     assert not findings(paths[:120], y[:120])
+    named = findings(paths[:120], y[:120], dev=(paths[120:], y[120:]))["duplicate_rows"].message
+    assert f"{str(paths[120])!r} is like {str(paths[0])!r}" in named
     table = pd.DataFrame({"photo": paths.astype(str), "kilobytes": np.random.default_rng(0).random(180)})
     assert set(findings(table, y)) == {"duplicate_rows"}
     assert "test images" in findings(paths[:120], y[:120], test=(paths[120:], y[120:]))["duplicate_rows"].message
@@ -178,3 +180,9 @@ def test_a_diagnosis_of_an_array_names_the_blur_and_shows_the_images():
     found = fitdoctor.diagnose(pictures(100), labels(100), model, dev=dev, n_jobs=1)
     assert "sharpness" in {name for each in found.findings if each.code == "shifted_column" for name in each.columns}
     assert "data:image/webp" in found._repr_html_()
+
+
+def test_a_list_of_images_may_have_several_sizes():
+    images = [Image.fromarray(each[: 20 + k % 5]) for k, each in enumerate(pictures(30))]
+    table, _ = checked_table(images, labels(30), Roles())
+    assert [medium.kind for medium in descriptions.Contents.of(table.X).media] == ["image"]

@@ -18,6 +18,7 @@ from fitdoctor._core.memo import RowsMemo
 from fitdoctor._core.types import Array, ColumnName, FloatArray, IntArray, Rows, TableLike
 from fitdoctor._data.frames import column_names, is_polars, stack_rows, take_rows, without_columns
 from fitdoctor._data.given_rows import GivenRows, plain_target, visible_part
+from fitdoctor._data.images import names_images
 from fitdoctor._data.several_labels import has_several, label_frame, order_of
 
 Role = ColumnName | ArrayLike | None
@@ -212,6 +213,8 @@ def _features(X: Any, part: str) -> TableLike:
     try:
         values = np.asarray(X)
     except ValueError:
+        if names_images(pd.Series(items := np.fromiter(X, object, len(X)))):  # of several sizes
+            return items
         raise InputError(f"The rows of {part} differ in length. Give each the same columns.") from None
     if values.ndim == 0:
         raise InputError(f"{part} must be a data frame, an array or a sparse matrix, not {type(X).__name__}.")

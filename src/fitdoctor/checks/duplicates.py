@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from fitdoctor._core.results import Code, Finding
 from fitdoctor._core.types import Array, IntArray, TableLike
 from fitdoctor._data.columns import as_numbers, as_words
 from fitdoctor._data.dataset import Dataset
-from fitdoctor._data.descriptions import SAMPLE, Medium, as_rows, is_cell, some_rows
+from fitdoctor._data.descriptions import SAMPLE, Medium, as_rows, is_cell, shortened, some_rows
 from fitdoctor._data.several_labels import columns_of
 from fitdoctor._data.table import Table
 from fitdoctor._data.text_measures import letters_of
@@ -27,8 +28,15 @@ LEAST_NEAR_COPIES = 3  # one or two may be chance
 ABOVE_CHANCE = 3  # times the copies that shuffled columns make; a few coarse columns repeat by themselves
 MOST_PROBED, MOST_POOLED = 1000, 60_000  # scored rows whose near copies are sought, and rows to seek them in
 DISTINCT_ITEMS = 0.75  # of a sample; items that repeat more, beside other columns, describe a row and do not name it
+NAMED_PAIRS, NAMED_LENGTH = 2, 60  # examples in the finding, and the characters of a text among them
 HASH_PRIME = np.uint64(1_000_003)
 CHANGES = {"image": "size, compression or light", "text": "case, spacing or a few characters"}
+
+
+class NearCopies(NamedTuple):
+    share: float = 0.0  # of dev or test rows with a near copy in train, or 0 if that is too small
+    sampled: bool = False
+    examples: str = ""  # a sentence
 
 
 def can_compare(data: Dataset) -> bool:
@@ -61,7 +69,7 @@ def duplicate_rows(context: CheckContext) -> Iterator[Finding]:
         shares = {part: share * (share >= ABOVE_CHANCE * by_chance[part]) for part, share in shares.items()}
     media = _identifying_media(data)
     for part, share in shares.items():
-        near, sampled = _near_share(data, part, media, places) if media else (0.0, False)
+        near, sampled, example = _near_share(data, part, media, places) if media else NearCopies()
         if near >= share + NOTABLE_COPIES:
             share, kind = near, media[0].kind
             seen = f"{'About ' * sampled}{near:.0%} of {part} {kind}s have a copy in train, but for {CHANGES[kind]}"
@@ -69,7 +77,7 @@ def duplicate_rows(context: CheckContext) -> Iterator[Finding]:
             seen = f"{share:.0%} of {part} rows have a copy in train"
         else:
             continue
-        message = f"{seen}, which flatters the model. Drop the copies, unless they also occur in use."
+        message = f"{seen}, which flatters the model. {example}Drop the copies, unless they also occur in use."
         yield Finding(Code.DUPLICATE_ROWS.value, message, undermines=part == "dev" and share >= GRAVE_COPIES)
 
 
@@ -102,8 +110,7 @@ def _identifying_media(data: Dataset) -> list[Medium]:
     return sorted(filter(identifies, contents.media), key=lambda medium: medium.kind)
 
 
-def _near_share(data: Dataset, part: str, media: list[Medium], places: Sequence[int]) -> tuple[float, bool]:
-    """The share of dev or test rows with a near copy in train, or 0 if that is too small, and whether it is sampled."""
+def _near_share(data: Dataset, part: str, media: list[Medium], places: Sequence[int]) -> NearCopies:
     split = data.split
     table, pairs = split.dev_table, [(fold.train, fold.dev) for fold in split.folds]
     if part == "test" and data.test is not None:
@@ -125,12 +132,25 @@ def _near_share(data: Dataset, part: str, media: list[Medium], places: Sequence[
         if copies.any():
             copies &= near_copies(medium, as_rows(table.X), rows, as_rows(split.table.X), pool)
     if (counts := copies.sum(axis=1)).astype(bool).sum() < LEAST_NEAR_COPIES:
-        return 0.0, False
+        return NearCopies()
     # Only a part of train was read. A row with one copy shows it that often, and a row with many nearly always.
     read = len(pool) / len(split.table)
     share = min(float(np.mean((counts > 1) + (counts == 1) / read)), 1.0)
     is_notable = share >= (NOTABLE_NEAR_TEXTS if media[0].kind == "text" else NOTABLE_COPIES)
-    return share * is_notable, read < 1 or len(rows) < len(scored)
+    first = np.flatnonzero(counts)[:NAMED_PAIRS]
+    scored_items = media[0].items(as_rows(table.X), rows[first])
+    originals = media[0].items(as_rows(split.table.X), pool[copies[first].argmax(axis=1)])
+    examples = _in_words(list(zip(scored_items, originals, strict=True)))
+    return NearCopies(share * is_notable, read < 1 or len(rows) < len(scored), examples)
+
+
+def _in_words(pairs: list[tuple[object, object]]) -> str:
+    """Empty for pixels, which have no name."""
+    if not all(isinstance(each, str | os.PathLike) for pair in pairs for each in pair):
+        return ""
+    named = [[shortened(each, NAMED_LENGTH) or str(each) for each in pair] for pair in pairs]
+    phrases = [f"{copy!r} is " + ("in both" if copy == original else f"like {original!r}") for copy, original in named]
+    return f"For example, {', and '.join(phrases)}. "
 
 
 def _with_target(hashes: RowHashes, table: Table, rows: IntArray | slice = slice(None)) -> RowHashes:
