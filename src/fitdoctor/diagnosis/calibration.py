@@ -30,6 +30,8 @@ def check_calibration(evaluator: Evaluator, user_model: Evaluation, rebalanced_b
         return Checked([], {Code.MISCALIBRATED})
     corrected, label = recalibrated(evaluator, user_model) or shifted, metric_label(evaluator.metric.name)
     fix = "Calibrate them, or train on rows with the dev set's shares of the classes."
+    if evaluator.split.has_user_dev:  # the remedy calibrates on training rows, which may not lean that way
+        fix = "Calibrate them on rows like the dev set's, or train on more such rows."
     if rebalanced_by:
         fix = f"That comes of {rebalanced_by}. Remove it, and choose a threshold for decisions instead."
     message = (
