@@ -11,6 +11,9 @@ from typer.main import get_command
 
 import fitdoctor
 from fitdoctor.__main__ import app
+from fitdoctor._io.file_options import FileOptions
+from fitdoctor._learners.sklearn import model_spec
+from fitdoctor.tuning.prediction import SavedModel
 
 ESTIMATOR = """
 import numpy as np
@@ -83,6 +86,43 @@ def test_a_folder_is_diagnosed(run):
     Path("p/dark/cut.png").write_bytes(b"\x89PNG\r\n")
     assert "cut.png" in run(f"diagnose p {OWN} --metric error --json out.json")
     assert json.loads(Path("out.json").read_text())["dev"]["value"] == 0
+
+
+def messages(folder, count):
+    for label in ("card", "loan"):
+        Path(folder, label).mkdir(parents=True)
+        for k in range(count):
+            Path(f"{folder}/{label}/{k}.txt").write_text(f"please help me with my {label} from day {k}")
+
+
+def test_a_preset_that_opens_no_file_does_not_find_that_there_is_no_signal(monkeypatch):
+    monkeypatch.setattr(model_spec, "offer_for", lambda data: None)
+    rows = photos("p", 60)
+    diagnosis = fitdoctor.diagnose(rows[["photo"]], rows.kind, "linear", n_jobs=1)
+    assert diagnosis.verdict == "inconclusive"
+    assert "cannot see the images" in diagnosis.reason
+    tuned = fitdoctor.tune(rows[["photo", "price"]], rows.kind, "forest", max_fits=2, n_jobs=1)
+    assert "opens no image file" in " ".join(tuned.notes)
+
+
+def test_the_rows_of_a_text_folder_are_named_by_their_files(passed):
+    messages("t", 2)
+    given = passed("diagnose t")
+    assert sorted(given["X"].index) == ["t/card/0.txt", "t/card/1.txt", "t/loan/0.txt", "t/loan/1.txt"]
+
+
+def test_a_text_model_from_python_does_not_classify_the_names_of_images(run):
+    messages("t", 12)
+    files = sorted(Path("t").glob("*/*.txt"))
+    texts, labels = [each.read_text() for each in files], [each.parent.name for each in files]
+    fitdoctor.tune(texts, labels, "linear", max_fits=2, n_jobs=1).save("m.skops")
+    run("predict m.skops t --out out.csv")
+    assert (written := pd.read_csv("out.csv")).prediction.tolist() == written.label.tolist()
+    photos("p")
+    with pytest.raises(fitdoctor.InputError, match=r"has no \.txt"):
+        SavedModel("m.skops").read("p", FileOptions())
+    with pytest.raises(fitdoctor.InputError, match="Put a single row in a list"):
+        fitdoctor.load_model("m.skops").predict("help me with my loan")
 
 
 def test_subfolders_and_flags_give_the_sets(passed, capsys):

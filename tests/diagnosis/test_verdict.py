@@ -1,7 +1,9 @@
 """Which gains are evidence of a fault."""
 
 import pytest
+from sklearn.datasets import make_blobs
 
+import fitdoctor
 from fitdoctor._core.estimate import Estimate
 from fitdoctor._core.remedies import ENSEMBLE, FEWER_FEATURES
 from fitdoctor.diagnosis.verdict import shows_a_fault
@@ -19,3 +21,11 @@ from fitdoctor.diagnosis.verdict import shows_a_fault
 )
 def test_a_blend_must_gain_surely_or_much_to_show_a_fault(kind, gain, expected):
     assert shows_a_fault(kind, gain) == expected
+
+
+def test_a_lower_penalty_is_never_called_more_regularised():
+    X, y = make_blobs(100, n_features=200, centers=3, cluster_std=18, random_state=0)
+    diagnosis = fitdoctor.diagnose(X, y, fitdoctor.LinearClassifier(l2=1.0), max_fits=6, n_jobs=1)
+    assert diagnosis.remedies[0].title.startswith("Lower the penalty")
+    assert diagnosis.remedies[0].cures == "variance"
+    assert "more regularised" not in diagnosis.reason

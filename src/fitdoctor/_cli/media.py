@@ -15,7 +15,7 @@ from fitdoctor._core.formatting import counted
 from fitdoctor._core.image_files import image_faults
 from fitdoctor._data.images import is_image_column, names_images, sample_of
 from fitdoctor._io.folder_listing import by_reason, sets_in
-from fitdoctor._io.folders import Content, one_class_message, read_classes, read_folder
+from fitdoctor._io.folders import Content, Folder, one_class_message, read_classes, read_folder
 from fitdoctor._io.reading.conventions import Conventions
 from fitdoctor._io.reading.labels import known_labels
 from fitdoctor._io.reading.table import FileTable
@@ -27,7 +27,7 @@ def training_folder(folder: Path, encoding: str) -> FileTable:
     found, notes = read_classes(folder, None, encoding)
     if message := one_class_message(folder, found):
         raise InputError(" ".join([message, *notes]))
-    frame = pd.DataFrame([(item.value, item.label) for item in found.items], columns=[found.content, LABEL])
+    frame = _labelled(found, found.content, LABEL)
     conventions = Conventions(
         kinds={found.content: "text", LABEL: "text"},
         labels={LABEL: frame[LABEL].unique().tolist()},
@@ -42,7 +42,7 @@ def held_out_folder(folder: Path, encoding: str, like: Conventions, features: Co
     if sets_in(folder):
         raise InputError(f"'{folder}' is itself divided into sets. Give the one of its subfolders that you mean.")
     found, notes = read_classes(folder, "image" if like.images else "text", encoding)
-    frame = pd.DataFrame([(item.value, item.label) for item in found.items], columns=[name, target])
+    frame = _labelled(found, name, target)
     if like.kinds[target] == "number":
         frame[target] = pd.to_numeric(frame[target], errors="coerce")
     else:
@@ -50,11 +50,13 @@ def held_out_folder(folder: Path, encoding: str, like: Conventions, features: Co
     return FileTable(frame, str(folder), notes, like)
 
 
-def folder_to_predict(folder: Path, encoding: str, like: Conventions, features: Collection[str]) -> FileTable:
+def folder_to_predict(
+    folder: Path, encoding: str, like: Conventions, features: Collection[str], reads_texts: bool = False
+) -> FileTable:
     """`written` has a row for each file, and `frame` for each that can be read."""
     name = _only_column(folder, features, like) if features else None
     # A model that was tuned in Python has no record of which it takes.
-    content: Content | None = "image" if like.images else "text" if like.target else None
+    content: Content | None = "image" if like.images else "text" if like.target or reads_texts else None
     found = read_folder(folder, content, encoding)
     written = pd.DataFrame([(item.path, item.label) for item in found.items], columns=["path", LABEL])
     if written[LABEL].isna().all() or sets_in(folder):
@@ -100,6 +102,12 @@ def with_images_found(
         frame = frame.assign(**{name: paths}).loc[paths.index[~unreadable]]
     conventions = msgspec.structs.replace(table.conventions, images=tuple(columns))
     return replace(table, frame=frame, conventions=conventions), notes
+
+
+def _labelled(found: Folder, name: str, target: str) -> pd.DataFrame:
+    """A text's row is named by its file. An image's cell already is."""
+    index = [item.path for item in found.items] if found.content == "text" else None
+    return pd.DataFrame([(item.value, item.label) for item in found.items], index, [name, target])
 
 
 def _located(written: str, folder: Path) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.types import ColumnName, FloatArray, IntArray, TableLike
 
 
@@ -51,7 +52,8 @@ def as_frame(X: TableLike) -> pd.DataFrame:
         return X
     if column_names(X):
         return pd.DataFrame({name: np.asarray(X[name]) for name in column_names(X)})
-    values = np.asarray(X)
+    if (values := np.asarray(X)).ndim == 0:
+        raise InputError(f"Give a table or a list of rows, not a {type(X).__name__}. Put a single row in a list.")
     return pd.DataFrame(values.reshape(len(values), -1), copy=False).infer_objects()
 
 

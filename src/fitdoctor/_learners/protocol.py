@@ -66,6 +66,7 @@ class Traits:
     takes_weights: bool = False
     takes_features: bool = False  # new columns can be put before it
     rebalanced_by: str = ""  # its class weights or sampler, as in "class_weight='balanced'"
+    unread_images: bool = False  # it takes the names of image files for categories
     pairwise: bool = False  # X has a column for each training row, so no other rows can join them
     max_rows: float = math.inf  # of a larger table it trains on a sample
     function: bool = False  # the user's own training function: each fit is dear, and only one shows what it returns

@@ -181,6 +181,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         best_trials=judged.best,
         beaten_by_naive=baselines.beats(user_model),
         rebalanced_by=spoilt_by,
+        unread_images=learner.traits.unread_images,
         dev_rows=run.dev_rows,
         rows=run.rows,
         outside_commonest=outside_commonest(evaluator.dev_y, data.task),

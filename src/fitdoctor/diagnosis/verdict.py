@@ -47,6 +47,7 @@ class Evidence:
     seed_spread: float = 0.0  # as a share of dev error
     beaten_by_naive: bool = False
     rebalanced_by: str = ""  # class weights that spoil its probabilities; all else here is of the model without them
+    unread_images: bool = False  # the model takes the names of image files for categories
 
     @property
     def cures(self) -> list[BestTrial]:
@@ -79,6 +80,8 @@ def decide(evidence: Evidence) -> tuple[Verdict, str]:
     """The verdict, and the reason for it."""
     steps = (_unmeasurable, _flawless, _mismatch, _without_signal, _at_fault, _unsettled)
     verdict, reason = next(filter(None, (step(evidence) for step in steps)), None) or _good(evidence)
+    if evidence.unread_images and verdict in (Verdict.NO_SIGNAL, Verdict.GOOD_FIT):
+        return Verdict.INCONCLUSIVE, "The model cannot see the images. Try the preset 'image', which can."
     if not (weights := evidence.rebalanced_by):
         return verdict, reason
     if verdict == Verdict.GOOD_FIT:
@@ -197,6 +200,9 @@ def _by_refit(evidence: Evidence, fault: Fault) -> tuple[float, str] | None:
         return None
     kind = "richer or better trained" if fault == "bias" else "simpler or more regularised"
     gain = f"lowers dev {metric_label(evidence.metric)} by {percent(best.share.value, 1)}"
+    if fault == "variance" and (evidence.few_fits or best.trial.kind.cures != fault):
+        # The fault was read from the errors, and the change itself may well be a lower penalty.
+        return best.share.value, f"A version of it that generalises better {gain}."
     return best.share.value, f"A {kind} version of it {gain}."
 
 

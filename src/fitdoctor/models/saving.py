@@ -12,6 +12,7 @@ import msgspec
 import skops.io
 from msgspec.structs import asdict, replace
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
 from fitdoctor._core.exceptions import InputError, cause_of
 from fitdoctor._core.types import Estimator, StrPath
@@ -19,8 +20,9 @@ from fitdoctor._data.schema import Schema
 from fitdoctor._io.files import check_writable, write_whole
 from fitdoctor._io.reading import existing_file
 from fitdoctor._io.reading.conventions import Conventions
+from fitdoctor.models.embed import Embed
 from fitdoctor.models.encoder import Encoder
-from fitdoctor.models.encodings import Category, Date, Encoding
+from fitdoctor.models.encodings import Category, Date, Encoding, Text
 from fitdoctor.models.stand_ins import restore_originals, with_stand_ins
 from fitdoctor.models.trust import TRUSTED, check_trees, objects_in
 
@@ -152,6 +154,15 @@ def category_levels(model: Estimator) -> Iterator[tuple[str, list[str]]]:
     for name, encoding in _encodings(model):
         if isinstance(encoding, Category):
             yield name, list(encoding.levels)
+
+
+def reads_texts(model: Estimator) -> bool:
+    """Whether some part of it is known to."""
+    return any(
+        isinstance(part, Text | CountVectorizer | HashingVectorizer)
+        or (isinstance(part, Embed) and part.kind == "text")
+        for part, _ in objects_in(model)
+    )
 
 
 def _encodings(model: Estimator) -> Iterator[tuple[str, Encoding]]:

@@ -20,7 +20,7 @@ from fitdoctor._io.file_options import FileOptions
 from fitdoctor._io.reading.conventions import Conventions, Kind
 from fitdoctor._io.reading.table import FileTable, read_file
 from fitdoctor._learners import labels_of
-from fitdoctor.models.saving import Header, category_levels, read_model
+from fitdoctor.models.saving import Header, category_levels, read_model, reads_texts
 from fitdoctor.tuning import new_columns
 
 PREDICTION = "prediction"
@@ -40,7 +40,7 @@ class SavedModel:
         """`written` has every row, and `frame` lacks those whose image or text file cannot be read."""
         path, like = Path(path), self._conventions
         if path.is_dir() or (is_image_name(path) and path.is_file()):
-            return media.folder_to_predict(path, options.encoding, like, self._names)
+            return media.folder_to_predict(path, options.encoding, like, self._names, reads_texts(self._model))
         table = read_file(path, options, like=like, needed=self._names or None, keep_written=True)
         if self._header.conventions:
             images, doubts = [name for name in like.images if name in table.frame], list[str]()

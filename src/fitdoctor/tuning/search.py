@@ -91,7 +91,8 @@ def search_with_few_fits(experiment: Experiment, final_rows: Sequence[int], any_
     if winner := next((trial for trial in confirmed.trials if trial.learner is search.best.learner), None):
         board.timings.record(winner.learner, winner.changed)
         rivals = [entry for key, entry in board.entries.items() if key != winner.learner.key]
-        board.offer(winner.kind, Entry(winner.learner, winner.changed), rivals)
+        # What it cures was read from the errors, and would jar beside a title such as "Lower the penalty".
+        board.offer(replace(winner.kind, cures=None), Entry(winner.learner, winner.changed), rivals)
     notes = [seeds.note(learner), unvaried_note(learner, search.varied, few_fits=True)]
     return _one_model(board, start, first, list(filter(None, notes)))
 

@@ -41,6 +41,7 @@ class BaseModel:
     swapped: str = ""  # the class that took the place of the user's final estimator
     encoding: Encoding | None = None  # of its first step, where that is a frozen encoder
     offer: Offer | None = None
+    unread_images: bool = False  # as in `Traits`
     config: Mapping[str, object] = field(default_factory=get_config)  # scikit-learn's, which workers do not inherit
 
     @classmethod

@@ -25,7 +25,7 @@ from fitdoctor._learners.sklearn.changes import Wrapper, code_to_insert_steps, d
 from fitdoctor._learners.sklearn.class_weights import rebalancing
 from fitdoctor._learners.sklearn.families import family_of
 from fitdoctor._learners.sklearn.hyperparameters import Family
-from fitdoctor._learners.sklearn.pretrained import CopyEncoding, Offer
+from fitdoctor._learners.sklearn.pretrained import UNREAD_IMAGES, CopyEncoding, Offer
 from fitdoctor._learners.sklearn.stopping import needs_held_out_rows
 from fitdoctor._learners.source import import_lines, imported, in_brief, keywords
 from fitdoctor._parallel.resources import Resources
@@ -76,7 +76,8 @@ class SklearnLearner(Learner):
             if self.base.final.prefix + alias in self.base.params
         )
         stopping = [f"{self.name} stops early on an eighth of each fit's training rows, which it is not trained on."]
-        return [*self.base.notes, *ignored, *stopping * (bool(self._for_stopping) and self.family.name == "boosting")]
+        stopping *= bool(self._for_stopping) and self.family.name == "boosting"
+        return [*self.base.notes, *[UNREAD_IMAGES] * self.base.unread_images, *ignored, *stopping]
 
     @property
     def params(self) -> dict[str, Any]:
@@ -151,6 +152,7 @@ class SklearnLearner(Learner):
             takes_weights=takes_weights(self.base.estimator),
             takes_features=self._takes_features,
             rebalanced_by=", ".join(_in_words(name, self.params[name]) for name in rebalancing(self)),
+            unread_images=self.base.unread_images,
             pairwise=self.base.form.pairwise,
             max_rows=kernel.MOST_ROWS if isinstance(final.estimator, kernel.KernelModel) else math.inf,
         )

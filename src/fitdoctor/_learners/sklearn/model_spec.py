@@ -18,7 +18,7 @@ from fitdoctor._learners.sklearn.base_model import BaseModel
 from fitdoctor._learners.sklearn.data_form import DataForm
 from fitdoctor._learners.sklearn.inspection import parts_of, tags_of
 from fitdoctor._learners.sklearn.learner import SklearnLearner
-from fitdoctor._learners.sklearn.pretrained import encode_ahead, items_held, offer_for
+from fitdoctor._learners.sklearn.pretrained import encode_ahead, items_held, offer_for, unread_images
 from fitdoctor._learners.sklearn.stopping import DependentRows
 from fitdoctor._learners.sklearn.suitability import check_predicts, check_suits, fitted_parts
 from fitdoctor._learners.source import imported, keywords
@@ -70,7 +70,7 @@ class ModelSpec:
             encoding, notes = encode_ahead(step, data)
             base = replace(base, encoding=encoding, notes=(*base.notes, *notes))
         elif not any(isinstance(part, Embed) for _, part in parts_of(base.estimator)):
-            base = replace(base, offer=offer_for(data))
+            base = replace(base, offer=offer_for(data), unread_images=unread_images(base.estimator, data))
         return SklearnLearner(replace(base, notes=(*base.notes, *self.notes)).seeded(seed, tuple(data.roles.hidden)))
 
     def _for_images(self, task: Task, seed: int, data: UserData) -> Learner:

@@ -1,5 +1,6 @@
 """A model's frozen encoder, which is run once for all fits, and the offer of one to a model that has none."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.types import ColumnName, TableLike
+from fitdoctor._core.types import ColumnName, Estimator, TableLike
 from fitdoctor._data.dataset import UserData
 from fitdoctor._data.frames import without_columns
 from fitdoctor._data.image_copies import Copies
@@ -25,10 +26,15 @@ from fitdoctor.embeddings import (
     locate,
     seconds_to_encode,
 )
+from fitdoctor.models.composition import split_pipeline
 from fitdoctor.models.embed import Embed
+from fitdoctor.models.encoder import Encoder
 
 KINDS: tuple[ItemKind, ...] = ("image", "text")  # a table with both gains more from its images
 BEARABLE_SECONDS = 90  # of encoding on one core, for a remedy that the user did not ask for
+UNREAD_IMAGES = (
+    "The model opens no image file, and takes each name for a category. The preset 'image' reads the pixels."
+)
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,14 @@ def offer_for(data: UserData) -> Offer | None:
     except UnavailableError as error:
         return Offer(encoding, str(error))
     return Offer(encoding, too_long(sum(map(encoding.seconds_for, _features(data))), f"the {kind}s"))
+
+
+def unread_images(estimator: Estimator, data: UserData) -> bool:
+    """Whether it is an ordinary preset, and a column leads to image files."""
+    is_preset = any(type(step) is Encoder for step in split_pipeline(estimator)[0][:1])
+    if not is_preset or not (held := items_held(data)) or held[0] != "image":
+        return False
+    return isinstance(item_frame(next(_features(data)))[held[1][0]].dropna().iloc[0], str | os.PathLike)
 
 
 def too_long(seconds: float, items: str) -> str:
