@@ -9,6 +9,7 @@ from fitdoctor._core.estimate import Z
 from fitdoctor._core.types import Array, FloatArray
 
 TREES = 30
+MOST_TREES, ROWS_IN_ALL_TREES = 100, 150_000  # the votes of few trees rank rows coarsely, and small ones are quick
 MOST_ROWS, MOST_CELLS = 5000, 500_000  # to train on; each node holds a figure for each class
 WIDE = 100  # columns; of more, a split tries only some
 LEAST_AUC = 0.6  # under it, dev rows and the pool are too alike for the difference to matter
@@ -24,7 +25,8 @@ class SecondOpinion:
         rows = min(MOST_ROWS, MOST_CELLS // (1 if classes is None else len(classes)))
         targets = y[:rows] if classes is None or y.ndim == 2 else y[:rows, None] == classes
         share = "sqrt" if classes is not None or vectors.shape[1] > WIDE else 1.0
-        self._forest = ExtraTreesRegressor(TREES, max_features=share, random_state=seed)
+        trees = TREES if classes is None else int(np.clip(ROWS_IN_ALL_TREES // len(targets), TREES, MOST_TREES))
+        self._forest = ExtraTreesRegressor(trees, max_features=share, random_state=seed)
         self._forest.fit(vectors[:rows], targets.astype(float))
 
     @property
