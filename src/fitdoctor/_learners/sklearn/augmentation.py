@@ -12,10 +12,8 @@ from fitdoctor._data.image_changes import ImageChanges
 from fitdoctor._data.image_copies import Copies
 from fitdoctor._learners.protocol import Direction, Problem
 from fitdoctor._learners.sklearn.changes import Wrapper
-from fitdoctor._learners.sklearn.pretrained import CopyEncoding, too_long
+from fitdoctor._learners.sklearn.pretrained import CopyEncoding, is_ordinary_preset, too_long
 from fitdoctor.models.augmentation import Augmented
-from fitdoctor.models.composition import split_pipeline
-from fitdoctor.models.encoder import Encoder
 
 if TYPE_CHECKING:
     from fitdoctor._learners.sklearn.learner import SklearnLearner
@@ -33,13 +31,12 @@ def augmentations(learner: SklearnLearner, problem: Problem) -> Iterator[tuple[D
     if (images := problem.images) is None or learner.copies:
         return
     encoding, is_array = learner.base.encoding, isinstance(images.items.iloc[0], np.ndarray) and not problem.dense_table
-    is_preset = any(type(step) is Encoder for step in split_pipeline(learner.model)[0][:1])
     if encoding and encoding.kind == "image":
         planned = ALL_AT_ONCE
         obstacle = too_long(CopyEncoding(encoding, Copies(planned[AUGMENTATION])).seconds_for(images.items), "copies")
     elif is_array:
         planned, obstacle = OF_PIXELS, ""
-    elif encoding or is_preset:
+    elif encoding or is_ordinary_preset(learner.model):
         return  # it takes paths for categories, and opens no file
     else:
         planned, obstacle = ALL_AT_ONCE, "Each fit would have to copy every image."

@@ -125,10 +125,14 @@ def offer_for(data: UserData) -> Offer | None:
     return Offer(encoding, too_long(sum(map(encoding.seconds_for, _features(data))), f"the {kind}s"))
 
 
+def is_ordinary_preset(estimator: Estimator) -> bool:
+    """One without a pretrained encoder."""
+    return any(type(step) is Encoder for step in split_pipeline(estimator)[0][:1])
+
+
 def unread_images(estimator: Estimator, data: UserData) -> bool:
     """Whether it is an ordinary preset, and a column leads to image files."""
-    is_preset = any(type(step) is Encoder for step in split_pipeline(estimator)[0][:1])
-    if not is_preset or not (held := items_held(data)) or held[0] != "image":
+    if not is_ordinary_preset(estimator) or not (held := items_held(data)) or held[0] != "image":
         return False
     return isinstance(item_frame(next(_features(data)))[held[1][0]].dropna().iloc[0], str | os.PathLike)
 
