@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitdoctor._core.predictions import classes_in
+from fitdoctor._core.predictions import classes_in, likeliest
 from fitdoctor._core.types import FloatArray, IntArray, Task
 from fitdoctor._data.table import Table
 from fitdoctor._learners import Learner
 from fitdoctor.labeling.coverage import Neighbourhood
 from fitdoctor.labeling.forests import SecondOpinion, likeness_to_dev
-from fitdoctor.labeling.pool import predicted_probabilities, refits
+from fitdoctor.labeling.influence import Influence
+from fitdoctor.labeling.pool import fitted, predicted_probabilities
 from fitdoctor.labeling.selection import LIKE_DEV, Picks, Selection
 from fitdoctor.labeling.uncertainty import AmountUncertainty, ClassUncertainty, Uncertainty
 from fitdoctor.labeling.vectors import RowVectors
@@ -40,7 +41,7 @@ def choose(situation: Situation, count: int) -> Picks:
     known = labelled.take(rng.permutation(len(labelled))[:MOST_LABELLED])
     vectors = RowVectors.of(known, situation.task, learner.embeddings if learner else lambda _: None)
     if vectors is None:
-        uncertainty, notes = _uncertainty(situation, None, None)
+        uncertainty, notes = _uncertainty(situation, known, None, None)
         rows = uncertainty.order(len(pool), rng)[:count]
         return Picks(rows.tolist(), [f"{each}." for each in uncertainty.reasons(rows, None)], [*notes, UNREADABLE])
 
@@ -48,11 +49,11 @@ def choose(situation: Situation, count: int) -> Picks:
         return vectors(pool.take(rows).X)
 
     own, classes = vectors(known.X), classes_in(labelled.y) if situation.task == "classification" else None
-    forest = SecondOpinion(own, known.y, classes, seed)
+    forest = SecondOpinion(own, known.y, classes, seed, alone=bool(learner and learner.traits.linear))
     relevance = forest.relevance if vectors.plain else np.ones(own.shape[1])
     if situation.sealed:
         own = rng.permutation(np.vstack([own, vectors(situation.sealed.X)]))
-    uncertainty, notes = _uncertainty(situation, forest, vectors)
+    uncertainty, notes = _uncertainty(situation, known, forest, vectors)
     like_dev = _like_dev(situation, vectors, rng) if situation.dev else None
     if like_dev is not None:
         alike = int((like_dev >= LIKE_DEV).sum())
@@ -64,7 +65,7 @@ def choose(situation: Situation, count: int) -> Picks:
 
 
 def _uncertainty(
-    situation: Situation, forest: SecondOpinion | None, vectors: RowVectors | None
+    situation: Situation, known: Table, forest: SecondOpinion | None, vectors: RowVectors | None
 ) -> tuple[Uncertainty, list[str]]:
     labelled, pool, learner = situation.labelled, situation.pool, situation.learner
     linear, several = bool(learner and learner.traits.linear), bool(labelled.labels)
@@ -73,16 +74,25 @@ def _uncertainty(
     if learner is None:
         assert situation.given is not None
         return ClassUncertainty(*situation.given, several), []
-    names = labelled.labels or classes_in(labelled.y).tolist()
-    if (proba := predicted_probabilities(learner, labelled, pool)) is None:
+    classes, model = classes_in(labelled.y), fitted(learner, labelled)
+    names = labelled.labels or classes.tolist()
+    if (proba := predicted_probabilities(learner, model, pool, classes)) is None:
         if forest is None or vectors is None:
             return AmountUncertainty(None, linear), ["The model gives no probabilities, so the rows are a random draw."]
         chunks = np.array_split(np.arange(len(pool)), -(-len(pool) // MOST_JUDGED))
         proba = np.vstack([forest.probabilities(vectors(pool.take(rows).X)) for rows in chunks])
         return ClassUncertainty(proba, names, several), [NO_PROBABILITIES]
-    if linear:
-        return ClassUncertainty(proba, names, several, linear, refits=refits(learner, labelled, pool)), []
-    return ClassUncertainty(proba, names, several, forest=forest if vectors and vectors.plain else None), []
+    if not (vectors and vectors.plain):  # on texts and images, a forest knows less than the model
+        return ClassUncertainty(proba, names, several, linear), []
+    if not linear:
+        return ClassUncertainty(proba, names, several, forest=forest), []
+    own = vectors(known.X)
+    if several or not Influence.is_affordable(len(own), own.shape[1], len(classes)):
+        return ClassUncertainty(proba, names, several, linear), []
+    on_known = predicted_probabilities(learner, model, known, classes)
+    assert on_known is not None
+    influence = Influence(own, on_known, train_error=float(np.mean(likeliest(on_known, classes) != known.y)))
+    return ClassUncertainty(proba, names, several, linear, forest, influence), []
 
 
 def _like_dev(situation: Situation, vectors: RowVectors, rng: np.random.Generator) -> FloatArray | None:

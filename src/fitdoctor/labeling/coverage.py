@@ -54,7 +54,7 @@ def distances(vectors: FloatArray) -> FloatArray:
     return euclidean_distances(vectors, squared=True)
 
 
-def cover(likeness: FloatArray, weights: FloatArray, covered: FloatArray, count: int) -> IntArray:
+def cover(likeness: FloatArray, covered: FloatArray, weights: FloatArray, count: int) -> IntArray:
     """Greedy facility location: each pick adds the most weighted likeness to the rows that earlier picks leave.
 
     Gains only fall, so an old gain is a bound, and most are never worked out again.

@@ -20,11 +20,11 @@ DEV_LEAF = 5  # rows; smaller leaves would know single rows, and not regions
 class SecondOpinion:
     """Extremely randomised trees, which are smooth, and differ from each other where labelled rows are few."""
 
-    def __init__(self, vectors: FloatArray, y: Array, classes: Array | None, seed: int) -> None:
-        """The rows are in a random order."""
+    def __init__(self, vectors: FloatArray, y: Array, classes: Array | None, seed: int, alone: bool) -> None:
+        """The rows are in a random order. An opinion that will count `alone` must be right, and not only differ."""
         rows = min(MOST_ROWS, MOST_CELLS // (1 if classes is None else len(classes)))
         targets = y[:rows] if classes is None or y.ndim == 2 else y[:rows, None] == classes
-        share = "sqrt" if classes is not None or vectors.shape[1] > WIDE else 1.0
+        share = "sqrt" if vectors.shape[1] > WIDE else 1.0 if classes is None else 0.5 if alone else "sqrt"
         trees = TREES if classes is None else int(np.clip(ROWS_IN_ALL_TREES // len(targets), TREES, MOST_TREES))
         self._forest = ExtraTreesRegressor(trees, max_features=share, random_state=seed)
         self._forest.fit(vectors[:rows], targets.astype(float))

@@ -10,19 +10,16 @@ from scipy.special import expit, softmax
 
 from fitdoctor._core.exceptions import InputError, listed
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.predictions import Predictions, classes_in
+from fitdoctor._core.predictions import Predictions
 from fitdoctor._core.types import Array, Estimator, FloatArray, IntArray
 from fitdoctor._data.frames import column_names, without_columns
 from fitdoctor._data.given_rows import as_array, count_rows
 from fitdoctor._data.labels import Classes, classes_of_columns, default_positive
-from fitdoctor._data.ordering import blocks_of
 from fitdoctor._data.table import Roles, Table, checked_other
 from fitdoctor._learners import Learner, attempt
 from fitdoctor.errors import check_probabilities
-from fitdoctor.labeling.uncertainty import Predict
 
 CHUNK = 200_000  # rows predicted at once, since a model's own copies of them may be many times their size
-REFITS = 3
 
 
 def checked_pool(pool: Any, labelled: Table) -> Table:
@@ -61,35 +58,25 @@ def given_probabilities(proba: Any, labelled: Table, count: int) -> tuple[FloatA
     return np.hstack([1 - values, values]), [classes.labels[1 - positive], classes.labels[positive]]
 
 
-def predicted_probabilities(learner: Learner, labelled: Table, pool: Table) -> FloatArray | None:
-    """One pass over the pool. None where the model gives only classes."""
-    model = attempt(partial(_fitted, learner, labelled))
+def fitted(learner: Learner, rows: Table) -> Estimator:
+    with learner.environment():
+        model = attempt(partial(learner.fit, rows))
     if isinstance(model, Failure):
         raise learner.refusal_after(model)
+    return model
+
+
+def predicted_probabilities(learner: Learner, model: Estimator, pool: Table, classes: Array) -> FloatArray | None:
+    """One pass over the pool. None where the model gives only classes."""
     chunks = []
     for rows in np.array_split(np.arange(len(pool)), -(-len(pool) // CHUNK)):
-        proba = attempt(partial(_probabilities, learner, model, pool, classes_in(labelled.y), rows))
+        proba = attempt(partial(_probabilities, learner, model, pool, classes, rows))
         if isinstance(proba, Failure):
             raise InputError(f"The model cannot predict the pool: {proba.message}. Give rows like the labelled ones.")
         if proba is None:
             return None
         chunks.append(proba)
     return np.vstack(chunks)
-
-
-def refits(learner: Learner, labelled: Table, pool: Table) -> list[Predict]:
-    """Each leaves out a third of the rows. Those that fail are left out."""
-    thirds = blocks_of(labelled, np.arange(len(labelled)), REFITS)
-    parts = [labelled.take(np.flatnonzero(thirds != k)) for k in range(REFITS)]
-    models = [attempt(partial(_fitted, learner, part)) for part in parts]
-    predictors = [partial(_probabilities, learner, model, pool, classes_in(labelled.y)) for model in models]
-    first = np.arange(1)
-    return [each for each in predictors if isinstance(attempt(partial(each, first)), np.ndarray)]  # type: ignore[misc]
-
-
-def _fitted(learner: Learner, rows: Table) -> Estimator:
-    with learner.environment():
-        return learner.fit(rows)
 
 
 def _probabilities(learner: Learner, model: Any, pool: Table, classes: Array, rows: IntArray) -> FloatArray | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -60,7 +61,7 @@ class Selection:
         wanted = np.ones(len(rows)) if self.like_dev is None else np.maximum(self.like_dev[rows], UNJUDGED)
         apart, width = distances(scaled), uncertainty.reach**2 * usual
         covered = np.exp(-self.neighbourhood.to_labelled(scaled) / width) * uncertainty.labelled_rows_cover
-        places = cover(np.exp(-apart / width), uncertainty.weights(rows, vectors, wanted, count), covered, count)
+        places = uncertainty.pick(rows, vectors, wanted, count, partial(cover, np.exp(-apart / width), covered))
         reasons = []
         for place, doubt in zip(places, uncertainty.reasons(rows[places], vectors[places]), strict=True):
             similar = int((apart[place] <= usual).sum()) - 1

@@ -10,14 +10,16 @@ import numpy as np
 from fitdoctor._core.formatting import figure
 from fitdoctor._core.types import FloatArray, IntArray
 from fitdoctor.labeling.forests import SecondOpinion
+from fitdoctor.labeling.influence import Influence
 
 RARE = 0.25  # of an even share of the pool
 RARE_SHARE = 0.25  # of a batch, for all the rare classes together
 EXTREME = 0.97  # the quantile past which more disagreement is the mark of an outlier
 SURE = 3  # times the second class's probability, from which a reason no longer speaks of a tie
+CANDIDATES = 2.5  # times the batch, for influence to choose from
 TINY = 1e-12
 
-Predict = Callable[[IntArray], FloatArray]  # probabilities for those rows of the pool
+Cover = Callable[[FloatArray, int], IntArray]  # that many places, which stand best for rows of those weights
 
 
 class Uncertainty(Protocol):
@@ -34,8 +36,8 @@ class Uncertainty(Protocol):
     def order(self, size: int, rng: np.random.Generator) -> IntArray:
         """All the pool's rows, those to look at first in front."""
 
-    def weights(self, rows: IntArray, vectors: FloatArray, wanted: FloatArray, count: int) -> FloatArray:
-        """The worth of each row for a batch of `count`. `wanted` is how much it is like the rows that matter."""
+    def pick(self, rows: IntArray, vectors: FloatArray, wanted: FloatArray, count: int, cover: Cover) -> IntArray:
+        """Places among the rows. `wanted` is how much each is like the rows that matter."""
 
     def reasons(self, rows: IntArray, vectors: FloatArray | None) -> list[str]: ...
 
@@ -47,7 +49,7 @@ class ClassUncertainty(Uncertainty):
     several_labels: bool = False
     linear: bool = False
     forest: SecondOpinion | None = None  # a model that overfits is sure of much that the forest doubts
-    refits: Sequence[Predict] = ()  # a margin that they all agree on is noise, which no label removes
+    influence: Influence | None = None  # of a linear model, which then takes the forest's opinion as the truth
 
     @property
     def reach(self) -> float:
@@ -60,20 +62,25 @@ class ClassUncertainty(Uncertainty):
     def order(self, size: int, rng: np.random.Generator) -> IntArray:
         shuffled = rng.permutation(size)  # forests give many ties
         proba = self.proba[shuffled]
-        return shuffled[np.argsort(self._ranks(self._margins(proba, proba), proba), kind="stable")]
+        return shuffled[np.argsort(self._ranks(proba), kind="stable")]
 
-    def weights(self, rows: IntArray, vectors: FloatArray, wanted: FloatArray, count: int) -> FloatArray:
+    def pick(self, rows: IntArray, vectors: FloatArray, wanted: FloatArray, count: int, cover: Cover) -> IntArray:
         proba = self.proba[rows]
-        if self.forest:
-            proba = (proba + self.forest.probabilities(vectors)) / 2
-        margins = self._margins(proba, proba)
-        if len(self.refits) > 1:
-            spread = np.std([self._margins(refit(rows), proba) for refit in self.refits], axis=0)
-            margins = margins / (spread + np.median(spread) / 2 + TINY)
-        order = np.argsort(self._ranks(margins, proba), kind="stable")
+        opinion = self.forest.probabilities(vectors) if self.forest else proba
+        doubt = proba if self.influence else (proba + opinion) / 2
+        order = np.argsort(self._ranks(doubt), kind="stable")
         ahead = np.empty(len(rows))
         ahead[order] = np.cumsum(wanted[order])
-        return wanted * np.exp(-ahead / (count if self.linear else 1.5 * count))
+        weights = wanted * np.exp(-ahead / (count if self.linear else 1.5 * count))
+        if not self.influence:
+            return cover(weights, count)
+        places = cover(weights, min(len(rows), round(CANDIDATES * count)))
+        # The error rate would hardly miss a rare class, so those that are among the first picks stay.
+        rare = np.isin(np.argsort(-proba[places[:count]], axis=1)[:, :2], self._dealt_in).any(axis=1)
+        kept = places[:count][rare][: int(RARE_SHARE * count)]
+        kept = np.union1d(kept, places[: count // 2 if self.influence.overfits else 0])
+        among = places[~np.isin(places, kept)]
+        return np.r_[self.influence.pick(vectors, proba, opinion, wanted, among, count - len(kept)), kept]
 
     def reasons(self, rows: IntArray, vectors: FloatArray | None) -> list[str]:
         def named(proba: FloatArray, place: int) -> str:
@@ -91,20 +98,22 @@ class ClassUncertainty(Uncertainty):
         even = 0.5 if self.several_labels else 1 / len(shares)
         return np.flatnonzero((shares < RARE * even) & (shares > 0)).tolist()
 
-    def _margins(self, proba: FloatArray, deciding: FloatArray) -> FloatArray:
-        """From 0 at a tie to 1. `deciding` says which two classes compete, or which label is in doubt."""
-        rows = np.arange(len(proba))
+    @property
+    def _dealt_in(self) -> list[int]:
+        """Of two classes, every doubt is about the rare one anyway."""
+        return self._rare if self.several_labels or self.proba.shape[1] > 2 else []
+
+    def _margins(self, proba: FloatArray) -> FloatArray:
+        """From 0 at a tie to 1, between the two likeliest classes or for the label most in doubt."""
         if self.several_labels:
-            doubted = np.abs(deciding - 0.5).argmin(axis=1)
-            return (2 * proba[rows, doubted] - 1) * np.sign(deciding[rows, doubted] - 0.5)
-        best = np.argpartition(-deciding, 1, axis=1)
-        first, second = proba[rows, best[:, 0]], proba[rows, best[:, 1]]
+            return np.abs(2 * proba - 1).min(axis=1)
+        second, first = np.partition(proba, -2, axis=1)[:, -2:].T
         return (first - second) / (first + second + TINY)
 
-    def _ranks(self, margins: FloatArray, proba: FloatArray) -> FloatArray:
+    def _ranks(self, proba: FloatArray) -> FloatArray:
         """The rows on the edge of each rare class are dealt in among the others, however sure the model is."""
-        ranks = _ranks_of(margins)
-        for place in self._rare if self.several_labels or proba.shape[1] > 2 else ():
+        ranks = _ranks_of(self._margins(proba))
+        for place in self._dealt_in:
             turn = len(self._rare) / RARE_SHARE
             ranks = np.minimum(ranks, (_ranks_of(np.abs(proba[:, place] - 0.5)) + 0.5) * turn)
         return ranks
@@ -126,11 +135,11 @@ class AmountUncertainty(Uncertainty):
     def order(self, size: int, rng: np.random.Generator) -> IntArray:
         return rng.permutation(size)
 
-    def weights(self, rows: IntArray, vectors: FloatArray, wanted: FloatArray, count: int) -> FloatArray:
+    def pick(self, rows: IntArray, vectors: FloatArray, wanted: FloatArray, count: int, cover: Cover) -> IntArray:
         assert self.forest is not None
         spread = self.forest.disagreement(vectors)
         spread = np.minimum(spread / (np.quantile(spread, EXTREME) or 1), 1) + TINY
-        return wanted * (spread if self.linear else spread**2)
+        return cover(wanted * (spread if self.linear else spread**2), count)
 
     def reasons(self, rows: IntArray, vectors: FloatArray | None) -> list[str]:
         if self.forest is None or vectors is None:
