@@ -4,6 +4,7 @@ from scipy.special import expit
 from scipy.stats import rankdata
 from sklearn.datasets import load_digits
 
+from fitdoctor import InputError
 from fitdoctor.models.kernel import KernelClassifier, KernelRegressor
 from fitdoctor.models.ranks import AddRanks
 
@@ -36,3 +37,20 @@ def test_ranks_are_appended_for_amounts_and_not_for_flags():
     assert made.shape == (500, 3)
     assert (made[:, 1] == X[:, 1]).all()
     assert made[:, 2] / np.sqrt(12) + 0.5 == pytest.approx(rankdata(skewed) / 500, abs=0.015)
+
+
+def test_a_sum_of_kernels_follows_a_trend_and_fine_detail_at_once():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (900, 4))
+    y = np.sin(25 * X[:, 0]) + 3 * X[:, 1] * X[:, 2] + 2 * X[:, 3] + rng.normal(0, 0.1, 900)
+    one, several = (
+        np.mean((KernelRegressor(True, terms=terms, random_state=0).fit(X[:300], y[:300]).predict(X) - y)[300:] ** 2)
+        for terms in (1, 6)
+    )
+    assert several < 0.5 * one
+
+
+@pytest.mark.parametrize("terms", [0, 1.5, "two"])
+def test_a_bad_number_of_terms_is_named(terms):
+    with pytest.raises(InputError, match="terms must be a whole number"):
+        KernelRegressor(terms=terms).fit([[0], [1]], [0, 1])

@@ -17,13 +17,14 @@ from fitdoctor._learners.sklearn.model_spec import (
     constant_learners,
     model_spec,
 )
-from fitdoctor._learners.sklearn.portfolio import BOOSTING, KERNEL, NETWORK, portfolio, suited_to
+from fitdoctor._learners.sklearn.portfolio import BOOSTING, ISOTROPIC, KERNEL, NETWORK, portfolio, suited_to
 from fitdoctor.models.blend import blend_of, sharpened
 from fitdoctor.models.network_code import Compilation
 
 __all__ = [
     "BOOSTING",
     "DEFAULT_MODEL",
+    "ISOTROPIC",
     "KERNEL",
     "NETWORK",
     "Compilation",

@@ -1,5 +1,7 @@
 """Kernel machines that learn their column scales and penalty, on training rows alone."""
 
+from collections.abc import Sequence
+from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -9,8 +11,10 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.types import Array, FloatArray, TableLike
-from fitdoctor.models._engine.kernel import kernel_matrix, learn_metric, solve
+from fitdoctor.models._engine.kernel import Kernel, solve
+from fitdoctor.models._engine.kernel_learning import learn_kernel
 from fitdoctor.models.inputs import checked_weights
 
 MOST_ROWS = 8000  # the kernel matrix of more takes too long to factor, so a larger table is sampled
@@ -25,22 +29,40 @@ class KernelModel(BaseEstimator):
     """`smooth` uses the Matérn 3/2 kernel, not the Laplace kernel. `mixed` learns a full metric, not a diagonal one.
 
     `isotropic` learns no metric and expects little noise. That suits many columns of one kind, such as pixels.
+
+    `terms` kernels are added up, each with a metric of its own, and with `smooth` the first half of them are smooth.
+    One can then follow a broad trend while another follows fine detail in a few columns.
     """
 
-    isotropic = False  # a model file may lack it
+    centre_: FloatArray
+    mean_: FloatArray
+    metric_: FloatArray
+    points_: FloatArray
+    coefficients_: FloatArray
+    # A model file may lack these.
+    isotropic, terms = False, 1
+    shares_: Sequence[float] = (1.0,)
 
     def __init__(
-        self, smooth: bool = False, mixed: bool = False, random_state: int | None = None, isotropic: bool = False
+        self,
+        smooth: bool = False,
+        mixed: bool = False,
+        random_state: int | None = None,
+        isotropic: bool = False,
+        terms: int = 1,
     ) -> None:
         self.smooth = smooth
         self.mixed = mixed
         self.random_state = random_state
         self.isotropic = isotropic
+        self.terms = terms
 
     def _fit(
         self, X: FloatArray, targets: FloatArray, sample_weight: ArrayLike | None
     ) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Returns out-of-sample scores of some rows, with their targets and weights."""
+        if not isinstance(self.terms, Integral) or self.terms < 1:
+            raise InputError(f"terms must be a whole number from 1 upward, not {self.terms!r}.")
         rng = np.random.default_rng(self.random_state)
         weights = checked_weights(sample_weight, len(X))
         rows = rng.permutation(np.flatnonzero(weights > 0))[:MOST_ROWS]
@@ -49,13 +71,13 @@ class KernelModel(BaseEstimator):
         spread = np.sqrt(np.mean((targets - self.mean_) ** 2)) or 1.0
         X, standard = X - self.centre_, (targets - self.mean_) / spread
         if self.isotropic:
+            self.shares_ = [1.0]
             self.metric_, self.noise_ = np.eye(X.shape[1]) / (np.sqrt(X.var(axis=0).sum()) or 1.0), ISOTROPIC_NOISE
         else:
-            self.metric_, self.noise_ = learn_metric(
-                X, standard, weights, smooth=self.smooth, mixed=self.mixed, rng=rng
-            )
+            learnt = learn_kernel(X, standard, weights, smooth=self._smooth(self.terms), mixed=self.mixed, rng=rng)
+            self.shares_, self.metric_, self.noise_ = learnt.kernel.shares, learnt.metric, learnt.noise
         self.points_ = X @ self.metric_
-        coefficients, predicted = solve(self.points_, standard, self.noise_ / weights, self.smooth)
+        coefficients, predicted = solve(self._kernel(), self.points_, standard, self.noise_ / weights)
         self.coefficients_ = spread * coefficients
         late = slice(len(X) // 3, None)  # the first rows were predicted from too few others
         return self.mean_ + spread * predicted[late], targets[late], weights[late]
@@ -64,9 +86,13 @@ class KernelModel(BaseEstimator):
         check_is_fitted(self)
         points = (validate_data(self, X, reset=False, dtype=float) - self.centre_) @ self.metric_
         blocks = (points[start : start + PREDICTED_ROWS] for start in range(0, len(points), PREDICTED_ROWS))
-        return self.mean_ + np.vstack(
-            [kernel_matrix(b, self.points_, self.smooth) @ self.coefficients_ for b in blocks]
-        )
+        return self.mean_ + np.vstack([self._kernel().matrix(b, self.points_) @ self.coefficients_ for b in blocks])
+
+    def _kernel(self) -> Kernel:
+        return Kernel(self._smooth(len(self.shares_)), self.shares_)
+
+    def _smooth(self, terms: int) -> list[bool]:
+        return [bool(self.smooth) and k < terms / 2 for k in range(terms)]
 
 
 class KernelRegressor(RegressorMixin, KernelModel):

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from fitdoctor._core.types import ColumnName, FloatArray
-from fitdoctor.models._engine.kernel import learn_metric
+from fitdoctor.models._engine.kernel_learning import learn_kernel
 from fitdoctor.models.feature_columns import Columns
 from fitdoctor.models.features import Feature, all_named
 
@@ -92,7 +92,8 @@ def _learnt_metric(points: bytes, targets: bytes, rows: int) -> tuple[FloatArray
     """Remembered, since a search fits several models with the same feature on the same rows."""
     X, y = (np.frombuffer(each).reshape(rows, -1) for each in (points, targets))
     y = y - y.mean(axis=0)
-    return learn_metric(X, y / (y.std() or 1.0), np.ones(rows), smooth=False, mixed=True, rng=np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    return learn_kernel(X, y / (y.std() or 1.0), np.ones(rows), smooth=[False], mixed=True, rng=rng)[1:]
 
 
 def _by_distance(distances: FloatArray) -> FloatArray:

@@ -11,14 +11,14 @@ from fitdoctor._core.measurements import Failure
 from fitdoctor._core.remedies import ADD_FEATURES, BLEND, MORE_TERMS, OTHER_VALUE
 from fitdoctor._data.dataset import Dataset
 from fitdoctor._evaluation.evaluation import shortfall
-from fitdoctor._learners import BOOSTING, KERNEL, NETWORK, Compilation, Learner, portfolio
+from fitdoctor._learners import BOOSTING, ISOTROPIC, KERNEL, NETWORK, Compilation, Learner, portfolio
 from fitdoctor._search.further import WORTH_ADDING
 from fitdoctor.tuning.blends import Choice, best_blend
 from fitdoctor.tuning.greedy import improve
 from fitdoctor.tuning.leaderboard import Entry, Leaderboard, step_to
 
 UNBUDGETED_SECONDS = 60  # nominal seconds on one core, for a search that has no budget
-FOLDS_SHARE = 0.12  # of the budget, for one model of each family on all the folds used
+FOLDS_SHARE = 0.22  # of the budget, for one model of each family on all the folds used
 ROWS_SHARE = 0.25  # and for the same on a single fold; past it the search uses fewer rows
 LONGEST_FIT_SHARE = 0.15  # likewise, since one fit cannot be shared among cores
 FINAL_SHARE = 0.4  # what a blend's final fits should keep to
@@ -48,17 +48,16 @@ class AllFamiliesSearch:
         evaluator, runner, board = self._evaluator, self._runner, self._board
         full, contexts, kernel_rows = evaluator.full, evaluator.contexts, self._untried[KERNEL][0].traits.max_rows
         kernels = self._untried.pop(KERNEL) if full.rows > OUTGROWN * kernel_rows else []
-        firsts, rows = self._first_of_each_family(), full.rows
-        while rows > CUT * LEAST_ROWS and self._too_slow(firsts, rows):
-            rows = round(rows / CUT)
-        evaluator.restrict(contexts[:1], rows)
-        core_seconds = self._core_seconds
+        firsts = self._first_of_each_family()
+        evaluator.restrict(contexts[:1], rows := self._affordable_rows(firsts, full.rows))
+        core_seconds, probed = self._core_seconds, evaluator.full
         if runner.budget and len(contexts) > 1 and isinstance(self._begin(), Entry):
             board.evaluate(firsts)  # one fold first, which times them on this machine
             core_seconds = min(core_seconds, runner.seconds_left * runner.workers / (1 - ROWS_SHARE))
+            rows = max(rows, self._affordable_rows(firsts, full.rows))
         folds = max(1, round(FOLDS_SHARE * core_seconds / self._seconds(firsts, rows)))
-        evaluator.restrict(contexts if every_fold and not runner.budget else contexts[:folds])
-        if evaluator.full.folds > 1:
+        evaluator.restrict(contexts if every_fold and not runner.budget else contexts[:folds], rows)
+        if evaluator.full != probed:
             board.entries.clear()  # their fits are kept, and only the further folds are run
         if used := shortfall(evaluator.full, full):
             self.notes.append(f"To save time, the search used {used}.")
@@ -77,10 +76,12 @@ class AllFamiliesSearch:
         self._runner.progress.stage("Other settings")
         while variants := self._next_variants():
             self._try(variants)
+        if self._can_blend:  # a surer gain than tuning, so it comes before too
+            self._reseed_heavy_members()
         kind = MORE_TERMS if board.best.learner.traits.linear else OTHER_VALUE.titled("Use other settings")
         board.offer(kind, board.best, list(board.entries.values()))
         # A kernel machine has tuned its own scales and penalty.
-        leaders = [self._tried(family)[0] for family in self._promising() if family != KERNEL]
+        leaders = [self._tried(family)[0] for family in self._promising() if family not in (KERNEL, ISOTROPIC)]
         improve(board, leaders[:MOST_TUNED_FAMILIES], MOST_STRUCTURE_ROUNDS, self._update_blend_shares)
         if not self._tried(NETWORK) and not self._networks.done:
             self.notes.append("Networks were left out until their code is compiled, which a run of a minute does.")
@@ -88,10 +89,14 @@ class AllFamiliesSearch:
             self.notes.append("The scorer reads X itself, so no blend could be judged.")
             return Choice([board.leader], [1.0])
         self._runner.progress.stage("Blend")
+        self._reseed_heavy_members()
+        return self._final_blend()
+
+    def _reseed_heavy_members(self) -> None:
         choice = self._blend_so_far()
         heavy = [m.learner for m, weight in zip(choice.members, choice.weights, strict=True) if weight >= BAGGED_WEIGHT]
-        board.evaluate([learner.reseeded() for learner in heavy])
-        return self._final_blend()
+        self._board.evaluate([learner.reseeded() for learner in heavy])
+        self._update_blend_shares()
 
     def _add_features(self, data: Dataset) -> None:
         """They are tried on boosting, which gains most by them. Its further models get those that helped."""
@@ -133,7 +138,17 @@ class AllFamiliesSearch:
     def _first_of_each_family(self) -> list[Learner]:
         firsts, timings = self._available(), self._board.timings
         costs = [timings.nominal(learner, self._evaluator.full.rows).seconds for learner in firsts]
-        return [learner for learner, cost in zip(firsts, costs, strict=True) if cost <= SLOW * median(costs)]
+        # A kernel machine leads too often to wait.
+        return [
+            each
+            for each, cost in zip(firsts, costs, strict=True)
+            if cost <= SLOW * median(costs) or each.name == KERNEL
+        ]
+
+    def _affordable_rows(self, learners: list[Learner], rows: int) -> int:
+        while rows > CUT * LEAST_ROWS and self._too_slow(learners, rows):
+            rows = round(rows / CUT)
+        return rows
 
     def _seconds(self, learners: list[Learner], rows: int) -> float:
         timings, learners = self._board.timings, [self._start, *learners]

@@ -54,8 +54,9 @@ def _seconds(learner: "SklearnLearner", problem: Problem, rows: int, width: int)
     outputs = classes if classes > 2 else 1
     if isinstance(final.estimator, kernel.KernelModel):
         thousands = min(rows, kernel.MOST_ROWS) / 1000
-        metric = 0.3 * min(1, rows / 350) ** 2 * (1 + width / 300) * (not params["isotropic"])
-        return metric + 0.012 * thousands**2 + 0.004 * thousands**3
+        terms = params["terms"]
+        metric = 0.22 * min(1, rows / 350) ** 2 * (1 + width / 300) * (not params["isotropic"]) * (0.6 + 0.6 * terms)
+        return metric + 0.003 * terms * thousands**2 + 0.003 * thousands**3
     if isinstance(final.estimator, NeuralNetwork):
         hidden = [params["hidden"]] if isinstance(params["hidden"], int) else list(params["hidden"])
         weights = sum(a * b for a, b in zip([width, *hidden], [*hidden, outputs], strict=True))

@@ -28,9 +28,11 @@ from fitdoctor.models.steps import AddTerms
 from fitdoctor.optim import ExponentialDecay
 
 BOOSTING, KERNEL, NETWORK = (PRESETS[name].description for name in ("boosting", "kernel", "network"))
+ISOTROPIC = "an isotropic kernel machine"
 LAST_RATE = 0.03  # of a network's first learning rate
 ROWS_PER_LEAF_ROW = 10_000  # leaves grow with the table, which bounds the size of a forest
 LEAST_PATTERN_COLUMNS = 12
+KERNEL_TERMS, MOST_SUMMED_COLUMNS = 6, 100  # each term keeps its own coordinates for every row
 MANY_ROWS = 20_000  # from here on, large trees and large batches pay
 # For metrics that refuse predictions near or below 0: the target to fit, and a way back that stays in range.
 LOG_1P = ("log target", np.log1p, np.expm1)  # least squares on it minimises the squared log error
@@ -79,18 +81,20 @@ def _for_rows_of(like: BaseModel | None, learner: SklearnLearner, seed: int) -> 
 def _kernels(problem: Problem) -> Iterator[SklearnLearner]:
     """With several ramps for a column, the metric can stretch one part of its range and ignore another."""
     plain, mixable = _preset("kernel", problem), problem.inputs.width <= MOST_MIXED_COLUMNS
-    yield plain.with_final_params(smooth=True, mixed=mixable)
-    yield plain.with_final_params(smooth=False, mixed=mixable)
+    summable = problem.inputs.width <= MOST_SUMMED_COLUMNS
+    for mixed in (True, False) if summable else ():
+        yield plain.with_final_params(smooth=True, mixed=mixed, terms=KERNEL_TERMS)
+    for smooth in (True,) if summable else (True, False):
+        yield plain.with_final_params(smooth=smooth, mixed=mixable)
     if problem.columns <= MOST_RAMPS // 2:
-        for smooth, mixed, ramps in ((True, mixable, 6), (False, False, 16), (False, mixable, 6)):
-            yield plain.with_final_params(smooth=smooth, mixed=mixed).with_params({"ranks__ramps": ramps})
+        yield plain.with_final_params(smooth=True, mixed=mixable).with_params({"ranks__ramps": 6})
 
 
 def _isotropic_kernels(problem: Problem) -> Iterator[SklearnLearner]:
     """Where classes are patterns over many columns, a learnt metric overfits."""
     if problem.classes and problem.inputs.width >= LEAST_PATTERN_COLUMNS and problem.rows <= kernel.MOST_ROWS:
         model = kernel.KernelClassifier(smooth=True, isotropic=True)
-        yield _encoded("an isotropic kernel machine", problem, model, MinMaxScaler())
+        yield _encoded(ISOTROPIC, problem, model, MinMaxScaler())
 
 
 def _boosters(problem: Problem, loss: dict[str, object]) -> Iterator[SklearnLearner]:
