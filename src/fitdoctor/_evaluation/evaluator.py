@@ -58,7 +58,11 @@ class Evaluator:
         self.classes = classes_in(split.table.y) if task == "classification" else None
         user_code = not all(map(is_library, modules_in(metric)))
         resources = Resources(
-            portable=not runner.leaves_alone, read_only=True, user_code=user_code, interruptible=not user_code
+            portable=not runner.leaves_alone,
+            any_threads=not user_code,
+            read_only=True,
+            user_code=user_code,
+            interruptible=not user_code,
         )
         blocks = max(1, metric.max_blocks // len(split.folds))
         self.contexts = [
@@ -133,6 +137,7 @@ class Evaluator:
         if self.runner.budget:  # each model's folds together and in the order asked, so that a cut leaves whole ones
             places = {learner.key: place for place, (learner, _) in reversed(list(enumerate(requests)))}
             jobs.sort(key=lambda job: min(places[learner.key] for learner in job.learners))
+        jobs = [replace(job, cores=self.runner.cores_for_each(len(jobs))) for job in jobs]
         by_key = {learner.key: learner for job in jobs for learner in job.learners}
 
         def record(key: Any, outcome: Outcome) -> None:

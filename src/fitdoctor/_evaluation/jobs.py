@@ -30,6 +30,7 @@ SCORED_ROWS_IN_TUNING = 200  # where train error is never read
 TRAIN_COARSENESS = 4  # train error is never paired, so a quarter of the blocks will do
 EVERY_LEARNER = "every learner"  # as `FoldContext.watched`
 SMALL_CELLS = 200_000
+LEAST_THREADED_ROWS = 40_000  # on fewer, threads mostly wait for each other
 FAST_SOLVER_CELLS, FAST_SOLVER_TERMS = 30_000_000, 1000  # how far `Traits.fast_solver` holds
 ONLY_LABELS = "it predicts classes and not probabilities, which the metric needs. Return those, or use 'error'"
 MEMO_BYTES = 16_000_000  # for each fold
@@ -69,6 +70,7 @@ class FitJob:
     learners: tuple[Learner, ...]
     sizes: tuple[int, ...]
     expected_seconds: float = 0.0
+    cores: int = 1  # that would otherwise be idle, its own included
 
     @property
     def keys(self) -> list[tuple[Hashable, FoldContext, int]]:
@@ -112,7 +114,8 @@ class FitJob:
         return self._part(learners, tuple(size for size in self.sizes if wanted(learners[0], size)))
 
     def run(self) -> list[Outcome]:
-        with self.resources.applied(), self.learners[0].environment():
+        cores = self.cores if self.sizes[0] >= LEAST_THREADED_ROWS else 1
+        with self.resources.applied(cores), self.learners[0].environment():
             if len(self.sizes) > 1 and not isinstance(curve := attempt(self._fit_growing), Failure):
                 return curve
             outcomes: list[Outcome] = []

@@ -19,6 +19,7 @@ _one_job_at_a_time = RLock()
 class Resources:
     portable: bool = True  # it may go to a worker. Otherwise it runs in the caller's process, unless on a cluster.
     one_thread: bool = True  # so that workers can fill the cores, and sums are the same on any machine
+    any_threads: bool = False  # more OpenMP threads make it faster, and change no digit
     quiet: bool = True  # what it prints is dropped, since dozens of fits would repeat it
     read_only: bool = False  # it never writes to its input, so it needs no copy of the rows
     user_code: bool = False  # it holds the user's own code, which a debugger can reach only in the caller's process
@@ -31,6 +32,7 @@ class Resources:
         return cls(
             portable=all(part.portable for part in parts),
             one_thread=all(part.one_thread for part in parts),
+            any_threads=all(part.any_threads for part in parts),
             quiet=all(part.quiet for part in parts),
             read_only=all(part.read_only for part in parts),
             user_code=any(part.user_code for part in parts),
@@ -38,10 +40,12 @@ class Resources:
         )
 
     @contextmanager
-    def applied(self) -> Iterator[None]:
+    def applied(self, cores: int = 1) -> Iterator[None]:
+        """`cores` are those that no other job needs meanwhile."""
         with _one_job_at_a_time, ExitStack() as stack:
             if self.one_thread:
-                stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
+                limits = {"blas": 1, "openmp": cores if self.any_threads else 1}
+                stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=limits))
             if self.quiet:
                 stack.enter_context(redirect_stdout(StringIO()))
             yield

@@ -128,6 +128,10 @@ class Runner:
         """1 without a cluster."""
         return self.workers if self._cluster else 1
 
+    def cores_for_each(self, jobs: int) -> int:
+        """Of that many at once. A budget is planned from the time of fits on one core, so it gets no more."""
+        return 1 if self._cluster or self.budget else max(1, self.workers // jobs)
+
     def avoid_workers(self) -> None:
         """For a budget too short to start them. Only what cannot be interrupted in this process still gets one."""
         self.workers, self._avoids_workers = 1, True

@@ -5,10 +5,11 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import sklearn
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import StackingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor, StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import Tags, get_tags
@@ -46,6 +47,10 @@ INTERRUPTIBLE_MODULES = (
     *(f"sklearn.{name}." for name in ("compose", "ensemble", "impute", "linear_model", "metrics", "neighbors", "tree")),
     StandardScaler.__module__,  # the scalers and the encoders, but not polynomials and splines beside them
     OneHotEncoder.__module__,
+)
+# Each thread takes whole columns or whole rows. Before scikit-learn 1.7, threads also shared one sum over the rows.
+SAME_ON_ANY_THREADS = (HistGradientBoostingClassifier, HistGradientBoostingRegressor) * (
+    tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 7)
 )
 
 
@@ -125,10 +130,12 @@ def column_changes(final: Estimator) -> set[ColumnChange]:
 
 def resources_of(model: Estimator) -> Resources:
     modules, (preprocessors, last) = modules_in(model), split_pipeline(model)
+    familiar = all(module.startswith(INTERRUPTIBLE_MODULES) for module in modules)
     return Resources(
+        any_threads=familiar and isinstance(final_estimator_of(model).estimator, SAME_ON_ANY_THREADS),
         read_only=not preprocessors and is_plain_linear(last),
         user_code=not all(map(is_library, modules)),
-        interruptible=all(module.startswith(INTERRUPTIBLE_MODULES) for module in modules),
+        interruptible=familiar,
     )
 
 
