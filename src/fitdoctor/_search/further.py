@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,21 +18,23 @@ from fitdoctor._learners import Learner
 from fitdoctor._search.blends import Blender
 from fitdoctor._search.probabilities import recalibrated, scores_probabilities
 from fitdoctor._search.racing import cannot_win, first_folds
-from fitdoctor._search.remedy_search import fidelities_of
+from fitdoctor._search.remedy_search import CATCH_UP, fidelities_of
 from fitdoctor._search.trials import Trial
 from fitdoctor.features import Addition
 
 WORTH_ADDING = 0.01  # of dev error, for one more feature, change or member
 FAR = 1.6  # times the user's error; such a model would get next to no weight in a blend
 LEAST_WEIGHT, MOST_MEMBERS = 0.1, 4  # of a blend, on the first folds; the others are not fitted on the rest
+LEAST_CHOOSING_ROWS = 20_000  # of a subsample on which features are chosen; on fewer, a neighbourhood is too coarse
 
 
 class FurtherSearch:
-    """Goes on from the trials of a `RemedySearch`. Each of its own is fitted on the whole split."""
+    """Goes on from the trials of a `RemedySearch`."""
 
     def __init__(self, evaluator: Evaluator, learner: Learner, user_model: Evaluation, trials: Sequence[Trial]) -> None:
         self._evaluator, self._earlier = evaluator, trials
         self._start = Trial(remedies.TOGETHER, learner, "", learner.code, user_model, user_model)
+        self._choosing = _choosing_fidelity(evaluator)
         self.trials: list[Trial] = []
         self._beaten: list[Trial] = []
         self.failures: list[tuple[RemedyKind, str, Failure]] = []
@@ -51,21 +54,26 @@ class FurtherSearch:
 
     def _features(self, groups: Sequence[Addition]) -> dict[Addition, Trial]:
         """Adds each group that gains. Where they help, each feature is then weighed on its own."""
-        kept, best, tried = self._forward(groups)
+        if not groups or not (start := self._trial(remedies.ADD_FEATURES, self._start.learner, self._choosing)):
+            return {}
+        kept, best, tried = self._forward(start, groups)
         if best.ratio <= 1 - MIN_GAIN and any(len(group.features) > 1 for group, _ in kept):
             singles = [replace(group, features=(each,)) for group, _ in kept for each in group.features]
-            one_by_one = self._forward(singles)
+            one_by_one = self._forward(start, singles)
             if one_by_one[1].ratio < best.ratio + WORTH_ADDING:
                 kept, best, _ = one_by_one
         if not kept:
             self.trials += sorted(tried, key=lambda trial: trial.ratio)[:1]
             return {}
-        self.trials.append(best := replace(best, caveat=self._gains_in_turn([trial for _, trial in kept])))
+        in_turn = self._gains_in_turn([start, *(trial for _, trial in kept)])
+        self.trials.append(best := replace(self._confirmed(best), caveat=in_turn))
         return {sum((group for group, _ in kept[1:]), kept[0][0]): best}
 
-    def _forward(self, groups: Sequence[Addition]) -> tuple[list[tuple[Addition, Trial]], Trial, list[Trial]]:
+    def _forward(
+        self, start: Trial, groups: Sequence[Addition]
+    ) -> tuple[list[tuple[Addition, Trial]], Trial, list[Trial]]:
         """The groups that were kept, each with the trial that added it, then the last of those, then all trials."""
-        kept, best, tried = [], self._start, []
+        kept, best, tried = [], start, []
         for group in groups:
             if trial := self._added(best, group, group.kind):
                 tried.append(trial)
@@ -75,23 +83,41 @@ class FurtherSearch:
 
     def _gains_in_turn(self, steps: Sequence[Trial]) -> str:
         shares = []
-        for before, after in zip([self._start, *steps], steps, strict=False):
+        for before, after in pairwise(steps):
             gain = relative_gain(after.changed, before.changed)
             value, low, high = (percent(each * before.ratio, 1) for each in (gain.value, gain.low, gain.high))
             shares.append(f"{value} ({low} to {high})")
-        return f"Added in that order, they gain {', '.join(shares[:-1])} and {shares[-1]}." if len(shares) > 1 else ""
+        if len(shares) < 2:
+            return ""
+        rows = f" on {self._choosing.rows:,} training rows" * (self._choosing != self._evaluator.full)
+        return f"Added in that order{rows}, they gain {', '.join(shares[:-1])} and {shares[-1]}."
+
+    def _confirmed(self, trial: Trial) -> Trial:
+        """On the whole split, unless it surely helps and another remedy surely helps more."""
+        full, changed = self._evaluator.full, trial.changed
+        helps = relative_gain(changed, self._start.changed.on_first(len(changed.fits))).low > MIN_GAIN
+        others = (t.changed for t in (*self._earlier, *self.trials) if t.kind.keeps_family and self._is_whole(t))
+        # On a subsample it must lose by more than the further rows could give it.
+        by = -CATCH_UP * (changed.rows < full.rows)
+        if helps and any(cannot_win(changed, each, by) for each in others):
+            return trial
+        return self._trial(trial.kind, trial.learner, full) or trial
+
+    def _is_whole(self, trial: Trial) -> bool:
+        return trial.changed.fidelity == self._evaluator.full
 
     def _together(self, alone: dict[Addition, Trial]) -> Trial:
         """The best version of the user's model. It becomes a remedy of its own where it beats each of its parts."""
-        whole = [t for t in self._earlier if t.kind.keeps_family and t.changed.fidelity == self._evaluator.full]
+        whole = [t for t in self._earlier if t.kind.keeps_family and self._is_whole(t)]
         tuned = min(whole, key=lambda trial: trial.ratio, default=self._start)
         best = tuned if tuned.ratio < 1 - WORTH_ADDING else self._start
         for addition, trial in sorted(alone.items(), key=lambda pair: pair[1].ratio):
             if trial.ratio < 1 - WORTH_ADDING and (both := self._added(best, addition, remedies.TOGETHER)):
                 best = both if both.ratio < best.ratio - WORTH_ADDING / 2 else best
-        part = min([self._start, *whole, *self.trials], key=lambda trial: trial.ratio)
-        uncalibrated = min([best, *alone.values()], key=lambda trial: trial.ratio)
-        best = min(filter(None, [best, self._calibrated(uncalibrated, remedies.TOGETHER)]), key=lambda t: t.ratio)
+        part = min([self._start, *whole, *filter(self._is_whole, self.trials)], key=lambda trial: trial.ratio)
+        uncalibrated = min([best, *filter(self._is_whole, alone.values())], key=lambda trial: trial.ratio)
+        calibrated = self._calibrated(uncalibrated, remedies.TOGETHER)
+        best = calibrated if calibrated and self._is_whole(calibrated) and calibrated.ratio < best.ratio else best
         if best.ratio < (1 - WORTH_ADDING) * part.ratio:
             self.trials.append(best)
         return uncalibrated
@@ -102,7 +128,11 @@ class FurtherSearch:
             return None
         corrected = recalibrated(self._evaluator, start.changed)
         promises = corrected is not None and corrected.error < (1 - MIN_GAIN) * start.changed.error
-        return self._trial(kind, learner) if promises else None
+        if not promises:
+            return None
+        screening = Fidelity(fidelities_of(self._evaluator)[0].folds, self._choosing.rows)
+        first = self._trial(kind, learner, screening if learner.traits.costly else self._evaluator.full)
+        return first and self._confirmed(first)
 
     def _blend(self, own: Trial) -> None:
         """Beside a simple model, a better family is the remedy, and a blend can wait."""
@@ -129,7 +159,7 @@ class FurtherSearch:
         blender = Blender(self._evaluator, [evaluation for _, evaluation in pool])
         (mix, power), (blended, _) = blender.choice(), blender.cross_fitted()
         members, weights = [pool[k][0] for k in mix.members], np.round(mix.weights, 2).tolist()
-        best_single = min(trial.changed.error for trial in (own, *self.trials))
+        best_single = min(trial.changed.error for trial in (own, *filter(self._is_whole, self.trials)))
         if blended.error < (1 - WORTH_ADDING) * best_single and (blend := own.learner.blended(members, weights, power)):
             names = (self._name(member, own) for member in members)
             detail = ", ".join(f"{percent(weight, 1)} {name}" for name, weight in zip(names, weights, strict=True))
@@ -148,31 +178,39 @@ class FurtherSearch:
         ]
 
     def _added(self, start: Trial, addition: Addition, kind: RemedyKind) -> Trial | None:
-        """None too where its first folds show that it adds nothing."""
-        learner, full = start.learner.with_addition(addition), self._evaluator.full
-        folds = first_folds(self._evaluator, learner.traits.costly)
-        (result,) = self._evaluator.evaluate([(learner, Fidelity(folds, full.rows))])
-        if isinstance(result, Evaluation) and folds < full.folds and cannot_win(result, start.changed, WORTH_ADDING):
-            self._beaten += [self._made(kind, learner, result)] * (start is self._start)
-            return None
-        return self._trial(kind, learner)
+        """On the rows and folds of `start`. None too where its first folds or a subsample show that it adds nothing."""
+        learner, goal = start.learner.with_addition(addition), start.changed.fidelity
+        first = Fidelity(min(goal.folds, first_folds(self._evaluator, learner.traits.costly)), self._choosing.rows)
+        if first != goal:
+            result, rival = self._evaluator.evaluate([(learner, first), (start.learner, first)])
+            if (
+                isinstance(result, Evaluation)
+                and isinstance(rival, Evaluation)
+                and cannot_win(result, rival, WORTH_ADDING)
+            ):
+                if start.learner is self._start.learner and kind != remedies.TOGETHER:
+                    self._beaten += filter(None, [self._trial(kind, learner, first)])
+                return None
+        return self._trial(kind, learner, goal)
 
-    def _trial(self, kind: RemedyKind, learner: Learner) -> Trial | None:
-        (result,) = self._evaluator.evaluate([(learner, self._evaluator.full)])
-        if isinstance(result, Evaluation):
-            return self._made(kind, learner, result)
-        if result is None:
-            self.unreached.append(kind)
-        else:
+    def _trial(self, kind: RemedyKind, learner: Learner, at: Fidelity) -> Trial | None:
+        result, user_model = self._evaluator.evaluate([(learner, at), (self._start.learner, at)])
+        if isinstance(result, Evaluation) and isinstance(user_model, Evaluation):
+            return self._made(kind, learner, result, None if at == self._evaluator.full else user_model)
+        if isinstance(result, Failure):
             self.failures.append((kind, learner.detail, result))
+        elif result is None or user_model is None:
+            self.unreached.append(kind)
         return None
 
-    def _made(self, kind: RemedyKind, learner: Learner, evaluation: Evaluation) -> Trial:
-        return Trial(
-            kind,
-            learner,
-            learner.detail,
-            learner.code,
-            evaluation,
-            self._start.user_model.on_first(len(evaluation.fits)),
-        )
+    def _made(
+        self, kind: RemedyKind, learner: Learner, changed: Evaluation, user_model: Evaluation | None = None
+    ) -> Trial:
+        return Trial(kind, learner, learner.detail, learner.code, changed, user_model or self._start.user_model)
+
+
+def _choosing_fidelity(evaluator: Evaluator) -> Fidelity:
+    """On a long table, a subsample chooses the features. In time order, a part has another past than the whole."""
+    enough = (each for each in fidelities_of(evaluator) if LEAST_CHOOSING_ROWS <= each.rows < evaluator.full.rows)
+    rows = next(enough, evaluator.full).rows if evaluator.split.table.time is None else evaluator.full.rows
+    return Fidelity(evaluator.full.folds, rows)

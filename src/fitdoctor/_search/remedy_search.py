@@ -180,6 +180,14 @@ class RemedySearch:
 
     def _evaluate(self, wanted: Sequence[tuple[Candidate, Fidelity]]) -> list[Candidate | Failure | None]:
         candidates, requests = [each for each, _ in wanted], [(each.learner, at) for each, at in wanted]
+        for (
+            candidate,
+            at,
+        ) in wanted:  # the longest fits start first, and the user's model says nothing of another family's
+            if not candidate.kind.keeps_family:
+                self._evaluator.expect(
+                    candidate.learner, at.rows, candidate.learner.cost(self._problem, at.rows).seconds
+                )
         outcomes: list[Candidate | Failure | None] = []
         for candidate, (_, at), result in zip(candidates, requests, self._evaluator.evaluate(requests), strict=True):
             # An estimator that picks its columns by name never sees added ones, and that is no test of them.

@@ -1,0 +1,57 @@
+"""What a diagnosis saves on a long table."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge
+from threadpoolctl import threadpool_info
+
+import fitdoctor
+from fitdoctor._learners.sklearn.inspection import SAME_ON_ANY_THREADS, resources_of
+from fitdoctor._search import further
+
+
+def loans(rows, seed):
+    X = pd.DataFrame(np.random.default_rng(seed).uniform(0.2, 2, (rows, 3)), columns=["debt", "income", "age"])
+    return X, X.debt / X.income + np.random.default_rng(seed + 1).normal(0, 0.05, rows)
+
+
+@pytest.fixture
+def shorter(monkeypatch):
+    monkeypatch.setattr(further, "LEAST_CHOOSING_ROWS", 3000)
+
+
+def test_features_that_a_subsample_chose_are_confirmed_on_all_rows(shorter):
+    X, y = loans(25_000, 0)
+    found = fitdoctor.diagnose(X, y, Ridge(), n_jobs=1)
+    remedy = next(each for each in found.remedies if each.kind == "new_features")
+    assert remedy.status == "helps"
+    assert "Tried on" not in remedy.caveat
+    new, truth = loans(5000, 2)
+    error = np.mean((remedy.estimator.fit(X, y).predict(new) - truth) ** 2)
+    assert error == pytest.approx(found.dev.value - remedy.gain.value, abs=0.01 * found.dev.value)
+
+
+def test_features_that_are_far_behind_another_remedy_say_that_they_stayed_on_the_subsample(shorter):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (25_000, 6))
+    y = 2 * X[:, 0] * X[:, 1] + (X[:, 2:] ** 2).sum(axis=1) * 3 + rng.normal(0, 0.05, len(X))
+    remedies = fitdoctor.diagnose(X, y, Ridge(), n_jobs=1).remedies
+    remedy = next(each for each in remedies if each.kind == "new_features")
+    assert remedy.status == "helps"
+    assert "Tried on" in remedy.caveat
+    assert remedies[0].gain.low > remedy.gain.high
+
+
+def test_a_lone_fit_of_boosting_has_the_same_digits_on_any_number_of_cores():
+    model, rows, dev = HistGradientBoostingRegressor(max_iter=15), loans(45_000, 0), loans(500, 2)
+    one, two = (fitdoctor.learning_curve(*rows, model, dev=dev, sizes=[45_000], n_jobs=n) for n in (1, 2))
+    assert (one.train[0], one.dev[0]) == (two.train[0], two.dev[0])
+
+
+@pytest.mark.parametrize("model", [HistGradientBoostingRegressor(), Ridge()])
+def test_only_a_model_that_threads_leave_unchanged_gets_idle_cores(model):
+    with resources_of(model).applied(cores=2):
+        threads = {(pool["user_api"], pool["num_threads"]) for pool in threadpool_info()}
+    assert threads == {("blas", 1), ("openmp", 2 if isinstance(model, SAME_ON_ANY_THREADS) else 1)}
