@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import softmax
+from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
 
 from fitdoctor import label_next
@@ -51,3 +52,11 @@ def test_a_small_pool_gives_distinct_rows(pool_rows, count):
 def test_a_wide_table_with_many_classes_is_not_affordable():
     assert Influence.is_affordable(20_000, 100, 10)
     assert not Influence.is_affordable(300, 2000, 10)
+
+
+def test_rows_of_rare_classes_do_not_wait_for_the_end_of_the_batch():
+    centres = [[-1, 0], [1, 0], [0, -2], [0, 5], [6, 0]]
+    X, y = make_blobs([100, 100, 100, 5, 5], centers=centres, random_state=0)
+    pool = make_blobs([1000, 1000, 1000, 60, 60], centers=centres, random_state=1)[0]
+    rare = ["the rare" in reason for reason in label_next(X, y, "linear", pool=pool, count=100, n_jobs=1).reasons]
+    assert sum(rare[:50]) >= sum(rare) / 3 > 0

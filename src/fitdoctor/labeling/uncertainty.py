@@ -76,11 +76,13 @@ class ClassUncertainty(Uncertainty):
             return cover(weights, count)
         places = cover(weights, min(len(rows), round(CANDIDATES * count)))
         # The error rate would hardly miss a rare class, so those that are among the first picks stay.
-        rare = np.isin(np.argsort(-proba[places[:count]], axis=1)[:, :2], self._dealt_in).any(axis=1)
-        kept = places[:count][rare][: int(RARE_SHARE * count)]
-        kept = np.union1d(kept, places[: count // 2 if self.influence.overfits else 0])
-        among = places[~np.isin(places, kept)]
-        return np.r_[self.influence.pick(vectors, proba, opinion, wanted, among, count - len(kept)), kept]
+        first = places[:count]
+        rare = np.isin(np.argsort(-proba[first], axis=1)[:, :2], self._dealt_in).any(axis=1)
+        stays = rare & (np.cumsum(rare) <= RARE_SHARE * count)
+        stays[: count // 2] |= self.influence.overfits
+        among, picks = places[~np.isin(places, first[stays])], first.copy()
+        picks[~stays] = self.influence.pick(vectors, proba, opinion, wanted, among, int((~stays).sum()))
+        return picks
 
     def reasons(self, rows: IntArray, vectors: FloatArray | None) -> list[str]:
         def named(proba: FloatArray, place: int) -> str:
