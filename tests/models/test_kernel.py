@@ -54,3 +54,9 @@ def test_a_sum_of_kernels_follows_a_trend_and_fine_detail_at_once():
 def test_a_bad_number_of_terms_is_named(terms):
     with pytest.raises(InputError, match="terms must be a whole number"):
         KernelRegressor(terms=terms).fit([[0], [1]], [0, 1])
+
+
+def test_one_very_heavy_row_does_not_spoil_the_metric():
+    X = np.random.default_rng(0).normal(size=(1200, 4))
+    y, weights = X[:, 0] + X[:, 1] > 0, np.r_[10_000, np.ones(199)]
+    assert KernelClassifier(True, random_state=0).fit(X[:200], y[:200], weights).score(X[200:], y[200:]) > 0.9

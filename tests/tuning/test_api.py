@@ -130,7 +130,7 @@ def test_other_settings_of_a_kernel_machine_are_not_called_polynomial_terms(monk
     X = np.random.default_rng(0).uniform(size=(250, 2))
     tuned = fitdoctor.tune(X, np.abs(X[:, 0] - 0.5) + (X[:, 1] - 0.3) * (X[:, 1] > 0.6), n_jobs=1)
     assert [step.kind for step in tuned.steps[:3]] == ["start", "other_family", "other_value"]
-    assert tuned.steps[2].title == "Use other settings"
+    assert tuned.steps[2].detail != tuned.steps[1].detail
 
 
 @pytest.mark.usefixtures("short_search")

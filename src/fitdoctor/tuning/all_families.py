@@ -76,10 +76,10 @@ class AllFamiliesSearch:
         self._runner.progress.stage("Other settings")
         while variants := self._next_variants():
             self._try(variants)
-        if self._can_blend:  # a surer gain than tuning, so it comes before too
-            self._reseed_heavy_members()
         kind = MORE_TERMS if board.best.learner.traits.linear else OTHER_VALUE.titled("Use other settings")
         board.offer(kind, board.best, list(board.entries.values()))
+        if self._can_blend:  # a surer gain than tuning, so it comes before too
+            self._reseed_heavy_members()
         # A kernel machine has tuned its own scales and penalty.
         leaders = [self._tried(family)[0] for family in self._promising() if family not in (KERNEL, ISOTROPIC)]
         improve(board, leaders[:MOST_TUNED_FAMILIES], MOST_STRUCTURE_ROUNDS, self._update_blend_shares)

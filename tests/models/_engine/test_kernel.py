@@ -39,7 +39,7 @@ def test_the_gradients_are_those_of_the_loss(smooth):
         covariance += np.diag(changed.sum() * noise * np.exp(theta[0]))
         others = [np.delete(np.arange(15), row) for row in range(15)]
         predicted = [covariance[k, o] @ np.linalg.solve(covariance[o][:, o], targets[o]) for k, o in enumerate(others)]
-        error = np.mean(weights[:, None] * (targets - predicted) ** 2)
+        error = np.mean((targets - predicted) ** 2)
         likelihood = multivariate_normal(cov=covariance).logpdf(targets.T).sum()
         return LEAVE_ONE_OUT_WEIGHT * targets.size * np.log(error + LEAST_ERROR) - 2 * likelihood
 

@@ -89,7 +89,7 @@ def _gradients(
         slopes.append(decay if is_smooth else np.divide(decay, np.maximum(distances, 1e-6), out=distances))
     covariance = sum(terms[1:], terms[0].copy())
     np.fill_diagonal(covariance, variances.sum() * (1 + noise))
-    d_covariance = _by_covariance(covariance, batch.targets, batch.weights[:, None])
+    d_covariance = _by_covariance(covariance, batch.targets)
     d_noise, d_diagonal = d_covariance.diagonal() @ noise, d_covariance.diagonal() @ (1 + noise)
     np.fill_diagonal(d_covariance, 0)
     d_variances = np.array([np.vdot(d_covariance, term) for term in terms]) + d_diagonal * variances
@@ -100,15 +100,15 @@ def _gradients(
     return d_noise * variances.sum(), d_variances, d_points
 
 
-def _by_covariance(covariance: Array, targets: Array, weights: Array) -> Array:
+def _by_covariance(covariance: Array, targets: Array) -> Array:
     """The loss's gradient. See Rasmussen and Williams, Gaussian Processes for Machine Learning, section 5.4."""
     factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
     half = get_lapack_funcs("potri", (factor,))(factor, lower=True, overwrite_c=True)[0]
     inverse = half + half.T
     np.fill_diagonal(inverse, half.diagonal())
     coefficients, precisions = inverse @ targets, inverse.diagonal()[:, None]
-    residuals = coefficients / precisions  # of each row, as predicted from the others
-    pulls = LEAVE_ONE_OUT_WEIGHT * weights * residuals / precisions / (np.mean(weights * residuals**2) + LEAST_ERROR)
+    residuals = coefficients / precisions  # of each row from the others; unweighted, or one heavy row would decide
+    pulls = LEAVE_ONE_OUT_WEIGHT * residuals / precisions / (np.mean(residuals**2) + LEAST_ERROR)
     scaled = inverse * np.sqrt(2 * (pulls * residuals).sum(axis=1))
     crossed = (inverse @ pulls + coefficients / 2) @ coefficients.T
     return np.asarray(targets.shape[1] * inverse + scaled @ scaled.T - crossed - crossed.T)
