@@ -3,12 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_info
 
 import fitdoctor
 from fitdoctor._learners.sklearn.inspection import SAME_ON_ANY_THREADS, resources_of
+from fitdoctor._parallel.resources import Resources
+from fitdoctor._parallel.runner import Runner
 from fitdoctor._search import further
 
 
@@ -42,6 +47,32 @@ def test_features_that_are_far_behind_another_remedy_say_that_they_stayed_on_the
     assert remedy.status == "helps"
     assert "Tried on" in remedy.caveat
     assert remedies[0].gain.low > remedy.gain.high
+
+
+def test_a_model_that_fails_on_a_subsample_still_gets_its_features(shorter):
+    X, y = loans(25_000, 0)
+    X["branch"] = np.where(X.index < 400, X.index // 10, -1)
+    encode = make_column_transformer((OneHotEncoder(), ["branch"]), remainder="passthrough", sparse_threshold=0)
+    remedies = fitdoctor.diagnose(X, y, make_pipeline(encode, Ridge()), n_jobs=1).remedies
+    assert next(each for each in remedies if each.kind == "new_features").status == "helps"
+
+
+def test_a_neighbourhood_that_needs_every_row_is_not_lost_on_the_subsample(shorter):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(25_000, 3))
+    y = 1.2 * np.sin(105 * X[:, 0]) * np.sin(105 * X[:, 1]) + X[:, 2] + rng.normal(0, 0.5, len(X))
+    remedy = next(each for each in fitdoctor.diagnose(X, y, Ridge(), n_jobs=1).remedies if each.kind == "new_features")
+    assert (remedy.status, remedy.caveat) == ("helps", "")
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_a_lone_fit_is_offered_the_idle_cores(monkeypatch, tmp_path, cached):
+    offered, applied = [], Resources.applied
+    monkeypatch.setattr(Resources, "applied", lambda self, cores=1: offered.append(cores) or applied(self))
+    monkeypatch.setattr(Runner, "cores_for_each", lambda self, jobs: 4 // jobs)
+    cache = tmp_path if cached else None
+    fitdoctor.learning_curve(*loans(45_000, 0), "linear", dev=loans(500, 2), sizes=[45_000], n_jobs=1, cache=cache)
+    assert 4 in offered
 
 
 def test_a_lone_fit_of_boosting_has_the_same_digits_on_any_number_of_cores():

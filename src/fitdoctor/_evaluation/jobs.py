@@ -126,7 +126,7 @@ class FitJob:
 
     def _part(self, learners: tuple[Learner, ...], sizes: tuple[int, ...]) -> Self:
         share = len(learners) * len(sizes) / (len(self.learners) * len(self.sizes))
-        return type(self)(self.context, learners, sizes, share * self.expected_seconds)
+        return type(self)(self.context, learners, sizes, share * self.expected_seconds, self.cores)
 
     def _fit(self, size: int) -> list[Outcome]:
         context = self.context

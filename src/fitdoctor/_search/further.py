@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -34,7 +35,6 @@ class FurtherSearch:
     def __init__(self, evaluator: Evaluator, learner: Learner, user_model: Evaluation, trials: Sequence[Trial]) -> None:
         self._evaluator, self._earlier = evaluator, trials
         self._start = Trial(remedies.TOGETHER, learner, "", learner.code, user_model, user_model)
-        self._choosing = _choosing_fidelity(evaluator)
         self.trials: list[Trial] = []
         self._beaten: list[Trial] = []
         self.failures: list[tuple[RemedyKind, str, Failure]] = []
@@ -47,6 +47,17 @@ class FurtherSearch:
         self._blend(self._together(alone))
         return [*self.trials, *self._beaten]
 
+    @cached_property
+    def _choosing(self) -> Fidelity:
+        """On a long table, a subsample chooses the features. In time order, a part has another past than the whole."""
+        full, timeless = self._evaluator.full, self._evaluator.split.table.time is None
+        for each in fidelities_of(self._evaluator):
+            if timeless and LEAST_CHOOSING_ROWS <= each.rows < full.rows:
+                (own,) = self._evaluator.evaluate([(self._start.learner, subsample := Fidelity(full.folds, each.rows))])
+                if isinstance(own, Evaluation):  # a strict encoder fails on a subsample that lacks a level
+                    return subsample
+        return full
+
     def _each_alone(self, additions: Sequence[Addition]) -> dict[Addition, Trial]:
         tried = {each: trial for each in additions if (trial := self._added(self._start, each, each.kind))}
         self.trials += tried.values()
@@ -54,9 +65,13 @@ class FurtherSearch:
 
     def _features(self, groups: Sequence[Addition]) -> dict[Addition, Trial]:
         """Adds each group that gains. Where they help, each feature is then weighed on its own."""
-        if not groups or not (start := self._trial(remedies.ADD_FEATURES, self._start.learner, self._choosing)):
+        if not groups:
             return {}
+        start = self._trial(remedies.ADD_FEATURES, self._start.learner, self._choosing) or self._start
         kept, best, tried = self._forward(start, groups)
+        if not self._is_whole(start) and any(group.reads_targets and group not in dict(kept) for group in groups):
+            self._beaten = [each for each in self._beaten if each.kind != remedies.ADD_FEATURES]
+            kept, best, tried = self._forward(start := self._start, groups)  # a mean of the target may need every row
         if best.ratio <= 1 - MIN_GAIN and any(len(group.features) > 1 for group, _ in kept):
             singles = [replace(group, features=(each,)) for group, _ in kept for each in group.features]
             one_by_one = self._forward(start, singles)
@@ -89,7 +104,7 @@ class FurtherSearch:
             shares.append(f"{value} ({low} to {high})")
         if len(shares) < 2:
             return ""
-        rows = f" on {self._choosing.rows:,} training rows" * (self._choosing != self._evaluator.full)
+        rows = f" on {steps[0].changed.rows:,} training rows" * (not self._is_whole(steps[0]))
         return f"Added in that order{rows}, they gain {', '.join(shares[:-1])} and {shares[-1]}."
 
     def _confirmed(self, trial: Trial) -> Trial:
@@ -180,7 +195,8 @@ class FurtherSearch:
     def _added(self, start: Trial, addition: Addition, kind: RemedyKind) -> Trial | None:
         """On the rows and folds of `start`. None too where its first folds or a subsample show that it adds nothing."""
         learner, goal = start.learner.with_addition(addition), start.changed.fidelity
-        first = Fidelity(min(goal.folds, first_folds(self._evaluator, learner.traits.costly)), self._choosing.rows)
+        folds = min(goal.folds, first_folds(self._evaluator, learner.traits.costly))
+        first = Fidelity(folds, goal.rows if addition.reads_targets else self._choosing.rows)
         if first != goal:
             result, rival = self._evaluator.evaluate([(learner, first), (start.learner, first)])
             if (
@@ -207,10 +223,3 @@ class FurtherSearch:
         self, kind: RemedyKind, learner: Learner, changed: Evaluation, user_model: Evaluation | None = None
     ) -> Trial:
         return Trial(kind, learner, learner.detail, learner.code, changed, user_model or self._start.user_model)
-
-
-def _choosing_fidelity(evaluator: Evaluator) -> Fidelity:
-    """On a long table, a subsample chooses the features. In time order, a part has another past than the whole."""
-    enough = (each for each in fidelities_of(evaluator) if LEAST_CHOOSING_ROWS <= each.rows < evaluator.full.rows)
-    rows = next(enough, evaluator.full).rows if evaluator.split.table.time is None else evaluator.full.rows
-    return Fidelity(evaluator.full.folds, rows)

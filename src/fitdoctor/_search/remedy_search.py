@@ -180,10 +180,8 @@ class RemedySearch:
 
     def _evaluate(self, wanted: Sequence[tuple[Candidate, Fidelity]]) -> list[Candidate | Failure | None]:
         candidates, requests = [each for each, _ in wanted], [(each.learner, at) for each, at in wanted]
-        for (
-            candidate,
-            at,
-        ) in wanted:  # the longest fits start first, and the user's model says nothing of another family's
+        # The longest fits start first, and the user's model says nothing of another family's time.
+        for candidate, at in wanted:
             if not candidate.kind.keeps_family:
                 self._evaluator.expect(
                     candidate.learner, at.rows, candidate.learner.cost(self._problem, at.rows).seconds

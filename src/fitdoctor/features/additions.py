@@ -26,11 +26,14 @@ class Addition:
         return type(self)(self.kind, features, time, horizon, self.relative_to or other.relative_to)
 
     @property
+    def reads_targets(self) -> bool:
+        return bool(self.relative_to) or any(each.reads in ("targets", "past") for each in self.features)
+
+    @property
     def arguments(self) -> dict[str, object]:
         """Without those at their defaults."""
-        reads_targets = self.relative_to or any(each.reads in ("targets", "past") for each in self.features)
         arguments = {
-            "time": self.time if reads_targets else None,
+            "time": self.time if self.reads_targets else None,
             "horizon": self.horizon if self.horizon > 1 else None,
             "relative_to": self.relative_to,
         }
