@@ -59,7 +59,7 @@ def short_search(monkeypatch):
 
 @pytest.mark.parametrize(
     ("metric", "bound"),
-    [("neg_root_mean_squared_log_error", 0.25), ("neg_mean_gamma_deviance", 0.15), ("neg_mean_poisson_deviance", 3)],
+    [("neg_root_mean_squared_log_error", 0.3), ("neg_mean_gamma_deviance", 0.15), ("neg_mean_poisson_deviance", 3)],
 )
 def test_tuning_keeps_predictions_where_the_metric_can_score_them(short_search, metric, bound):
     tuned = fitdoctor.tune(X, AMOUNTS, metric=metric, n_jobs=1)

@@ -120,7 +120,8 @@ def test_other_settings_of_a_kernel_machine_are_not_called_polynomial_terms(monk
     offered = all_families.portfolio
 
     def kernels_alone(*arguments):
-        return {all_families.KERNEL: offered(*arguments)[all_families.KERNEL], all_families.NETWORK: []}
+        plainest_first = offered(*arguments)[all_families.KERNEL][::-1]
+        return {all_families.KERNEL: plainest_first, all_families.NETWORK: []}
 
     def take_the_lead(search, data):
         search._board.offer(ADD_FEATURES, search._board.best, [])
@@ -128,9 +129,9 @@ def test_other_settings_of_a_kernel_machine_are_not_called_polynomial_terms(monk
     monkeypatch.setattr(all_families, "portfolio", kernels_alone)
     monkeypatch.setattr(all_families.AllFamiliesSearch, "_add_features", take_the_lead)
     X = np.random.default_rng(0).uniform(size=(250, 2))
-    tuned = fitdoctor.tune(X, np.abs(X[:, 0] - 0.5) + (X[:, 1] - 0.3) * (X[:, 1] > 0.6), n_jobs=1)
+    tuned = fitdoctor.tune(X, np.sin(20 * X[:, 0]) + 3 * X[:, 1] ** 2, n_jobs=1)
     assert [step.kind for step in tuned.steps[:3]] == ["start", "other_family", "other_value"]
-    assert tuned.steps[2].detail != tuned.steps[1].detail
+    assert "terms=" in tuned.steps[2].detail
 
 
 @pytest.mark.usefixtures("short_search")
