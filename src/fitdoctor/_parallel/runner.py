@@ -1,5 +1,6 @@
 """The one place where jobs are run: on every core, within the budget, and whatever goes wrong."""
 
+import functools
 import math
 import sys
 import time
@@ -8,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 from joblib import parallel_config
 
@@ -37,6 +38,7 @@ from fitdoctor._parallel.workers import LocalExecutor
 # Workers take a second or two to start, so small jobs run in this process until they have cost this long.
 SECONDS_BEFORE_WORKERS = 0.3
 SECONDS_TO_START_WORKERS = 2.5
+SECONDS_TO_SEND = 0.03  # a table to workers that are running already
 QUICK_SECONDS = 2.0  # a longer job goes to a worker, where it can be stopped
 BUDGET_FOR_FITS = 0.95  # the rest is for judging them
 POLL_SECONDS = 0.1  # between looks at Ctrl-C and the clock
@@ -46,6 +48,7 @@ IDLE_THREADS = (
     "--nthreads 1 and --nworkers set to the cores."
 )
 
+Result = TypeVar("Result")
 OnFit = Callable[[Hashable, Outcome], None]
 Finished = Iterator[tuple[Job, list[Outcome]]]
 
@@ -85,6 +88,7 @@ class Runner:
         self._notes = {"backend": self._backend.note}
         self._by_value: set[str] = set()
         self._deaths = self._fits_lost = 0
+        self._meanwhile: deque[Callable[[], object]] = deque()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -201,6 +205,15 @@ class Runner:
         if self.interrupted and not self._ctrl_c.deferred:
             raise self.interruption()
 
+    def meanwhile(self, work: Callable[[], Result]) -> Callable[[], Result]:
+        """Work for this process, done when it next waits for workers, or else when its result is asked for.
+
+        Under a budget it is always left until then, since the fits before it are worth more.
+        """
+        once = functools.cache(work)
+        self._meanwhile.extend([] if self.budget else [once])
+        return once
+
     def run(
         self, jobs: Sequence[Job], *, required: bool = False, last: bool = False, on_fit: OnFit = lambda *_: None
     ) -> dict[Hashable, Outcome]:
@@ -274,7 +287,8 @@ class Runner:
             return not self._cluster
         if (self._user_code_here and resources.user_code) or (hurried and resources.interruptible):
             return True
-        early = job.small and self._seconds_here + job.expected_seconds < SECONDS_BEFORE_WORKERS
+        patience = SECONDS_BEFORE_WORKERS if self.startup_seconds else SECONDS_TO_SEND
+        early = job.small and self._seconds_here + job.expected_seconds < patience
         safe = resources.interruptible and job.light and job.expected_seconds < QUICK_SECONDS
         return (self.workers == 1 or alone or early) and safe
 
@@ -310,6 +324,8 @@ class Runner:
                         continue
                     running[serialized] = queued
                     executor.submit(serialized)
+                if self._meanwhile and running and max_workers > 1:
+                    self._meanwhile.popleft()()
                 seconds = POLL_SECONDS if required else min(POLL_SECONDS, max(self.seconds_left, 0))
                 for serialized, reply in executor.collect(seconds if queue or running else 0):
                     yield from self._on_reply(running.pop(serialized), reply, queue, required)

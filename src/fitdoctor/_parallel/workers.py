@@ -33,8 +33,12 @@ IDLE_SECONDS = 300  # workers wait this long for the next run, since they take a
 PARENT_CHECK_SECONDS = 0.5
 MOST_FAILED_STARTS = 3  # in a row
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-# A crash is reported as a finding, so it needs no dump on the terminal.
-ENVIRONMENT = dict.fromkeys(THREAD_LIMITS, "1") | {"PYTHONFAULTHANDLER": ""}
+ENVIRONMENT = dict.fromkeys(THREAD_LIMITS, "1") | {
+    "PYTHONFAULTHANDLER": "",  # a crash is reported as a finding, so it needs no dump on the terminal
+    # glibc keeps this much freed memory. Getting it from the system again can be a third of a small fit's time.
+    "MALLOC_MMAP_THRESHOLD_": str(2**24),
+    "MALLOC_TRIM_THRESHOLD_": str(2**25),
+}
 
 _idle: list["Worker"] = []  # between runs
 _STARTED = time.time()
@@ -48,6 +52,7 @@ class Worker:
         )
         self.owner = os.getpid()
         self.job: SerializedJob | None = None
+        self.files: set[str | Unsendable] = set()  # those that it has loaded in this run
         self.call(_clear_loaded)
 
     def call(self, function: Callable[..., bytes | Unsendable | None], *arguments: object) -> None:
@@ -96,8 +101,9 @@ class LocalExecutor:
         if refusal := next((file for file in files if isinstance(file, Unsendable)), None):
             self._unsent.append((job, refusal))
             return
-        worker = next(worker for worker in self._workers if worker.ready)
-        worker.job = job
+        # One that has had this fold still holds its preprocessed rows.
+        worker = max((each for each in self._workers if each.ready), key=lambda each: len(each.files & {*files}))
+        worker.job, worker.files = job, worker.files | {*files}
         worker.call(_run, job.pickled, files, sys.path, Path.cwd())
 
     def collect(self, seconds: float) -> Iterator[tuple[SerializedJob, Reply]]:
@@ -123,6 +129,7 @@ class LocalExecutor:
         self.cancel()
         for worker in self._workers:
             worker.call(_clear_loaded)
+            worker.files.clear()
             _idle.append(worker)
         self._workers = []
         while kill_workers and (idle := _reuse_idle_worker()):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import get_args
 
 from fitdoctor._core.margins import SECOND_FAULT
@@ -81,11 +82,10 @@ def _search_from(
 ) -> SearchOutcome:
     evaluator, flawless = experiment.evaluator, is_flawless(first.user_model, first.baseline)
     search = RemedySearch(evaluator, learner, first.learner, problem)
+    found = evaluator.runner.meanwhile(partial(_additions, learner, experiment, first))
     trials = [] if flawless else search.run()
-    further, additions = (
-        FurtherSearch(evaluator, learner, first.user_model, trials),
-        _additions(learner, experiment, first),
-    )
+    evaluator.runner.progress.stage("New features")
+    further, additions = FurtherSearch(evaluator, learner, first.user_model, trials), found()
     if not (flawless or first.divergence):
         later = {trial.learner.key: trial for trial in further.run(additions.found)}
         trials = [*(trial for trial in trials if trial.learner.key not in later), *later.values()]
@@ -113,7 +113,6 @@ def _search_from(
 def _additions(learner: Learner, experiment: Experiment, first: FirstFits) -> Additions:
     if first.divergence or is_flawless(first.user_model, first.baseline):
         return Additions([], "the model diverged" if first.divergence else "the model makes no error")
-    experiment.runner.progress.stage("New features")
     return find_additions(experiment.data, experiment.evaluator, learner, first.user_model)
 
 
@@ -121,6 +120,7 @@ def search_with_few_fits(
     experiment: Experiment, first: FirstFits, problem: Problem, added: list[Trial]
 ) -> SearchOutcome:
     evaluator, learner = experiment.evaluator, experiment.learner
+    evaluator.runner.progress.stage("New features")
     additions = _additions(learner, experiment, first)
     problem = replace(problem, additions=additions.found)
     evaluator.runner.progress.stage("Remedies")

@@ -45,8 +45,8 @@ def _by_f_test(X: SparseMatrix, y: ArrayLike, task: Task) -> FloatArray:
 def _by_trees(X: FloatArray, y: Array, task: Task) -> FloatArray:
     """Trees also credit a column that has only a nonlinear effect, or an interaction."""
     rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
-    values = pd.DataFrame(X[rows]).rank().fillna(0).to_numpy()  # ranks are robust to outliers and to scale
-    if (importances := _IMPORTANCES.get(key := joblib.hash((values, y[rows], task)))) is None:
+    if (importances := _IMPORTANCES.get(key := joblib.hash((X[rows], y[rows], task)))) is None:
+        values = pd.DataFrame(X[rows]).rank().fillna(0).to_numpy()  # ranks are robust to outliers and to scale
         trees = ExtraTreesRegressor if task == "regression" else ExtraTreesClassifier
         per_split = min(X.shape[1], MOST_COLUMNS_PER_SPLIT)
         leaf = 1 + min(4, len(rows) // 50)

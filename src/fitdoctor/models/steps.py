@@ -65,9 +65,9 @@ class ClipToRange(TransformerMixin, BaseEstimator):
     def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         self.bounds_ = {}
         for name, column in as_frame(X).items():
-            if column.dtype.kind in "iuf" and column.nunique() > 2:
-                low, high = (column.quantile(q, interpolation="nearest") for q in (CLIPPED_SHARE, 1 - CLIPPED_SHARE))
-                self.bounds_[name] = (low, high) if low < high else (column.min(), column.max())
+            if column.dtype.kind in "iuf" and len(pd.unique(values := np.asarray(column.array.dropna()))) > 2:
+                low, high = np.quantile(values, [CLIPPED_SHARE, 1 - CLIPPED_SHARE], method="nearest")
+                self.bounds_[name] = (low, high) if low < high else (values.min(), values.max())
         return self
 
     def transform(self, X: Any) -> TableLike:
@@ -75,8 +75,12 @@ class ClipToRange(TransformerMixin, BaseEstimator):
             return X.with_columns(X[name].clip(*bounds) for name, bounds in self.bounds_.items())
         frame = as_frame(X).copy(deep=False)
         for name, (low, high) in self.bounds_.items():
-            nullable = isinstance(frame[name].dtype, pd.api.extensions.ExtensionDtype) and (low % 1 or high % 1)
-            frame[name] = (frame[name].astype("Float64") if nullable else frame[name]).clip(low, high)
+            column = frame[name]
+            if column.dtype == np.result_type(low, high):  # as in training, and then numpy is several times quicker
+                frame[name] = column.to_numpy().clip(low, high)
+            else:
+                nullable = isinstance(column.dtype, pd.api.extensions.ExtensionDtype) and (low % 1 or high % 1)
+                frame[name] = (column.astype("Float64") if nullable else column).clip(low, high)
         return frame if column_names(X) else frame.to_numpy(copy=True)
 
 

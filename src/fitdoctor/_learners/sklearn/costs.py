@@ -7,6 +7,7 @@ from fitdoctor._core.limits import term_count
 from fitdoctor._learners.protocol import Cost, Problem
 from fitdoctor._learners.sklearn.inspection import parts_of
 from fitdoctor.models import kernel
+from fitdoctor.models.encoder import MOST_DENSE_COLUMNS, Encoder
 from fitdoctor.models.linear import LinearModel
 from fitdoctor.models.network import NeuralNetwork
 from fitdoctor.models.ranks import MOST_RAMPS, AddRanks
@@ -37,7 +38,9 @@ def cost_of(learner: "SklearnLearner", problem: Problem, rows: int) -> Cost:
 def _width(learner: "SklearnLearner", problem: Problem) -> int:
     raw = width = problem.inputs.width
     for _, part in parts_of(learner.model):
-        if isinstance(part, AddTerms):
+        if isinstance(part, Encoder) and part.dense and problem.inputs.sparse:
+            raw = width = min(raw, MOST_DENSE_COLUMNS)
+        elif isinstance(part, AddTerms):
             width += term_count(min(raw, part.columns), part.degree) * (part.degree > 1)
             width += min(raw, MOST_SPLINE_COLUMNS) * (part.knots + 1) * bool(part.knots)
         elif isinstance(part, AddRanks):
