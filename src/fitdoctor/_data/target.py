@@ -81,10 +81,12 @@ def check_learnable(y: Array, task: Task) -> None:
         if (y == y[0]).all():
             raise InputError("The target is constant: every row has the same labels. Choose columns that vary.")
         return
+    if task == "regression" and y.min() < y.max():
+        return
     values = pd.unique(y)
     if len(values) == 1:
         raise InputError(f"The target is constant: every row has {listed(values)}. Choose a column that varies.")
-    if task == "classification" and len(values) > max(MOST_CODED_CLASSES, len(y) / 2):
+    if len(values) > max(MOST_CODED_CLASSES, len(y) / 2):
         numbers = pd.to_numeric(values, errors="coerce")
         if y.dtype.kind == "O" and np.isfinite(numbers).mean() > 0.5 and (stray := values[np.isnan(numbers)]).size:
             raise InputError(f"The target holds numbers, but also {listed(stray)}. Correct or empty those values.")
@@ -92,9 +94,8 @@ def check_learnable(y: Array, task: Task) -> None:
             f"The target has {len(values):,} classes in {len(y):,} rows, so most have a single row. "
             "Choose another target, or set the task to regression if these are amounts."
         )
-    if task == "classification":
-        fix = "Merge rare classes, or set the task to regression if these are amounts."
-        check_limit(len(values), MOST_CLASSES, "The target has", "classes", fix)
+    fix = "Merge rare classes, or set the task to regression if these are amounts."
+    check_limit(len(values), MOST_CLASSES, "The target has", "classes", fix)
 
 
 def check_same_labels(train: Array, other: Array, part: str) -> None:

@@ -116,6 +116,7 @@ class Experiment:
             classes=0 if regression else len(pd.unique(y.ravel())),
             labels=len(table.labels),
             target_scale=float(np.sqrt(np.mean(y**2))) if regression else 1.0,
+            mean_weight=1.0 if table.weights is None else float(table.weights[self.evaluator.folds[0].train].mean()),
             skewed=regression and y.min() >= 0 and float(pd.Series(y).skew()) > SKEWED,
             unconverged=unconverged,
             seed=self.data.seed,

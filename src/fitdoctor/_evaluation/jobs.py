@@ -114,7 +114,7 @@ class FitJob:
         return self._part(learners, tuple(size for size in self.sizes if wanted(learners[0], size)))
 
     def run(self) -> list[Outcome]:
-        cores = self.cores if self.sizes[0] >= LEAST_THREADED_ROWS else 1
+        cores = self.cores if self.sizes[-1] >= LEAST_THREADED_ROWS else 1
         with self.resources.applied(cores), self.learners[0].environment():
             if len(self.sizes) > 1 and not isinstance(curve := attempt(self._fit_growing), Failure):
                 return curve

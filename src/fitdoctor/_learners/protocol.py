@@ -41,6 +41,7 @@ class Problem:
     classes: int = 0
     labels: int = 0  # where a row may have several; each has two classes
     target_scale: float = 1.0  # the root mean square of a regression target
+    mean_weight: float = 1.0  # of a training row
     skewed: bool = False  # the target is never negative, and has a long tail
     unconverged: bool = False
     seed: int = 0

@@ -11,6 +11,8 @@ from typing import Self
 
 from threadpoolctl import ThreadpoolController
 
+from fitdoctor._core.threads import CORES
+
 # A job changes what all threads share: warning filters, stdout and thread limits.
 _one_job_at_a_time = RLock()
 
@@ -46,6 +48,7 @@ class Resources:
             if self.one_thread:
                 limits = {"blas": 1, "openmp": cores if self.any_threads else 1}
                 stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=limits))
+                stack.callback(CORES.reset, CORES.set(cores))
             if self.quiet:
                 stack.enter_context(redirect_stdout(StringIO()))
             yield

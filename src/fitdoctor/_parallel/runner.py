@@ -324,7 +324,7 @@ class Runner:
                         continue
                     running[serialized] = queued
                     executor.submit(serialized)
-                if self._meanwhile and running and max_workers > 1:
+                if self._meanwhile and max_workers > 1:
                     self._meanwhile.popleft()()
                 seconds = POLL_SECONDS if required else min(POLL_SECONDS, max(self.seconds_left, 0))
                 for serialized, reply in executor.collect(seconds if queue or running else 0):

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ from fitdoctor._parallel.serialization import (
 IDLE_SECONDS = 300  # workers wait this long for the next run, since they take a second or two to start
 PARENT_CHECK_SECONDS = 0.5
 MOST_FAILED_STARTS = 3  # in a row
+JOBS_MODULE = "fitdoctor._evaluation.jobs"
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 ENVIRONMENT = dict.fromkeys(THREAD_LIMITS, "1") | {
     "PYTHONFAULTHANDLER": "",  # a crash is reported as a finding, so it needs no dump on the terminal
@@ -190,6 +192,7 @@ def _initialize(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what stops
     if sys.platform != "win32":  # where an orphan keeps its parent's id
         threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
+    import_module(JOBS_MODULE)  # or else loky would count it as a leak of memory, and replace this worker
 
 
 def _exit_with_parent(parent: int) -> None:

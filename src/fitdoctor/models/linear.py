@@ -19,13 +19,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitdoctor._core.exceptions import InputError
 from fitdoctor._core.limits import MOST_CELLS, MOST_LINEAR_WEIGHTS, check_limit
+from fitdoctor._core.threads import map_blocks
 from fitdoctor._core.types import Array, FloatArray, Matrix, TableLike
 from fitdoctor.models._engine.logistic import logistic_path
 from fitdoctor.models._engine.ridge import ridge_prefixes
 from fitdoctor.models._engine.sparse_logistic import sparse_logistic_path
 from fitdoctor.models.inputs import as_input_error, check_terms, checked_weights
 
-SCORED_CELLS = 10_000_000  # terms are made for this much of a table at a time, so that any table can be predicted
+# Terms are made for this much of a table at a time, so that any table can be predicted.
+SCORED_CELLS, LEAST_SCORED_ROWS = 250_000, 200
 
 
 class LinearModel(BaseEstimator):
@@ -234,13 +236,15 @@ def scores_of(models: Sequence[LinearModel], X: TableLike) -> list[FloatArray]:
     coefficients = np.vstack([model.coef_ for model in models])
     with as_input_error(), np.errstate(invalid="ignore"):
         X = validate_data(first, X, reset=False, accept_sparse="csr", dtype=first._dtypes(X), ensure_all_finite=False)
-        if first.degree == 1:
-            scores = coefficients @ X.T
-        else:
-            parts = gen_batches(X.shape[0], max(1, SCORED_CELLS // coefficients.shape[1]))
-            scores = np.hstack([coefficients @ first._terms(X[rows]).T for rows in parts])
+        scores = np.empty((len(coefficients), X.shape[0]))
+
+        def score(rows: slice) -> None:
+            scores[:, rows] = coefficients @ first._terms(X[rows]).T
+
+        whole = sparse.issparse(X) and first.degree == 1
+        length = X.shape[0] if whole else max(LEAST_SCORED_ROWS, SCORED_CELLS // coefficients.shape[1])
+        list(map_blocks(score, list(gen_batches(X.shape[0], length))))
         if not (np.isfinite(scores[0]).all() and coefficients[0].all()):  # or else X is finite, which saves a pass
             assert_all_finite(X, estimator_name=type(first).__name__, input_name="X")
-    scores = scores.astype(float, copy=False)
     scores += np.hstack([model.intercept_ for model in models])[:, None]
     return [block[0] if len(block) == 1 else block.T for block in np.split(scores, len(models))]

@@ -1,12 +1,14 @@
 """The mean target of a row's neighbourhood as a feature."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
+from scipy.spatial import KDTree
 from sklearn.neighbors import NearestNeighbors
 
-from fitdoctor._core.types import ColumnName, FloatArray
+from fitdoctor._core.types import ColumnName, FloatArray, IntArray
 from fitdoctor.models._engine.kernel_learning import learn_kernel
 from fitdoctor.models.feature_columns import Columns
 from fitdoctor.models.features import Feature, all_named
@@ -58,11 +60,10 @@ class NeighbourMean(Feature):
         own, theirs = self._standardised(rows, known)
         if self.metric is not None:
             own, theirs = own @ self.metric, theirs @ self.metric
-        algorithm = "kd_tree" if len(self.columns) <= MOST_TREE_COLUMNS else "brute"
-        search = NearestNeighbors(n_neighbors=min(NEIGHBOURS[self.learnt], len(known)), algorithm=algorithm).fit(theirs)
+        search = _neighbour_search(theirs, min(NEIGHBOURS[self.learnt], len(known)))
         means = []
         for start in range(0, len(own), CHUNK_ROWS):
-            distances, nearest = search.kneighbors(own[start : start + CHUNK_ROWS])
+            distances, nearest = search(own[start : start + CHUNK_ROWS])
             weights = self._kriging(distances, theirs[nearest]) if self.learnt else _by_distance(distances)
             means.append(np.einsum("rn,rno->ro", weights, known.targets[nearest]))
         return np.vstack(means)
@@ -85,6 +86,13 @@ class NeighbourMean(Feature):
 
     def __str__(self) -> str:
         return f"the mean target of the nearest rows by {'a learnt mix of ' * self.learnt}{all_named(self.columns)}"
+
+
+def _neighbour_search(known: FloatArray, count: int) -> Callable[[FloatArray], tuple[FloatArray, IntArray]]:
+    """It gives the distances to that many of the known points, the nearest first, and their places."""
+    if known.shape[1] > MOST_TREE_COLUMNS:
+        return NearestNeighbors(n_neighbors=count, algorithm="brute").fit(known).kneighbors
+    return partial(KDTree(known, balanced_tree=False).query, k=range(1, count + 1))
 
 
 @lru_cache(maxsize=8)

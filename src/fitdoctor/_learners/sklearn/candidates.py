@@ -40,6 +40,8 @@ MOST_CUBED_COLUMNS = 10
 FEW_COLUMNS = 6  # models that bend by themselves get only the products of the best few
 MOST_ROWS_FOR_SLOW_FAMILIES = 70_000  # a forest or neighbours on more would take longer than the rest of the diagnosis
 MANY_ROWS = 5000  # from here a lighter forest is about as good, and three times as quick
+FEW_ROWS = 2000  # up to here lighter boosting is as good or better, in two fifths of the time
+LIGHT_BOOSTING = {"max_iter": 60, "learning_rate": 0.15, "max_leaf_nodes": 15}
 OTHER_FAMILIES = ("boosting", "linear", "forest", "knn")
 MOST_MIXED_COLUMNS = 150  # a kernel that mixes more has too many weights to learn from small batches
 MOST_KERNEL_COLUMNS = 500
@@ -115,6 +117,10 @@ def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direct
             variants.append(curved.with_final_params(l2=10.0))
         if name == "forest":  # twice the trees would gain about 1%
             variants = [other.with_final_params(n_estimators=50, min_samples_leaf=3 if problem.rows > MANY_ROWS else 1)]
+        if name == "boosting" and problem.rows <= FEW_ROWS:
+            variants = [
+                other.with_final_params(**LIGHT_BOOSTING, l2_regularization=float(f"{problem.mean_weight:.1g}"))
+            ]
         if name == "knn":
             variants = [other.with_final_params(n_neighbors=max(1, min(10, problem.rows // 4)))]
         max_rows = MOST_ROWS_FOR_SLOW_FAMILIES if slow else math.inf

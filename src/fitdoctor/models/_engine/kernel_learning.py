@@ -4,6 +4,7 @@ The loss adds the leave-one-out error to the negative log likelihood. The likeli
 everywhere, so it attends to regions that are easy anyway, and most of all with classes.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from scipy.linalg import cholesky, get_lapack_funcs
 
 from fitdoctor._core.types import Array
-from fitdoctor.models._engine.kernel import Kernel, distance_factors, root
+from fitdoctor.models._engine.kernel import LEAST_NOISE_IN_FLOAT32, Kernel, distance_factors, root
 
 BATCH_ROWS = 350  # a step costs the cube of this
 STEPS, STEPS_OF_A_SUM = 60, 100
@@ -19,6 +20,7 @@ RATE = 0.2  # for the logarithms
 MIXING_RATE, MIXING_RATE_OF_A_SUM = 0.02, 0.01  # for the matrices that mix columns
 FIRST_NOISE = 0.1  # as a share of the kernel's variance
 LEAST_NOISE = 1e-6
+FARTHEST = 20.0  # the kernel is as good as 0 there, and smaller numbers slow some processors down
 LEAVE_ONE_OUT_WEIGHT = 3.0  # of the log of that error, for each target
 LEAST_ERROR = 0.03  # is added to it, as a share of the targets' variance, so that an easy batch counts for little
 FIRST_SPREAD = 0.7  # of the terms' log scales. Terms that began alike would stay alike.
@@ -80,22 +82,23 @@ def _gradients(
 ) -> tuple[Array, Array, Array]:
     """Of the loss, by the log noise, each term's log variance, and each term's points."""
     points, noise = batch.points, usual_noise / batch.weights
+    dtype = np.float32 if noise.min() >= LEAST_NOISE_IN_FLOAT32 else np.float64
     terms, slopes = [], []  # a slope is the term's fall over the distance, divided by the distance
     for each, is_smooth, variance in zip(points, smooth, variances, strict=True):
         left, right = distance_factors(each, each)
-        distances = root(left @ right.T)
-        decay = np.exp(np.log(variance) - distances)
+        distances = np.minimum(root((left @ right.T).astype(dtype, copy=False)), FARTHEST)
+        decay = np.exp(math.log(variance) - distances)
         terms.append(decay * (1 + distances) if is_smooth else decay)
         slopes.append(decay if is_smooth else np.divide(decay, np.maximum(distances, 1e-6), out=distances))
     covariance = sum(terms[1:], terms[0].copy())
     np.fill_diagonal(covariance, variances.sum() * (1 + noise))
-    d_covariance = _by_covariance(covariance, batch.targets)
+    d_covariance = _by_covariance(covariance, batch.targets.astype(dtype, copy=False))
     d_noise, d_diagonal = d_covariance.diagonal() @ noise, d_covariance.diagonal() @ (1 + noise)
     np.fill_diagonal(d_covariance, 0)
     d_variances = np.array([np.vdot(d_covariance, term) for term in terms]) + d_diagonal * variances
     d_points = np.empty_like(points)
-    for k, pair_weights in enumerate(slopes):
-        pair_weights *= d_covariance
+    for k, slope in enumerate(slopes):
+        pair_weights = (slope * d_covariance).astype(float, copy=False)  # the two sums nearly cancel for near rows
         d_points[k] = 2 * (pair_weights @ points[k] - pair_weights.sum(axis=1)[:, None] * points[k])
     return d_noise * variances.sum(), d_variances, d_points
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, lsqr
 
+from fitdoctor._core.threads import map_blocks
 from fitdoctor._core.types import FloatArray, Matrix
 from fitdoctor.models._engine.scaling import deviations, mean_and_deviation
 
@@ -32,15 +33,16 @@ class Gram:
         self.products = np.zeros((width + 1, width + 1))
 
     def add(self, X: FloatArray, y: FloatArray, weights: FloatArray) -> None:
-        for rows in _blocks(*X.shape):
-            w = weights[rows]
-            if not (total := float(w.sum())):
-                continue
+        def moments(rows: slice) -> tuple[float, FloatArray, FloatArray]:
+            total = float((w := weights[rows]).sum())
             mean = np.append(w @ X[rows], w @ y[rows]) / total
             block = _centred(X[rows], y[rows], w, mean)
+            return total, mean, block.T @ block
+
+        for total, mean, products in map_blocks(moments, [rows for rows in _blocks(*X.shape) if weights[rows].any()]):
             # Chan's update: each block is centred on its own mean, so no digits are lost to a large one.
             shift, share = mean - self.mean, total / (self.total + total)
-            self.products += block.T @ block + self.total * share * np.outer(shift, shift)
+            self.products += products + self.total * share * np.outer(shift, shift)
             self.mean += share * shift
             self.total += total
         self.rows += int(np.count_nonzero(weights))
