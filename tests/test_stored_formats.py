@@ -1,19 +1,27 @@
-"""Files that version 1 of each format wrote. They are never written again: every later release must open them."""
+"""Files that each release wrote. They are never written again: every later release must open them."""
 
 import json
 import pkgutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import skops.io
 
 import fitdoctor
+from fitdoctor._io.json_results import any_from_json, to_json
 from fitdoctor.models.trust import OURS
+from fitdoctor.stored.kinds import KINDS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FIRST_RELEASE = FIXTURES / "0.1.0"
 MODELS = sorted(FIXTURES.glob("*/*.skops"))
+RESULTS = sorted(file for file in FIXTURES.glob("*/*.json") if file.stem != "interface")
+
+
+def by_release(file):
+    return f"{file.parent.name}-{file.stem}"
 
 
 def holds(later, earlier):
@@ -68,7 +76,7 @@ def test_every_class_in_a_released_model_file_is_still_trusted():
 
 
 @pytest.mark.filterwarnings("ignore:The model was saved under scikit-learn")
-@pytest.mark.parametrize("file", MODELS, ids=lambda file: f"{file.parent.name}-{file.stem}")
+@pytest.mark.parametrize("file", [file for file in MODELS if file.stem != "images"], ids=by_release)
 def test_a_released_model_predicts_as_it_did(file, command, tmp_path):
     rows, expected = file.with_suffix(".rows.csv"), pd.read_csv(file.with_suffix(".predictions.csv"))
     model, X = fitdoctor.load_model(file), pd.read_csv(rows)
@@ -78,6 +86,25 @@ def test_a_released_model_predicts_as_it_did(file, command, tmp_path):
     command("predict", file, rows, "--out=said.csv", *["--proba"] * proba)
     for each in (said, pd.read_csv(tmp_path / "said.csv").drop(columns=X.columns)):
         pd.testing.assert_frame_equal(each, expected, check_dtype=False, rtol=0, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:The model was saved under scikit-learn")
+@pytest.mark.parametrize("file", [file for file in MODELS if file.stem == "images"], ids=by_release)
+def test_a_released_image_model_asks_for_its_encoder_and_predicts_as_it_did(file, monkeypatch):
+    stored, asked = np.load(file.with_suffix(".npz")), []
+    monkeypatch.setattr("fitdoctor.models.embed.locate", lambda *name_and_revision: asked.append(name_and_revision))
+    monkeypatch.setattr("fitdoctor.models.embed.embeddings_of", lambda *_: stored["vectors"])
+    assert fitdoctor.load_model(file).predict(stored["images"]) == pytest.approx(stored["predictions"], abs=1e-4)
+    ((name, revision),) = asked
+    assert "/" in name
+    assert revision
+
+
+@pytest.mark.parametrize("file", RESULTS, ids=by_release)
+def test_a_released_result_opens_whole_and_gives_its_page(file, command, tmp_path):
+    assert holds(json.loads(to_json(any_from_json(file, list(KINDS)))), json.loads(file.read_bytes()))
+    command("report", file, "--report=r.html")
+    assert "<h1" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
 def test_a_regression_diagnosis_opens_whole(command, tmp_path):

@@ -108,7 +108,8 @@ def _counts(blocks: int, drawn: bool) -> FloatArray:
     """How often each resample draws each block, or else 1 for each block that it leaves out."""
     if not drawn:
         return (_counts(blocks, True) == 0).astype(float)
-    return np.random.default_rng(0).multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES).astype(float)
+    drawn_blocks = np.random.default_rng(0).integers(blocks, size=(RESAMPLES, blocks))
+    return np.array([np.bincount(each, minlength=blocks) for each in drawn_blocks], dtype=float)
 
 
 def _widening(blocks: int) -> float:

@@ -38,6 +38,10 @@ class Blender:
         order = np.argsort(-mix.weights, kind="stable")
         return Mix(mix.members[order], mix.weights[order]), power
 
+    def flattered(self, mix: Mix, power: float) -> Evaluation:
+        """A blend on the very rows that chose it. On others it would do no better."""
+        return self._evaluator.scored(sharpened(self._averaged(mix), power), self._like)
+
     def cross_fitted(self) -> tuple[Evaluation, Evaluation]:
         """The errors of choosing a blend and of choosing one model, each on dev rows that had no say in the choice."""
         folds = blocks_of(self._dev, self._rows, FOLDS)

@@ -161,7 +161,10 @@ class FurtherSearch:
         pool = self._evaluated([own.learner, *others], fidelities_of(self._evaluator)[0])
         if len(pool) < 2:
             return
-        mix, _ = Blender(self._evaluator, [evaluation for _, evaluation in pool]).choice()
+        blender = Blender(self._evaluator, [evaluation for _, evaluation in pool])
+        mix, power = blender.choice()
+        if blender.flattered(mix, power).error > (1 - WORTH_ADDING) * min(each.error for _, each in pool):
+            return
         heavy = [pool[k][0] for k in mix.members[mix.weights >= LEAST_WEIGHT][:MOST_MEMBERS]]
         pool = self._evaluated(
             [own.learner, *(each for each in heavy if each is not own.learner)], self._evaluator.full
@@ -196,7 +199,9 @@ class FurtherSearch:
         """On the rows and folds of `start`. None too where its first folds or a subsample show that it adds nothing."""
         learner, goal = start.learner.with_addition(addition), start.changed.fidelity
         folds = min(goal.folds, first_folds(self._evaluator, learner.traits.costly))
-        first = Fidelity(folds, goal.rows if addition.reads_targets else self._choosing.rows)
+        # What has helped a slow model alone seldom fails beside its other changes, so a subsample would save nothing.
+        every_row = addition.reads_targets or (kind == remedies.TOGETHER and learner.traits.costly)
+        first = Fidelity(folds, goal.rows if every_row else self._choosing.rows)
         if first != goal:
             result, rival = self._evaluator.evaluate([(learner, first), (start.learner, first)])
             if (

@@ -25,6 +25,8 @@ LEAST_SUBSAMPLE = 3000  # on fewer rows, the simpler model wins for that reason 
 COSTLY_PROGRESS = 0.015  # the fall in error that earns a costly model a further step
 CATCH_UP = 0.1  # what a richer model may lose on a subsample, and still win on all rows
 MOST_CONFIRMED_ON_ALL_ROWS = 2  # kinds of remedy, on a table large enough for subsamples
+MOST_GOING_ON = 3  # from the first folds, of each kind
+WORTH_A_CHANGE = 0.01  # of dev error; a candidate that cannot beat the best of its kind by this is as good as a tie
 COMBINING_ROUNDS = 2
 CLIPPING_TOLERANCE = 0.005  # the rise in dev error that is worth paying for safety from outliers
 MOST_CLIPPED = 3  # kinds of remedy
@@ -170,8 +172,9 @@ class RemedySearch:
         if cannot_win(result, self.user_model[goal], by=MIN_GAIN / 2):
             return candidate
         rivals = (each for each in field if _group(each) == _group(candidate) and at in each.evaluations)
-        leader = min(rivals, key=lambda each: each.evaluations[at].error)
-        if cannot_win(result, leader.evaluations[at]):
+        leader, *_ = ranked = sorted(rivals, key=lambda each: each.evaluations[at].error)
+        outranked = ranked.index(candidate) >= MOST_GOING_ON
+        if candidate is not leader and (outranked or cannot_win(result, leader.evaluations[at], by=WORTH_A_CHANGE)):
             return leader
         # A slow model's slight gain is not worth confirming beside a remedy that is surely better.
         slight = candidate.direction.costly and self._ratio(candidate) > 1 - MATTERS
@@ -250,7 +253,7 @@ class RemedySearch:
         return fits_memory and fidelity.rows <= candidate.direction.max_rows
 
     def _combine(self) -> bool:
-        """Add other changes to the best so far. True where that made a new best."""
+        """Add other changes to the best so far. True where that made a clearly better one."""
         in_family = [c for c in self.candidates if c.kind.keeps_family]
         best = min((c for c in in_family if c.fidelity == self._full), key=self._ratio, default=None)
         if best is None or self._ratio(best) > 1 - MIN_GAIN / 2:
@@ -274,7 +277,7 @@ class RemedySearch:
         self._confirm(better := list(filter(beats_best, tried)))
         kept = [c for c in better if c.fidelity == best.fidelity and beats_best(c)]
         self.candidates = [c for c in self.candidates if c not in tried or c in kept]
-        return bool(kept)
+        return any(self._ratio(c) < (1 - MIN_GAIN / 2) * self._ratio(best) for c in kept)
 
     def _clip_outliers(self) -> None:
         """One outlier can ruin a linear model, and dev may hold none. So clip its inputs where that costs nothing."""

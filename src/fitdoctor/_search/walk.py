@@ -66,4 +66,5 @@ def _stride(direction: Direction) -> int:
     """How many steps are taken at once."""
     if direction.shares_solver:
         return 4 if direction.costly else len(direction.candidates)
-    return 1 if direction.costly else 2
+    retuning = direction.is_penalty and direction.hyperparameter is None  # many at once, and no curve is drawn of them
+    return 1 if direction.costly or retuning else 2

@@ -18,6 +18,7 @@ from fitdoctor._core.types import ColumnName, StrPath, TableLike, Task, Training
 from fitdoctor._data.dataset import Pair, UserData
 from fitdoctor._data.splits import outside_commonest
 from fitdoctor._data.table import Roles
+from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.experiment import Experiment, Options, check_reference, set_up
 from fitdoctor._evaluation.first_fits import first_fits
 from fitdoctor._evaluation.scorers import Scorer
@@ -35,7 +36,7 @@ from fitdoctor.diagnosis.result import Diagnosis, Run
 from fitdoctor.diagnosis.surface import decision_surface
 from fitdoctor.diagnosis.verdict import Evidence, decide, lowest_error, needs_new_features
 from fitdoctor.diagnosis.wording import next_steps
-from fitdoctor.errors import dev_errors, made_by
+from fitdoctor.errors import ErrorAnalysis, dev_errors, made_by
 from fitdoctor.forecast import more_data
 
 MOST_KEPT_CELLS = 300_000  # for each of a hundred models
@@ -146,17 +147,18 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     health = checks.training_health(first, evaluator.train_y, data.task)
     runner.progress.show(provisional_summary(first, metric, reference))
 
-    # 2. Check the data and read the errors. That cannot be cut short, so it comes before the fits that can.
+    # 2. Check the data and read the errors.
     runner.progress.stage("Checks")
     shifts = checks.find_shifts(data)
-    checked = checks.check_data(data, metric, evaluator.dev_rows, first.user_model.dev.estimate) + shifts.checked(data)
-    predictions = evaluator.dev_predictions(first.user_model)
-    vectors = learner.embeddings(data.split.dev_table.X)
-    errors = dev_errors(data, predictions, experiment.metric.positive, embeddings=vectors) if predictions else None
+    checks_and_errors = runner.meanwhile(partial(_check_data_and_read_errors, experiment, first.user_model))
+    if runner.budget:  # they cannot be cut short, so they come before the fits that can
+        checks_and_errors()
 
     # 3. Measure the learning curve, test each remedy by refitting, and forecast what more rows would buy.
     runner.progress.stage("Learning curve")
     start_learning_curve(evaluator, first)
+    checked, errors = checks_and_errors()
+    checked += shifts.checked(data)
     runner.progress.stage("Remedies")
     problem = experiment.problem(first.inputs, unconverged=bool(health))
     problem = replace(problem, shifted_columns=tuple((shift.column, shift.aim) for shift in shifts.train_dev))
@@ -249,6 +251,16 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
     if runner.interrupted:
         raise _interruption(runner, diagnosis, tried.cut_short)
     return diagnosis
+
+
+def _check_data_and_read_errors(
+    experiment: Experiment, user_model: Evaluation
+) -> tuple[checks.Checked, ErrorAnalysis | None]:
+    data, evaluator, metric = experiment.data, experiment.evaluator, experiment.metric
+    checked = checks.check_data(data, metric.name, evaluator.dev_rows, user_model.dev.estimate)
+    predictions = evaluator.dev_predictions(user_model)
+    vectors = experiment.learner.embeddings(data.split.dev_table.X)
+    return checked, dev_errors(data, predictions, metric.positive, embeddings=vectors) if predictions else None
 
 
 def _keep_predictions(experiment: Experiment) -> None:

@@ -39,7 +39,7 @@ KNOTS = 5
 MOST_CUBED_COLUMNS = 10
 FEW_COLUMNS = 6  # models that bend by themselves get only the products of the best few
 MOST_ROWS_FOR_SLOW_FAMILIES = 70_000  # a forest or neighbours on more would take longer than the rest of the diagnosis
-MANY_ROWS = 5000  # from here a lighter forest is about as good, and three times as quick
+MANY_ROWS = 5000  # from here a lighter forest is about as good, and five times as quick
 FEW_ROWS = 2000  # up to here lighter boosting is as good or better, in two fifths of the time
 LIGHT_BOOSTING = {"max_iter": 60, "learning_rate": 0.15, "max_leaf_nodes": 15}
 OTHER_FAMILIES = ("boosting", "linear", "forest", "knn")
@@ -115,8 +115,9 @@ def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direct
         if name == "linear" and problem.text_columns < problem.columns:
             curved = other.with_step(AddTerms(problem.task, 2, KNOTS, 2 * FEW_COLUMNS))
             variants.append(curved.with_final_params(l2=10.0))
-        if name == "forest":  # twice the trees would gain about 1%
-            variants = [other.with_final_params(n_estimators=50, min_samples_leaf=3 if problem.rows > MANY_ROWS else 1)]
+        if name == "forest":  # twice the trees would gain 1% or 2%
+            trees, leaf = (30, 3) if problem.rows > MANY_ROWS else (50, 1)
+            variants = [other.with_final_params(n_estimators=trees, min_samples_leaf=leaf)]
         if name == "boosting" and problem.rows <= FEW_ROWS:
             variants = [
                 other.with_final_params(**LIGHT_BOOSTING, l2_regularization=float(f"{problem.mean_weight:.1g}"))
