@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +28,7 @@ from fitdoctor._parallel.resources import Resources
 from fitdoctor._parallel.runner import Runner
 
 JOB_SECONDS = 0.5  # quick fits travel together and share their preprocessing, up to about this long
+SPARE_JOBS = 2  # for each worker that the end of a batch would leave idle
 
 Request = tuple[Learner, Fidelity]
 
@@ -75,6 +77,7 @@ class Evaluator:
         self.log = FitLog(runner)
         self._outcomes: dict[tuple[Hashable, FoldContext, int], Outcome] = {}
         self._seconds: dict[Hashable, tuple[int, float]] = {}  # each learner's largest fit, and its time
+        self._when_idle: list[Request] = []
         self._prepared: dict[Preparation | None, tuple[Table, Table]] = {}  # the training table, and the dev table
         self._prepared_contexts: dict[tuple[Preparation | None, FoldContext], FoldContext] = {}
 
@@ -110,6 +113,7 @@ class Evaluator:
     def with_every_level_first(self, whole_numbers: bool) -> Self:
         """A copy whose small training subsets hold every class and level that they can."""
         other = copy(self)
+        other._when_idle = []
         order = partial(with_every_level_first, self.split.table, task=self.task, whole_numbers=whole_numbers)
         other.contexts = [replace(c, fold=replace(c.fold, train=order(c.fold.train))) for c in self.contexts]
         return other
@@ -137,6 +141,7 @@ class Evaluator:
         if self.runner.budget:  # each model's folds together and in the order asked, so that a cut leaves whole ones
             places = {learner.key: place for place, (learner, _) in reversed(list(enumerate(requests)))}
             jobs.sort(key=lambda job: min(places[learner.key] for learner in job.learners))
+        jobs += self._for_idle_workers(jobs)
         jobs = [replace(job, cores=self.runner.cores_for_each(len(jobs))) for job in jobs]
         by_key = {learner.key: learner for job in jobs for learner in job.learners}
 
@@ -156,6 +161,17 @@ class Evaluator:
                     self._seconds[learner.key] = size, fit.seconds
         self._settle_metric()
         return [self._evaluation(*request) for request in requests]
+
+    def evaluate_when_idle(self, requests: Sequence[Request]) -> None:
+        """Fits that will be asked for later. They are shorter than most, so they fill the ends of other batches."""
+        self._when_idle = list(requests)
+
+    def _for_idle_workers(self, jobs: Sequence[FitJob]) -> list[FitJob]:
+        idle, keys = -len(jobs) % self.runner.workers, {key for job in jobs for key in job.keys}
+        if not idle or any(job.takes_threads for job in jobs):
+            return []
+        spare = (job for job in self._jobs(self._when_idle) if keys.isdisjoint(job.keys))
+        return list(islice(spare, SPARE_JOBS * idle))
 
     def _settle_metric(self) -> None:
         """Once a fit has shown whether the model gives probabilities, all later ones are scored alike."""

@@ -85,6 +85,11 @@ class FitJob:
         return self._rows_fitted * self.context.table.width <= SMALL_CELLS
 
     @property
+    def takes_threads(self) -> bool:
+        """Whether it is long enough to be offered idle cores."""
+        return self.sizes[-1] >= LEAST_THREADED_ROWS
+
+    @property
     def _rows_fitted(self) -> int:
         return self.sizes[-1] * (len(self.context.table.labels) or 1)
 
@@ -114,8 +119,7 @@ class FitJob:
         return self._part(learners, tuple(size for size in self.sizes if wanted(learners[0], size)))
 
     def run(self) -> list[Outcome]:
-        cores = self.cores if self.sizes[-1] >= LEAST_THREADED_ROWS else 1
-        with self.resources.applied(cores), self.learners[0].environment():
+        with self.resources.applied(self.cores if self.takes_threads else 1), self.learners[0].environment():
             if len(self.sizes) > 1 and not isinstance(curve := attempt(self._fit_growing), Failure):
                 return curve
             outcomes: list[Outcome] = []

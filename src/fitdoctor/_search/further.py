@@ -146,7 +146,7 @@ class FurtherSearch:
         if not promises:
             return None
         screening = Fidelity(fidelities_of(self._evaluator)[0].folds, self._choosing.rows)
-        first = self._trial(kind, learner, screening if learner.traits.costly else self._evaluator.full)
+        first = self._trial(kind, learner, screening)
         return first and self._confirmed(first)
 
     def _blend(self, own: Trial) -> None:

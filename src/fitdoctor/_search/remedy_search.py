@@ -9,7 +9,8 @@ from typing import get_args
 from fitdoctor._core.limits import term_count
 from fitdoctor._core.margins import MATTERS, MIN_GAIN
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.remedies import MORE_PENALTY, MORE_TERMS, NORMALIZE, RemedyKind
+from fitdoctor._core.remedies import FEWER_FEATURES, MORE_PENALTY, MORE_TERMS, NORMALIZE, RemedyKind
+from fitdoctor._core.results import Fault
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.gains import relative_gain
@@ -25,7 +26,7 @@ LEAST_SUBSAMPLE = 3000  # on fewer rows, the simpler model wins for that reason 
 COSTLY_PROGRESS = 0.015  # the fall in error that earns a costly model a further step
 CATCH_UP = 0.1  # what a richer model may lose on a subsample, and still win on all rows
 MOST_CONFIRMED_ON_ALL_ROWS = 2  # kinds of remedy, on a table large enough for subsamples
-MOST_GOING_ON = 3  # from the first folds, of each kind
+MOST_GOING_ON = 3  # from the first folds: candidates of a kind, and a slow model's kinds for a fault
 WORTH_A_CHANGE = 0.01  # of dev error; a candidate that cannot beat the best of its kind by this is as good as a tie
 COMBINING_ROUNDS = 2
 CLIPPING_TOLERANCE = 0.005  # the rise in dev error that is worth paying for safety from outliers
@@ -235,6 +236,8 @@ class RemedySearch:
                 richer = next((ranked for kind, ranked in by_kind.items() if kind and kind.cures == "bias"), None)
                 if richer and richer not in hopeful and self._catches_up(richer[0]):
                     hopeful.append(richer)
+            elif self._learner.traits.costly:
+                hopeful = _best_for_each_fault(hopeful)
             self._evaluate([(c, higher) for each in hopeful for c in each[: 1 if each[0].direction.costly else 2]])
 
     def _hopeful(self, candidate: Candidate) -> bool:
@@ -259,10 +262,11 @@ class RemedySearch:
         if best is None or self._ratio(best) > 1 - MIN_GAIN / 2:
             return False
         helped = {c.kind for c in in_family if self._ratio(c) < 1 - PROGRESS} - {best.kind}
+        ranks_terms = best.kind == MORE_TERMS  # to drop columns, which is slow where they are hundreds
         tried = self._walk(
             replace(half_step(d) if d.is_penalty else d, kind=best.kind, patient=False, hyperparameter=None)
             for d in best.learner.candidates(self._problem)
-            if (d.kind in helped or not d.costly)
+            if (d.kind in helped or not (d.costly or (ranks_terms and d.kind == FEWER_FEATURES)))
             and (d.is_penalty or d.hyperparameter is None or d.hyperparameter != best.direction.hyperparameter)
         )
 
@@ -281,7 +285,7 @@ class RemedySearch:
 
     def _clip_outliers(self) -> None:
         """One outlier can ruin a linear model, and dev may hold none. So clip its inputs where that costs nothing."""
-        gaining = [c for c in self.candidates if c.fidelity == self._full and self._ratio(c) < 1 - MIN_GAIN / 2]
+        gaining = [c for c in self.candidates if c.fidelity == self._full and self._ratio(c) < 1 - MIN_GAIN]
         best_of: dict[RemedyKind, Candidate] = {}
         for candidate in sorted((c for c in gaining if c.kind.keeps_family), key=self._ratio):
             best_of.setdefault(candidate.kind, candidate)
@@ -301,3 +305,11 @@ class RemedySearch:
 def _group(candidate: Candidate) -> RemedyKind | None:
     """Only the best of each group is wanted. All other families are one."""
     return candidate.kind if candidate.kind.keeps_family else None
+
+
+def _best_for_each_fault(groups: Sequence[list[Candidate]]) -> list[list[Candidate]]:
+    """Of groups that come best first. A slow model's lesser cures change neither the verdict nor the advice."""
+    by_fault: dict[tuple[Fault | None, bool], list[list[Candidate]]] = defaultdict(list)
+    for group in groups:
+        by_fault[group[0].kind.cures, group[0].kind.keeps_family].append(group)
+    return [group for group in groups if any(group in each[:MOST_GOING_ON] for each in by_fault.values())]

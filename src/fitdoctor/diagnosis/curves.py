@@ -139,10 +139,14 @@ def validation_curve(
 
 
 def start_learning_curve(evaluator: Evaluator, first: FirstFits) -> None:
-    """Under a budget, remedies are worth more than the curve. So only a few quick points come before them."""
+    """Only a few quick points come before the remedies, which are worth more if the run is cut."""
     runner, sizes = evaluator.runner, curve_sizes(evaluator)[:-1]
-    if not runner.budget or evaluator.few_fits:
+    if evaluator.few_fits or (first.learner.sharing.incremental and not runner.budget):
         evaluate_sizes(evaluator, first.learner, sizes)
+        return
+    if not runner.budget:
+        evaluate_sizes(evaluator, first.learner, sizes[-2::-2])
+        evaluator.evaluate_when_idle([(first.learner, Fidelity(evaluator.full.folds, size)) for size in sizes[::-1]])
         return
     seconds = sum(fit.seconds for fit in first.user_model.fits) / runner.workers
     must_be_left = (1 - CURVE_SHARE) * runner.seconds_left
