@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_info
 import fitdoctor
 from fitdoctor._data.dataset import UserData
 from fitdoctor._data.table import Roles
+from fitdoctor._evaluation.evaluation import Fidelity
 from fitdoctor._evaluation.experiment import Options, set_up
 from fitdoctor._evaluation.jobs import FitJob
 
@@ -136,3 +137,25 @@ def test_progress_shows_on_a_terminal_only(capsys, monkeypatch):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     fitdoctor.learning_curve(X, y, fitdoctor.LinearRegressor(), n_jobs=1)
     assert "30/30 fits" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("n_jobs", "budget", "early"), [(2, None, True), (1, None, False), (2, 600, False)])
+def test_other_work_is_done_once_and_early_only_beside_workers_without_a_budget(n_jobs, budget, early):
+    experiment, done = set_up(UserData(X, y, Roles()), SVR(), Options(n_jobs=n_jobs, budget=budget)), []
+    with experiment.running() as runner:
+        result = runner.meanwhile(lambda: done.append(1) or "found")
+        experiment.evaluator.evaluate([(experiment.learner, experiment.evaluator.full)])
+        assert len(done) == early
+        assert (result(), result(), len(done)) == ("found", "found", 1)
+
+
+@pytest.mark.parametrize(("n_jobs", "folds", "spare"), [(2, 3, 2), (2, 4, 0), (1, 3, 0)])
+def test_fits_that_can_wait_go_only_to_a_worker_that_would_be_idle(n_jobs, folds, spare):
+    experiment = set_up(UserData(X, y, Roles()), Ridge(), Options(n_jobs=n_jobs))
+    evaluator, learner = experiment.evaluator, experiment.learner
+    with experiment.running() as runner:
+        evaluator.evaluate_when_idle([(learner, small := Fidelity(5, 20))])
+        evaluator.evaluate([(learner, Fidelity(folds, evaluator.full.rows))])
+        assert runner.fits == folds + spare
+        evaluator.evaluate([(learner, small)])
+        assert runner.fits == folds + 5

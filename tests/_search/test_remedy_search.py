@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
+from scipy import sparse
 from sklearn.datasets import make_friedman1
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -39,3 +41,18 @@ def test_a_large_table_is_screened_on_subsamples_and_survivors_are_confirmed(fri
     new_X, new_y = friedman(5000, seed=1)
     error = np.mean((remedy.estimator.fit(X, y).predict(new_X) - new_y) ** 2)
     assert abs(error - (found.dev.value - remedy.gain.value)) < 0.15
+
+
+def test_boosting_gains_as_much_where_the_weights_are_small(friedman):
+    def gain_of_boosting(weight):
+        found = fitdoctor.diagnose(*friedman(300), LinearRegression(), sample_weight=np.full(300, weight), n_jobs=1)
+        return next(remedy.gain.value for remedy in found.remedies if "boosting" in remedy.title)
+
+    assert gain_of_boosting(1 / 300) == pytest.approx(gain_of_boosting(1), abs=0.3)
+
+
+def test_a_budget_has_room_for_boosting_on_a_wide_sparse_table():
+    X = sparse.random_array((200, 100_000), density=1e-4, random_state=0, format="csr")
+    found = fitdoctor.diagnose(X, np.random.default_rng(0).normal(size=200), Ridge(), budget=120, n_jobs=1)
+    assert not found.cut
+    assert next(remedy.status for remedy in found.remedies if "boosting" in remedy.title) != "untested"

@@ -86,3 +86,11 @@ def test_only_a_model_that_threads_leave_unchanged_gets_idle_cores(model):
     with resources_of(model).applied(cores=2):
         threads = {(pool["user_api"], pool["num_threads"]) for pool in threadpool_info()}
     assert threads == {("blas", 1), ("openmp", 2 if isinstance(model, SAME_ON_ANY_THREADS) else 1)}
+
+
+def test_a_ridge_path_has_the_same_digits_on_any_number_of_cores():
+    X = np.random.default_rng(0).normal(5, 1, (45_000, 40))
+    y, model = X[:, 0] + X[:, 1] ** 2, fitdoctor.LinearRegressor()
+    one, two = (fitdoctor.validation_curve(X, y, model, "l2", [1, 1e4], dev=(X, y), n_jobs=n) for n in (1, 2))
+    assert one.points == two.points
+    assert one.train[0] == pytest.approx(np.mean((Ridge(1).fit(X, y).predict(X) - y) ** 2))

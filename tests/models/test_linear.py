@@ -109,3 +109,12 @@ def test_a_cell_whose_square_overflows_is_refused(model, form):
     X = form(X)
     with pytest.raises(InputError, match="squares overflow"):
         model.fit(X, np.arange(X.shape[0]) % 2)
+
+
+@pytest.mark.parametrize("rows", [3, 50])
+@pytest.mark.parametrize(("cell", "word"), [(np.nan, "NaN"), (np.inf, "infinity")])
+def test_a_gap_is_named_and_not_taken_for_an_overflow(rows, cell, word):
+    X = np.random.default_rng(0).normal(size=(rows, 4))
+    X[1, 2] = cell
+    with pytest.raises(fitdoctor.InputError, match=word):
+        fitdoctor.LinearRegressor().fit(X, np.arange(rows))

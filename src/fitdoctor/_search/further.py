@@ -69,7 +69,8 @@ class FurtherSearch:
             return {}
         start = self._trial(remedies.ADD_FEATURES, self._start.learner, self._choosing) or self._start
         kept, best, tried = self._forward(start, groups)
-        if not self._is_whole(start) and any(group.reads_targets and group not in dict(kept) for group in groups):
+        means_lost = any(group.reads_targets for group in groups) and not any(group.reads_targets for group, _ in kept)
+        if means_lost and not self._is_whole(start):
             self._beaten = [each for each in self._beaten if each.kind != remedies.ADD_FEATURES]
             kept, best, tried = self._forward(start := self._start, groups)  # a mean of the target may need every row
         if best.ratio <= 1 - MIN_GAIN and any(len(group.features) > 1 for group, _ in kept):

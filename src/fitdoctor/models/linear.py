@@ -27,7 +27,7 @@ from fitdoctor.models._engine.sparse_logistic import sparse_logistic_path
 from fitdoctor.models.inputs import as_input_error, check_terms, checked_weights
 
 # Terms are made for this much of a table at a time, so that any table can be predicted.
-SCORED_CELLS, LEAST_SCORED_ROWS = 250_000, 200
+SCORED_CELLS, LEAST_SCORED_ROWS = 500_000, 200
 
 
 class LinearModel(BaseEstimator):
@@ -50,15 +50,21 @@ class LinearModel(BaseEstimator):
         raise NotImplementedError
 
     def _prepare(
-        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None, penalties: Sequence[float]
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        penalties: Sequence[float],
+        finite: bool = True,
     ) -> tuple[Matrix, Array, FloatArray]:
+        """Without `finite`, the caller checks that X is."""
         for l2 in penalties:
             if not isinstance(l2, Real) or not 0 <= float(l2) < np.inf:
                 raise InputError(f"l2 must be a number from 0 upward, not {l2!r}.")
         if not isinstance(self.degree, Integral) or self.degree < 1:
             raise InputError(f"degree must be a whole number from 1 upward, not {self.degree!r}.")
         with as_input_error():
-            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=self._dtypes(X))
+            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=self._dtypes(X), ensure_all_finite=finite)
         check_terms(0 if sparse.issparse(X) else len(y), X.shape[1], int(self.degree))
         if sparse.issparse(X) and self.degree > 1:
             check_terms(len(y), X.nnz // len(y), int(self.degree))  # only a row's nonzero entries are multiplied
@@ -133,8 +139,17 @@ class LinearRegressor(RegressorMixin, LinearModel):
         penalties: Sequence[float],
         sizes: Sequence[int] | None,
     ) -> Iterator[list[Self]]:
-        terms, y, weights = self._prepare(X, y, sample_weight, penalties)
-        solved = ridge_prefixes(terms, np.asarray(y, float), weights, penalties, sizes or [len(y)], self.scale_sparse)
+        # Where every cell enters the sums of squares, those show a gap, which saves a pass over X.
+        summed = self.degree == 1 and sample_weight is None and not sparse.issparse(X)
+        terms, y, weights = self._prepare(X, y, sample_weight, penalties, finite=not summed)
+        path = ridge_prefixes(terms, np.asarray(y, float), weights, penalties, sizes or [len(y)], self.scale_sparse)
+        try:
+            with np.errstate(invalid="ignore"):
+                solved = list(path)
+        except InputError:
+            with as_input_error():
+                assert_all_finite(terms, estimator_name=type(self).__name__, input_name="X")
+            raise
         for coefs, intercepts in solved:
             yield [self._fitted_copy(*each) for each in zip(penalties, coefs, intercepts.tolist(), strict=True)]
 
@@ -234,17 +249,17 @@ def scores_of(models: Sequence[LinearModel], X: TableLike) -> list[FloatArray]:
     first = models[0]
     check_is_fitted(first, "coef_")
     coefficients = np.vstack([model.coef_ for model in models])
+    intercepts = np.hstack([model.intercept_ for model in models])[:, None]
     with as_input_error(), np.errstate(invalid="ignore"):
         X = validate_data(first, X, reset=False, accept_sparse="csr", dtype=first._dtypes(X), ensure_all_finite=False)
         scores = np.empty((len(coefficients), X.shape[0]))
 
         def score(rows: slice) -> None:
-            scores[:, rows] = coefficients @ first._terms(X[rows]).T
+            np.add(coefficients @ first._terms(X[rows]).T, intercepts, out=scores[:, rows])
 
         whole = sparse.issparse(X) and first.degree == 1
         length = X.shape[0] if whole else max(LEAST_SCORED_ROWS, SCORED_CELLS // coefficients.shape[1])
         list(map_blocks(score, list(gen_batches(X.shape[0], length))))
         if not (np.isfinite(scores[0]).all() and coefficients[0].all()):  # or else X is finite, which saves a pass
             assert_all_finite(X, estimator_name=type(first).__name__, input_name="X")
-    scores += np.hstack([model.intercept_ for model in models])[:, None]
     return [block[0] if len(block) == 1 else block.T for block in np.split(scores, len(models))]

@@ -179,7 +179,9 @@ class AddTerms(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: TableLike) -> TableLike:
-        values = self._numbers(X)
+        return with_columns(X, self._terms(self._numbers(X)), "added_term_")
+
+    def _terms(self, values: FloatArray) -> FloatArray:
         terms = [np.empty((len(values), 0))]
         if len(self.multiplied_):
             products = PolynomialFeatures((2, self.degree), include_bias=False).set_output(transform="default")
@@ -189,7 +191,7 @@ class AddTerms(TransformerMixin, BaseEstimator):
             splines = SplineTransformer(knots=self.knots_, include_bias=False).set_output(transform="default")
             basis = splines.fit(self.knots_).transform(self._standardised(values, self.bent_))
             terms.append(2 * basis)  # on the products' scale
-        return with_columns(X, np.hstack(terms), "added_term_")
+        return np.hstack(terms)
 
     def _summary(self) -> str:
         return " and ".join([f"degree {self.degree}"] * (self.degree > 1) + ["splines"] * bool(self.knots))

@@ -16,7 +16,7 @@ from fitdoctor.models._engine.scaling import deviations, mean_and_deviation
 
 Solutions = tuple[FloatArray, FloatArray]
 
-BLOCK_CELLS = 200_000  # a block this size stays in the processor's cache
+BLOCK_CELLS = 500_000  # a block this size stays in the processor's cache
 # A Gram matrix squares the condition number. Past this one, under eight digits of the solution would be right.
 WORST_CONDITION = 1e8
 UNSCALED_TOLERANCE = 1e-7  # n-grams come in single precision, so further digits mean nothing
