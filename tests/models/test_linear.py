@@ -116,5 +116,5 @@ def test_a_cell_whose_square_overflows_is_refused(model, form):
 def test_a_gap_is_named_and_not_taken_for_an_overflow(rows, cell, word):
     X = np.random.default_rng(0).normal(size=(rows, 4))
     X[1, 2] = cell
-    with pytest.raises(fitdoctor.InputError, match=word):
-        fitdoctor.LinearRegressor().fit(X, np.arange(rows))
+    with pytest.raises(InputError, match=word):
+        LinearRegressor().fit(X, np.arange(rows))
