@@ -77,3 +77,8 @@ def test_a_notebook_gets_a_provisional_verdict_and_a_script_stays_quiet(friedman
     early = capsys.readouterr().err
     assert "Provisional verdict: high variance" in early
     assert f"train 0, dev {figure(found.dev.value)}, constant {figure(found.baseline.value)}" in early
+
+
+def test_a_learning_curve_that_was_left_short_is_said():
+    found, _ = cut_run(Ridge(), fits=12)
+    assert f"{6 - len(found.curve.points)} sizes of the learning curve not fitted" in " ".join(found.cut)

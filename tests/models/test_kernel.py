@@ -60,3 +60,9 @@ def test_one_very_heavy_row_does_not_spoil_the_metric():
     X = np.random.default_rng(0).normal(size=(1200, 4))
     y, weights = X[:, 0] + X[:, 1] > 0, np.r_[10_000, np.ones(199)]
     assert KernelClassifier(True, random_state=0).fit(X[:200], y[:200], weights).score(X[200:], y[200:]) > 0.9
+
+
+def test_rows_of_next_to_no_weight_do_no_harm():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y, weights = np.sin(X[:, 0]), np.where(np.arange(300) < 5, 1e-45, 1.0)
+    assert KernelRegressor(random_state=0).fit(X, y + np.sin(1e4 * X[:, 1]) / 5, weights).score(X[5:], y[5:]) > 0.9

@@ -163,14 +163,15 @@ class Evaluator:
         return [self._evaluation(*request) for request in requests]
 
     def evaluate_when_idle(self, requests: Sequence[Request]) -> None:
-        """Fits that will be asked for later. They are shorter than most, so they fill the ends of other batches."""
+        """Fits that will be asked for later. Until then, they fill the ends of batches that have more rows."""
         self._when_idle = list(requests)
 
     def _for_idle_workers(self, jobs: Sequence[FitJob]) -> list[FitJob]:
         idle, keys = -len(jobs) % self.runner.workers, {key for job in jobs for key in job.keys}
         if not idle or any(job.takes_threads for job in jobs):
             return []
-        spare = (job for job in self._jobs(self._when_idle) if keys.isdisjoint(job.keys))
+        rows = max(job.sizes[-1] for job in jobs)
+        spare = (job for job in self._jobs(self._when_idle) if job.sizes[-1] < rows and keys.isdisjoint(job.keys))
         return list(islice(spare, SPARE_JOBS * idle))
 
     def _settle_metric(self) -> None:

@@ -208,10 +208,11 @@ class Runner:
     def meanwhile(self, work: Callable[[], Result]) -> Callable[[], Result]:
         """Work for this process, done when it next waits for workers, or else when its result is asked for.
 
-        Under a budget it is always left until then, since the fits before it are worth more.
+        Under a budget the caller chooses the order, so it is always left until then.
         """
         once = functools.cache(work)
-        self._meanwhile.extend([] if self.budget else [once])
+        if not self.budget:
+            self._meanwhile.append(once)
         return once
 
     def run(

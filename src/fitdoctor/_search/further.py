@@ -112,7 +112,8 @@ class FurtherSearch:
         """On the whole split, unless it surely helps and another remedy surely helps more."""
         full, changed = self._evaluator.full, trial.changed
         helps = relative_gain(changed, self._start.changed.on_first(len(changed.fits))).low > MIN_GAIN
-        others = (t.changed for t in (*self._earlier, *self.trials) if t.kind.keeps_family and self._is_whole(t))
+        rivals = (t for t in (*self._earlier, *self.trials) if t.kind.keeps_family and t.kind != trial.kind)
+        others = (t.changed for t in rivals if len(t.changed.fits) == full.folds and t.changed.rows >= changed.rows)
         # On a subsample it must lose by more than the further rows could give it.
         by = -CATCH_UP * (changed.rows < full.rows)
         if helps and any(cannot_win(changed, each, by) for each in others):

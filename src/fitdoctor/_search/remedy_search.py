@@ -9,7 +9,7 @@ from typing import get_args
 from fitdoctor._core.limits import term_count
 from fitdoctor._core.margins import MATTERS, MIN_GAIN
 from fitdoctor._core.measurements import Failure
-from fitdoctor._core.remedies import FEWER_FEATURES, MORE_PENALTY, MORE_TERMS, NORMALIZE, RemedyKind
+from fitdoctor._core.remedies import MORE_PENALTY, MORE_TERMS, NORMALIZE, RemedyKind
 from fitdoctor._core.results import Fault
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
 from fitdoctor._evaluation.evaluator import Evaluator
@@ -26,7 +26,8 @@ LEAST_SUBSAMPLE = 3000  # on fewer rows, the simpler model wins for that reason 
 COSTLY_PROGRESS = 0.015  # the fall in error that earns a costly model a further step
 CATCH_UP = 0.1  # what a richer model may lose on a subsample, and still win on all rows
 MOST_CONFIRMED_ON_ALL_ROWS = 2  # kinds of remedy, on a table large enough for subsamples
-MOST_GOING_ON = 3  # from the first folds: candidates of a kind, and a slow model's kinds for a fault
+MOST_GOING_ON = 3  # candidates of each kind, from their first folds
+MOST_SLOW_CURES = 3  # kinds of remedy for each fault that a slow model confirms on all folds
 WORTH_A_CHANGE = 0.01  # of dev error; a candidate that cannot beat the best of its kind by this is as good as a tie
 COMBINING_ROUNDS = 2
 CLIPPING_TOLERANCE = 0.005  # the rise in dev error that is worth paying for safety from outliers
@@ -173,8 +174,8 @@ class RemedySearch:
         if cannot_win(result, self.user_model[goal], by=MIN_GAIN / 2):
             return candidate
         rivals = (each for each in field if _group(each) == _group(candidate) and at in each.evaluations)
-        leader, *_ = ranked = sorted(rivals, key=lambda each: each.evaluations[at].error)
-        outranked = ranked.index(candidate) >= MOST_GOING_ON
+        ranked = sorted(rivals, key=lambda each: each.evaluations[at].error)
+        leader, outranked = ranked[0], candidate not in ranked[:MOST_GOING_ON]
         if candidate is not leader and (outranked or cannot_win(result, leader.evaluations[at], by=WORTH_A_CHANGE)):
             return leader
         # A slow model's slight gain is not worth confirming beside a remedy that is surely better.
@@ -262,11 +263,10 @@ class RemedySearch:
         if best is None or self._ratio(best) > 1 - MIN_GAIN / 2:
             return False
         helped = {c.kind for c in in_family if self._ratio(c) < 1 - PROGRESS} - {best.kind}
-        ranks_terms = best.kind == MORE_TERMS  # to drop columns, which is slow where they are hundreds
         tried = self._walk(
             replace(half_step(d) if d.is_penalty else d, kind=best.kind, patient=False, hyperparameter=None)
             for d in best.learner.candidates(self._problem)
-            if (d.kind in helped or not (d.costly or (ranks_terms and d.kind == FEWER_FEATURES)))
+            if (d.kind in helped or not d.costly)
             and (d.is_penalty or d.hyperparameter is None or d.hyperparameter != best.direction.hyperparameter)
         )
 
@@ -312,4 +312,4 @@ def _best_for_each_fault(groups: Sequence[list[Candidate]]) -> list[list[Candida
     by_fault: dict[tuple[Fault | None, bool], list[list[Candidate]]] = defaultdict(list)
     for group in groups:
         by_fault[group[0].kind.cures, group[0].kind.keeps_family].append(group)
-    return [group for group in groups if any(group in each[:MOST_GOING_ON] for each in by_fault.values())]
+    return [group for group in groups if any(group in each[:MOST_SLOW_CURES] for each in by_fault.values())]

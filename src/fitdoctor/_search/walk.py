@@ -66,5 +66,6 @@ def _stride(direction: Direction) -> int:
     """How many steps are taken at once."""
     if direction.shares_solver:
         return 4 if direction.costly else len(direction.candidates)
-    retuning = direction.is_penalty and direction.hyperparameter is None  # many at once, and no curve is drawn of them
+    # A second step fills the cores and the validation curve. Tuning the penalties of other changes needs neither.
+    retuning = direction.is_penalty and direction.hyperparameter is None
     return 1 if direction.costly or retuning else 2

@@ -20,7 +20,7 @@ from fitdoctor._data.splits import outside_commonest
 from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.experiment import Experiment, Options, check_reference, set_up
-from fitdoctor._evaluation.first_fits import first_fits
+from fitdoctor._evaluation.first_fits import curve_sizes, first_fits
 from fitdoctor._evaluation.scorers import Scorer
 from fitdoctor._learners import DEFAULT_MODEL, Model
 from fitdoctor._parallel.runner import Runner
@@ -155,7 +155,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         checks_and_errors()
 
     # 3. Measure the learning curve, test each remedy by refitting, and forecast what more rows would buy.
-    runner.progress.stage("Learning curve")
+    runner.progress.stage("Checks and learning curve")
     start_learning_curve(evaluator, first)
     checked, errors = checks_and_errors()
     checked += shifts.checked(data)
@@ -207,6 +207,8 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
 
     cut = [f"{runner.stopped_by} with {counted(tried.unreached, 'candidate')} untried or unconfirmed."]
     cut *= bool(tried.unreached)
+    if lacking := len(curve_sizes(evaluator)) - len(curve.points) - len(curve_failures):
+        cut.append(f"{runner.stopped_by} with {counted(lacking, 'size')} of the learning curve not fitted.")
     notes = [*experiment.notes, *first.notes, *tried.notes, *runner.notes, *cut]
     if reference is not None and lowest.high < reference:
         notes.append(f"A model reached {figure(lowest.value)}, so your reference is not the best possible error.")

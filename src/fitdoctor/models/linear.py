@@ -55,16 +55,15 @@ class LinearModel(BaseEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None,
         penalties: Sequence[float],
-        finite: bool = True,
+        check_finite: bool = True,
     ) -> tuple[Matrix, Array, FloatArray]:
-        """Without `finite`, the caller checks that X is."""
         for l2 in penalties:
             if not isinstance(l2, Real) or not 0 <= float(l2) < np.inf:
                 raise InputError(f"l2 must be a number from 0 upward, not {l2!r}.")
         if not isinstance(self.degree, Integral) or self.degree < 1:
             raise InputError(f"degree must be a whole number from 1 upward, not {self.degree!r}.")
         with as_input_error():
-            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=self._dtypes(X), ensure_all_finite=finite)
+            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=self._dtypes(X), ensure_all_finite=check_finite)
         check_terms(0 if sparse.issparse(X) else len(y), X.shape[1], int(self.degree))
         if sparse.issparse(X) and self.degree > 1:
             check_terms(len(y), X.nnz // len(y), int(self.degree))  # only a row's nonzero entries are multiplied
@@ -141,14 +140,13 @@ class LinearRegressor(RegressorMixin, LinearModel):
     ) -> Iterator[list[Self]]:
         # Where every cell enters the sums of squares, those show a gap, which saves a pass over X.
         summed = self.degree == 1 and sample_weight is None and not sparse.issparse(X)
-        terms, y, weights = self._prepare(X, y, sample_weight, penalties, finite=not summed)
+        terms, y, weights = self._prepare(X, y, sample_weight, penalties, check_finite=not summed)
         path = ridge_prefixes(terms, np.asarray(y, float), weights, penalties, sizes or [len(y)], self.scale_sparse)
         try:
             with np.errstate(invalid="ignore"):
                 solved = list(path)
         except InputError:
-            with as_input_error():
-                assert_all_finite(terms, estimator_name=type(self).__name__, input_name="X")
+            self._prepare(X, y, sample_weight, penalties)  # it names the gap, where that was the cause
             raise
         for coefs, intercepts in solved:
             yield [self._fitted_copy(*each) for each in zip(penalties, coefs, intercepts.tolist(), strict=True)]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from sklearn.neighbors import NearestNeighbors
 
+from fitdoctor._core.threads import map_blocks
 from fitdoctor._core.types import ColumnName, FloatArray, IntArray
 from fitdoctor.models._engine.kernel_learning import learn_kernel
 from fitdoctor.models.feature_columns import Columns
@@ -61,12 +62,13 @@ class NeighbourMean(Feature):
         if self.metric is not None:
             own, theirs = own @ self.metric, theirs @ self.metric
         search = _neighbour_search(theirs, min(NEIGHBOURS[self.learnt], len(known)))
-        means = []
-        for start in range(0, len(own), CHUNK_ROWS):
+
+        def means_from(start: int) -> FloatArray:
             distances, nearest = search(own[start : start + CHUNK_ROWS])
             weights = self._kriging(distances, theirs[nearest]) if self.learnt else _by_distance(distances)
-            means.append(np.einsum("rn,rno->ro", weights, known.targets[nearest]))
-        return np.vstack(means)
+            return np.einsum("rn,rno->ro", weights, known.targets[nearest])
+
+        return np.vstack(list(map_blocks(means_from, range(0, len(own), CHUNK_ROWS))))
 
     def _standardised(self, rows: Columns, known: Columns) -> list[FloatArray]:
         """Both, by the known rows. A missing value is the mean."""

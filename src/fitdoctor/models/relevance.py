@@ -13,7 +13,7 @@ from fitdoctor._core.types import Array, FloatArray, IntArray, Matrix, SparseMat
 from fitdoctor._data.several_labels import columns_of
 
 MOST_ROWS = 3000  # enough to rank columns, at a cost that does not grow with the table
-TREES = 12
+TREES = 20
 MOST_COLUMNS_PER_SPLIT = 20
 
 _IMPORTANCES = Memo(100_000)  # many candidates rank the same columns

@@ -13,6 +13,7 @@ from scipy.linalg import LinAlgError, cholesky, solve_triangular
 from fitdoctor._core.types import Array
 
 LEAST_NOISE_IN_FLOAT32 = 2e-3  # under it, rounding in the kernel matrix would outweigh the noise
+MOST_NOISE_IN_FLOAT32 = 1e12  # a row of next to no weight has more, and products with it would leave the range
 BLOCK_ROWS = 32  # of a kernel matrix, so that each pass over them stays in the cache
 
 
@@ -39,9 +40,14 @@ class Kernel(NamedTuple):
         return matrix
 
 
+def precision_for(noise: Array) -> type[np.floating]:
+    """Single where every row's noise allows it, which is nearly twice as quick."""
+    return np.float32 if noise.min() >= LEAST_NOISE_IN_FLOAT32 and noise.max() < MOST_NOISE_IN_FLOAT32 else np.float64
+
+
 def solve(kernel: Kernel, points: Array, targets: Array, noise: Array) -> tuple[Array, Array]:
     """The dual coefficients, and each row's prediction from the rows before it. `noise` has a value for each row."""
-    dtype = np.float32 if np.median(noise) >= LEAST_NOISE_IN_FLOAT32 else np.float64
+    dtype = precision_for(noise)
     matrix = kernel.matrix(points, points, dtype, lower=True)
     np.fill_diagonal(matrix, 1 + noise)
     try:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import cholesky, get_lapack_funcs
 
 from fitdoctor._core.types import Array
-from fitdoctor.models._engine.kernel import LEAST_NOISE_IN_FLOAT32, Kernel, distance_factors, root
+from fitdoctor.models._engine.kernel import Kernel, distance_factors, precision_for, root
 
 BATCH_ROWS = 350  # a step costs the cube of this
 STEPS, STEPS_OF_A_SUM = 60, 100
@@ -82,7 +82,7 @@ def _gradients(
 ) -> tuple[Array, Array, Array]:
     """Of the loss, by the log noise, each term's log variance, and each term's points."""
     points, noise = batch.points, usual_noise / batch.weights
-    dtype = np.float32 if noise.min() >= LEAST_NOISE_IN_FLOAT32 else np.float64
+    dtype = precision_for(noise)
     terms, slopes = [], []  # a slope is the term's fall over the distance, divided by the distance
     for each, is_smooth, variance in zip(points, smooth, variances, strict=True):
         left, right = distance_factors(each, each)
