@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import get_args
 
 from fitdoctor._core.limits import term_count
@@ -171,13 +172,17 @@ class RemedySearch:
         """The candidate itself stands for the user's model."""
         at = candidate.fidelity
         result = candidate.evaluations[at]
-        if cannot_win(result, self.user_model[goal], by=MIN_GAIN / 2):
+
+        def may_help(each: Candidate) -> bool:
+            return not cannot_win(each.evaluations[at], self.user_model[goal], by=MIN_GAIN / 2)
+
+        if not may_help(candidate):
             return candidate
         rivals = (each for each in field if _group(each) == _group(candidate) and at in each.evaluations)
         ranked = sorted(rivals, key=lambda each: each.evaluations[at].error)
-        leader, outranked = ranked[0], candidate not in ranked[:MOST_GOING_ON]
-        if candidate is not leader and (outranked or cannot_win(result, leader.evaluations[at], by=WORTH_A_CHANGE)):
-            return leader
+        ahead = list(islice(filter(may_help, ranked[: ranked.index(candidate)]), MOST_GOING_ON))
+        if len(ahead) == MOST_GOING_ON or (ahead and cannot_win(result, ahead[0].evaluations[at], by=WORTH_A_CHANGE)):
+            return ahead[0]
         # A slow model's slight gain is not worth confirming beside a remedy that is surely better.
         slight = candidate.direction.costly and self._ratio(candidate) > 1 - MATTERS
         others = (each for each in field if each.kind.keeps_family and at in each.evaluations)

@@ -160,10 +160,11 @@ def inputs_of(X: Any) -> Inputs:
     # A column of two values is a flag: its spread tells how common it is, and not its unit.
     between = (values > np.fmin.reduce(values)) & (values < np.fmax.reduce(values))
     amounts = np.flatnonzero(between.any(axis=0))
-    variance = float(np.nan_to_num(np.nanvar(values))) or 1.0
+    variance_of = np.nanvar if np.isnan(values).any() else np.var  # which is several times quicker
+    variance = float(np.nan_to_num(variance_of(values))) or 1.0
     if not len(amounts):
         return Inputs(width, variance=variance)
-    stds = np.nanstd(values[:, amounts], axis=0)
+    stds = np.sqrt(variance_of(values[:, amounts], axis=0))
     extremes = tuple(names[amounts[k]] for k in (stds.argmax(), stds.argmin())) if names else ()
     return Inputs(width, False, float(stds.min()), float(stds.max()), extremes, variance)
 
