@@ -56,7 +56,7 @@ def rows(count: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
             "weight": rng.random(count).round(2),
         }
     )
-    y = size**2 + X.age / 40 + (X.town == "Oslo") + np.sin(shop) + days / 400 + X.review.str.count("good")
+    y = 2 + size**2 + X.age / 40 + (X.town == "Oslo") + np.sin(shop) + days / 400 + X.review.str.count("good")
     return X, (y + rng.normal(0, 0.2, count)).round(3).rename("spend")
 
 
@@ -141,7 +141,9 @@ def main() -> None:
     write_model(folder / "tuned.skops", tuned.model)
     labels = pd.DataFrame({"stayed": fate == "stayed", "lavish": y > y.quantile(0.8)})
     write_model(folder / "labels.skops", fitdoctor.tune(X, labels, "linear", min_recall=0.8, max_fits=3).model)
-    on_age = make_pipeline(steps.DropColumns(list(X.columns.drop("age"))), MLPClassifier(3, "tanh", random_state=0))
+    on_age = make_pipeline(
+        steps.DropColumns(list(X.columns.drop("age"))), MLPClassifier(3, solver="lbfgs", random_state=0)
+    )
     write_model(folder / "joint_labels.skops", fitdoctor.tune(X, labels, on_age, max_fits=3).model)
     write_image_model(folder / "images.skops")
     write_other_results(folder)

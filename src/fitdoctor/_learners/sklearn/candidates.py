@@ -118,10 +118,6 @@ def other_families(learner: SklearnLearner, problem: Problem) -> Iterator[Direct
         if name == "forest":  # twice the trees would gain 1% or 2%
             trees, leaf = (30, 3) if problem.rows > MANY_ROWS else (50, 1)
             variants = [other.with_final_params(n_estimators=trees, min_samples_leaf=leaf)]
-        if name == "boosting" and problem.rows <= FEW_ROWS:
-            variants = [
-                other.with_final_params(**LIGHT_BOOSTING, l2_regularization=float(f"{problem.mean_weight:.1g}"))
-            ]
         if name == "knn":
             variants = [other.with_final_params(n_neighbors=max(1, min(10, problem.rows // 4)))]
         max_rows = MOST_ROWS_FOR_SLOW_FAMILIES if slow else math.inf
@@ -162,8 +158,10 @@ def _too_slow_to_boost(learner: SklearnLearner, problem: Problem) -> bool:
 
 
 def _preset_in_place_of(learner: SklearnLearner, name: str, problem: Problem) -> SklearnLearner:
-    loss = boosting_loss(learner.traits.objective) if name == "boosting" else {}
-    base = BaseModel.of_preset(name, problem.task, **loss).behind(learner.base.encoding)
+    settings = dict(boosting_loss(learner.traits.objective)) if name == "boosting" else {}
+    if name == "boosting" and problem.rows <= FEW_ROWS:
+        settings |= {**LIGHT_BOOSTING, "l2_regularization": float(f"{problem.mean_weight:.1g}")}
+    base = BaseModel.of_preset(name, problem.task, **settings).behind(learner.base.encoding)
     return type(learner)(base.in_place_of(learner.base, problem.seed))
 
 
