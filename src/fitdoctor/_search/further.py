@@ -133,11 +133,16 @@ class FurtherSearch:
                 best = both if both.ratio < best.ratio - WORTH_ADDING / 2 else best
         part = min([self._start, *whole, *filter(self._is_whole, self.trials)], key=lambda trial: trial.ratio)
         uncalibrated = min([best, *filter(self._is_whole, alone.values())], key=lambda trial: trial.ratio)
-        calibrated = self._calibrated(uncalibrated, remedies.TOGETHER)
+        calibrated = None if self._is_outclassed(uncalibrated) else self._calibrated(uncalibrated, remedies.TOGETHER)
         best = calibrated if calibrated and self._is_whole(calibrated) and calibrated.ratio < best.ratio else best
         if best.ratio < (1 - WORTH_ADDING) * part.ratio:
             self.trials.append(best)
         return uncalibrated
+
+    def _is_outclassed(self, trial: Trial) -> bool:
+        """Whether it is slow, and another family is so much better that a last few percent would not matter."""
+        others = (t.changed for t in self._earlier if not t.kind.keeps_family and self._is_whole(t))
+        return trial.learner.traits.costly and any(cannot_win(trial.changed, each, -CATCH_UP) for each in others)
 
     def _calibrated(self, start: Trial, kind: RemedyKind) -> Trial | None:
         """It costs three fits, so it is tried only where correcting the dev outputs themselves would matter."""

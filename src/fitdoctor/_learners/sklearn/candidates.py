@@ -263,10 +263,7 @@ def _features(learner: SklearnLearner, problem: Problem) -> Iterator[Direction]:
             elif family.linear and problem.classes <= 2:  # with more classes, so many terms are slow to fit
                 terms.append(AddTerms(task, 3, columns=FEW_COLUMNS))
             yield from (Direction(remedies.MORE_TERMS, learner, (learner.with_step(step),)) for step in terms)
-        elif family.name not in (
-            "boosting",
-            "forest",
-        ):  # the search for new features finds them the few products that count
+        elif family.name != "boosting":  # the search for new features finds it the few products that count
             yield Direction(PRODUCTS, learner, (learner.with_step(AddTerms(task, 2, columns=FEW_COLUMNS)),))
     # Shares that keep the same number of columns are one model.
     shares = {math.floor(share * width): share for share in COLUMN_SHARES if share * width >= 1 and "drop" in allowed}
