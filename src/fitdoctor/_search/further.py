@@ -18,12 +18,11 @@ from fitdoctor._evaluation.gains import relative_gain
 from fitdoctor._learners import Learner
 from fitdoctor._search.blends import Blender
 from fitdoctor._search.probabilities import recalibrated, scores_probabilities
-from fitdoctor._search.racing import cannot_win, first_folds
+from fitdoctor._search.racing import WORTH_ADDING, cannot_win, first_folds
 from fitdoctor._search.remedy_search import CATCH_UP, fidelities_of
 from fitdoctor._search.trials import Trial
 from fitdoctor.features import Addition
 
-WORTH_ADDING = 0.01  # of dev error, for one more feature, change or member
 FAR = 1.6  # times the user's error; such a model would get next to no weight in a blend
 LEAST_WEIGHT, MOST_MEMBERS = 0.1, 4  # of a blend, on the first folds; the others are not fitted on the rest
 LEAST_CHOOSING_ROWS = 20_000  # of a subsample on which features are chosen; on fewer, a neighbourhood is too coarse

@@ -9,6 +9,7 @@ from fitdoctor._evaluation.gains import relative_gain
 
 # Dev rows. Quick models get more, since their validation curves are drawn from these folds.
 FIRST_ROWS_IF_COSTLY, FIRST_ROWS = 200, 400
+WORTH_ADDING = 0.01  # of dev error, for one more feature, change or member; a smaller lead is as good as a tie
 LEAST_RARE_ROWS = 30  # outside the commonest class; an interval from fewer is too sure
 
 

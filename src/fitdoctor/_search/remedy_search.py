@@ -16,7 +16,7 @@ from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.gains import relative_gain
 from fitdoctor._learners import Direction, Learner, Problem, Scope
-from fitdoctor._search.racing import cannot_win, first_folds
+from fitdoctor._search.racing import WORTH_ADDING, cannot_win, first_folds
 from fitdoctor._search.trials import Trial
 from fitdoctor._search.walk import PROGRESS, Step, half_step, walk
 
@@ -29,7 +29,6 @@ CATCH_UP = 0.1  # what a richer model may lose on a subsample, and still win on 
 MOST_CONFIRMED_ON_ALL_ROWS = 2  # kinds of remedy, on a table large enough for subsamples
 MOST_GOING_ON = 3  # candidates of each kind, from their first folds
 MOST_SLOW_CURES = 3  # kinds of remedy for each fault that a slow model confirms on all folds
-WORTH_A_CHANGE = 0.01  # of dev error; a candidate that cannot beat the best of its kind by this is as good as a tie
 COMBINING_ROUNDS = 2
 CLIPPING_TOLERANCE = 0.005  # the rise in dev error that is worth paying for safety from outliers
 MOST_CLIPPED = 3  # kinds of remedy
@@ -181,7 +180,7 @@ class RemedySearch:
         rivals = (each for each in field if _group(each) == _group(candidate) and at in each.evaluations)
         ranked = sorted(rivals, key=lambda each: each.evaluations[at].error)
         ahead = list(islice(filter(may_help, ranked[: ranked.index(candidate)]), MOST_GOING_ON))
-        if len(ahead) == MOST_GOING_ON or (ahead and cannot_win(result, ahead[0].evaluations[at], by=WORTH_A_CHANGE)):
+        if len(ahead) == MOST_GOING_ON or (ahead and cannot_win(result, ahead[0].evaluations[at], by=WORTH_ADDING)):
             return ahead[0]
         # A slow model's slight gain is not worth confirming beside a remedy that is surely better.
         slight = candidate.direction.costly and self._ratio(candidate) > 1 - MATTERS
@@ -313,7 +312,7 @@ def _group(candidate: Candidate) -> RemedyKind | None:
 
 
 def _best_for_each_fault(groups: Sequence[list[Candidate]]) -> list[list[Candidate]]:
-    """Of groups that come best first. A slow model's lesser cures change neither the verdict nor the advice."""
+    """Of groups that come best first. A slow model's lesser cures seldom change the verdict or the advice."""
     by_fault: dict[tuple[Fault | None, bool], list[list[Candidate]]] = defaultdict(list)
     for group in groups:
         by_fault[group[0].kind.cures, group[0].kind.keeps_family].append(group)
