@@ -12,7 +12,7 @@ from fitdoctor._core.remedies import ADD_FEATURES, BLEND, MORE_TERMS, OTHER_VALU
 from fitdoctor._data.dataset import Dataset
 from fitdoctor._evaluation.evaluation import shortfall
 from fitdoctor._learners import BOOSTING, ISOTROPIC, KERNEL, NETWORK, Compilation, Learner, portfolio
-from fitdoctor._search.further import WORTH_ADDING
+from fitdoctor._search.racing import WORTH_ADDING
 from fitdoctor.tuning.blends import Choice, best_blend
 from fitdoctor.tuning.greedy import improve
 from fitdoctor.tuning.leaderboard import Entry, Leaderboard, step_to
