@@ -6,11 +6,11 @@ import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from fitdoctor import InputError, load_model, preset, steps
+from fitdoctor import InputError, learning_curve, load_model, preset, steps
 from fitdoctor.models.feature_columns import Coding, target_columns
 from fitdoctor.models.saving import TrainingColumns, save_model
 from fitdoctor.steps import NeighbourMean, PastMean, TargetMean, WithFeatures
@@ -96,6 +96,18 @@ def test_a_learnt_metric_ignores_the_columns_that_do_not_matter():
 )
 def test_the_past_is_a_lag(feature, expected):
     assert values(feature, PANEL, SALES, time="month") == pytest.approx(expected.to_numpy(), nan_ok=True)
+
+
+@pytest.mark.parametrize("clipped", [False, True])
+def test_a_search_that_works_out_each_feature_apart_measures_the_model_that_it_offers(clipped):
+    X, y = PANEL[["shop"]].assign(a=np.sin(SALES), b=np.cos(SALES) + 2), SALES
+    encode = make_column_transformer((OneHotEncoder(), ["shop"]), remainder=StandardScaler())
+    features = [TargetMean(("shop",)), steps.Ratio("a", "b"), NeighbourMean(("a", "b"))]
+    model = WithFeatures(make_pipeline(encode, Ridge()), features)
+    model = make_pipeline(steps.ClipToRange(), model) if clipped else model
+    dev = X[::3].assign(a=X.a * 2), y[::3]
+    curve = learning_curve(X, y, model, dev=dev, sizes=[len(y)], shuffle=False, n_jobs=1)
+    assert curve.dev[0] == pytest.approx(np.mean((model.fit(X, y).predict(dev[0]) - dev[1]) ** 2), rel=1e-9)
 
 
 def test_numbered_times_have_a_period():

@@ -22,6 +22,7 @@ from fitdoctor._data.images import names_images
 from fitdoctor._data.several_labels import has_several, label_frame, order_of
 
 Role = ColumnName | ArrayLike | None
+MOST_COPIED_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,6 +209,8 @@ def _features(X: Any, part: str) -> TableLike:
     if isinstance(X, pd.DataFrame) and X.columns.has_duplicates:
         twice = listed(X.columns[X.columns.duplicated()].unique())
         raise InputError(f"{part} has more than one column named {twice}. Rename or drop the copies.")
+    if isinstance(X, pd.DataFrame) and X.size <= MOST_COPIED_CELLS:
+        return X.copy()  # which joins the columns of one type, so that every fit takes its rows several times quicker
     if isinstance(X, pd.DataFrame | pd.Series) or (is_polars(X) and hasattr(X, "shape")):
         return X
     try:

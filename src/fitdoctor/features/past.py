@@ -10,8 +10,8 @@ from fitdoctor._core.types import Array, ColumnName, FloatArray
 from fitdoctor._data.splits import Fold, Split
 from fitdoctor.features.additions import Addition
 from fitdoctor.models.feature_columns import Coding, Columns, target_columns
+from fitdoctor.models.new_columns import MOST_KNOWN_ROWS
 from fitdoctor.models.past import MINUTES, SEASONS, PastMean
-from fitdoctor.models.with_features import MOST_KNOWN_ROWS
 
 PERIODS = (4, 7, 12, 24, 52, 168)  # of steps, where times are numbers: quarters, days, months, hours and weeks
 BACKTEST_SHARE = 1 / 3  # of the training times, at most

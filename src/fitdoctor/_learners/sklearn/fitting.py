@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 from fitdoctor._core.measurements import Failure, Inputs
@@ -28,13 +28,16 @@ from fitdoctor.models import linear, several_labels
 from fitdoctor.models.composition import final_estimator_of, split_pipeline
 from fitdoctor.models.network import NeuralNetwork
 from fitdoctor.models.network_code import load_network_code
+from fitdoctor.models.new_columns import NewColumns
 from fitdoctor.models.routing import fit_model
+from fitdoctor.models.with_features import PREFIX, WithFeatures
 
 
 class _Clones(NamedTuple):
     steps: Sequence[TransformerMixin]  # which they share
     finals: Sequence[Estimator]
     solvers: Sequence[Hashable]
+    new_columns: Sequence[Sequence[TransformerMixin]] = ()  # the steps that make each feature from the raw columns
 
 
 class _Fitting(NamedTuple):
@@ -72,9 +75,21 @@ def fit_predict(
     if has_several(train.y) and not (whole_model or base.form.labels_together):
         yield from _fit_each_label(base, solvers, list(map(copy, whole)), train, predict)
     else:
-        finals = [copy(each if whole_model else split_pipeline(each)[1]) for each in whole]
-        steps = [] if whole_model else split_pipeline(whole[0])[0]
-        yield from _fit_clones(base, _Clones(steps, finals, solvers), train, predict, whole_model)
+        clones = _Clones([], whole, solvers) if whole_model else _taken_apart(whole, solvers)
+        yield from _fit_clones(
+            base, clones._replace(finals=list(map(copy, clones.finals))), train, predict, whole_model
+        )
+
+
+def _taken_apart(models: Sequence[Estimator], solvers: Sequence[Hashable]) -> _Clones:
+    """New features too are steps of their own, so that each is worked out once however many models have it."""
+    steps, finals = split_pipeline(models[0])[0], [split_pipeline(each)[1] for each in models]
+    first = finals[0]
+    if type(first) is not WithFeatures or first.relative_to or any(each.reads == "past" for each in first.features):
+        return _Clones(steps, finals, solvers)
+    inner = [split_pipeline(cast(WithFeatures, each).estimator) for each in finals]
+    each_feature = [[*steps, NewColumns([each], first.time, is_classifier(first))] for each in first.features]
+    return _Clones([*steps, *inner[0][0]], [final for _, final in inner], solvers, each_feature)
 
 
 def _for_target(base: BaseModel, model: Estimator, train: Table) -> Estimator:
@@ -124,6 +139,8 @@ def _fit_clones(
 ) -> Iterator[Trained | Failure]:
     finals, solvers = [_for_target(base, each, train) for each in clones.finals], clones.solvers
     rows = preprocess(clones.steps, train, predict, base.global_seed)
+    if clones.new_columns:
+        rows = rows.beside([preprocess(each, train, predict, base.global_seed) for each in clones.new_columns], PREFIX)
     train, inputs = replace(train, X=rows.train), inputs_of(rows.train)
 
     def fit(group: Sequence[Estimator]) -> list[Trained | Failure]:

@@ -14,6 +14,7 @@ from scipy import sparse
 from sklearn.base import TransformerMixin
 
 from fitdoctor._core.types import TableLike
+from fitdoctor._data.frames import with_columns
 from fitdoctor._data.table import Table
 from fitdoctor._learners.model_warnings import recorded_warnings, warning_texts
 from fitdoctor._learners.sklearn.libraries import global_generators_seeded, on_one_thread
@@ -33,6 +34,14 @@ class Preprocessed:
     def copy(self) -> "Preprocessed":
         """A later step, or the model, may write to its input."""
         return replace(self, train=deepcopy(self.train), predict=list(map(deepcopy, self.predict)))
+
+    def beside(self, added: Sequence["Preprocessed"], prefix: str) -> "Preprocessed":
+        parts = [self, *added]
+        tables = zip(*([part.train, *part.predict] for part in parts), strict=True)
+        train, *predict = (with_columns(own, np.hstack(others), prefix) for own, *others in tables)
+        seconds = sum(part.training_seconds for part in parts), sum(part.predicting_seconds for part in parts)
+        warnings = dict.fromkeys(text for part in parts for text in part.warnings)
+        return Preprocessed(train, predict, *seconds, tuple(warnings))
 
 
 def preprocess(
