@@ -17,7 +17,6 @@ from threadpoolctl import threadpool_info
 import fitdoctor
 from fitdoctor._data.dataset import UserData
 from fitdoctor._data.table import Roles
-from fitdoctor._evaluation.evaluation import Fidelity
 from fitdoctor._evaluation.experiment import Options, set_up
 from fitdoctor._evaluation.jobs import FitJob
 
@@ -147,15 +146,3 @@ def test_other_work_is_done_once_and_early_only_beside_workers_without_a_budget(
         experiment.evaluator.evaluate([(experiment.learner, experiment.evaluator.full)])
         assert len(done) == early
         assert (result(), result(), len(done)) == ("found", "found", 1)
-
-
-@pytest.mark.parametrize(("n_jobs", "folds", "spare"), [(2, 3, 2), (2, 4, 0), (1, 3, 0)])
-def test_fits_that_can_wait_go_only_to_a_worker_that_would_be_idle(n_jobs, folds, spare):
-    experiment = set_up(UserData(X, y, Roles()), Ridge(), Options(n_jobs=n_jobs))
-    evaluator, learner = experiment.evaluator, experiment.learner
-    with experiment.running() as runner:
-        evaluator.evaluate_when_idle([(learner, small := Fidelity(5, 20))])
-        evaluator.evaluate([(learner, Fidelity(folds, evaluator.full.rows))])
-        assert runner.fits == folds + spare
-        evaluator.evaluate([(learner, small)])
-        assert runner.fits == folds + 5

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -24,7 +25,7 @@ def loans(rows, seed):
 
 @pytest.fixture
 def shorter(monkeypatch):
-    monkeypatch.setattr(further, "LEAST_CHOOSING_ROWS", 3000)
+    monkeypatch.setattr(further, "LARGE_SUBSAMPLE", 3000)
 
 
 def test_features_that_a_subsample_chose_are_confirmed_on_all_rows(shorter):
@@ -94,3 +95,26 @@ def test_a_ridge_path_has_the_same_digits_on_any_number_of_cores():
     one, two = (fitdoctor.validation_curve(X, y, model, "l2", [1, 1e4], dev=(X, y), n_jobs=n) for n in (1, 2))
     assert one.points == two.points
     assert one.train[0] == pytest.approx(np.mean((Ridge(1).fit(X, y).predict(X) - y) ** 2))
+
+
+@pytest.fixture(scope="module")
+def boosted():
+    """A product gains much, and a slower rate a little."""
+    X, y = make_friedman1(200_000, 20, noise=1, random_state=0)
+    return fitdoctor.diagnose(X, y, HistGradientBoostingRegressor(random_state=0))
+
+
+def test_a_slight_change_is_confirmed_only_together_with_features_that_gain_more(boosted):
+    by_kind = {each.kind: each for each in reversed(boosted.remedies)}
+    slower, features, both = by_kind["learning_rate"], by_kind["new_features"], by_kind["combination"]
+    assert slower.status != "helps"
+    assert "Tried on 45,000 of" in slower.caveat
+    assert (both.status, both.caveat) == ("helps", "")
+    assert slower.detail.split(",")[0] in both.detail
+    assert both.gain.value > features.gain.value
+
+
+def test_a_slow_family_that_is_far_behind_stops_on_few_rows_and_says_so(boosted):
+    neighbours = next(each for each in boosted.remedies if "neighbours" in each.title)
+    assert neighbours.status == "hurts"
+    assert "Tried on 3,000 of" in neighbours.caveat

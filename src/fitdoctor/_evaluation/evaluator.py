@@ -1,11 +1,11 @@
 """Evaluates learners on one split with one metric. No fit is made twice."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -28,7 +28,6 @@ from fitdoctor._parallel.resources import Resources
 from fitdoctor._parallel.runner import Runner
 
 JOB_SECONDS = 0.5  # quick fits travel together and share their preprocessing, up to about this long
-SPARE_JOBS = 2  # for each worker that the end of a batch would leave idle
 
 Request = tuple[Learner, Fidelity]
 
@@ -41,6 +40,11 @@ class DevPredictions:
     y_pred: Array
     proba: FloatArray | None = None
     classes: Array | None = None  # the columns of `proba`
+
+
+@dataclass
+class _NotFittedYetError(Exception):
+    jobs: list[FitJob]
 
 
 class Evaluator:
@@ -68,16 +72,16 @@ class Evaluator:
         )
         blocks = max(1, metric.max_blocks // len(split.folds))
         self.contexts = [
-            FoldContext(split.table, split.dev_table, fold, metric, resources, blocks, score_every_row, self.classes)
-            for fold in split.folds
+            FoldContext(split.table, split.dev_table, fold, k, metric, resources, blocks, score_every_row, self.classes)
+            for k, fold in enumerate(split.folds)
         ]
         self.full = Fidelity(len(split.folds), round(np.mean([len(fold.train) for fold in split.folds])))
         self.all_rows = self.full.rows
         self.constants: set[Hashable] = set()  # the keys of learners that cost nothing, and are not reported
         self.log = FitLog(runner)
-        self._outcomes: dict[tuple[Hashable, FoldContext, int], Outcome] = {}
+        self._outcomes: dict[Any, Outcome] = {}  # by learner, fold and size
         self._seconds: dict[Hashable, tuple[int, float]] = {}  # each learner's largest fit, and its time
-        self._when_idle: list[Request] = []
+        self._looks_ahead = False
         self._prepared: dict[Preparation | None, tuple[Table, Table]] = {}  # the training table, and the dev table
         self._prepared_contexts: dict[tuple[Preparation | None, FoldContext], FoldContext] = {}
 
@@ -113,7 +117,6 @@ class Evaluator:
     def with_every_level_first(self, whole_numbers: bool) -> Self:
         """A copy whose small training subsets hold every class and level that they can."""
         other = copy(self)
-        other._when_idle = []
         order = partial(with_every_level_first, self.split.table, task=self.task, whole_numbers=whole_numbers)
         other.contexts = [replace(c, fold=replace(c.fold, train=order(c.fold.train))) for c in self.contexts]
         return other
@@ -137,12 +140,14 @@ class Evaluator:
 
     def evaluate(self, requests: Sequence[Request], *, required: bool = False) -> list[Evaluation | Failure | None]:
         """None stands for a model that the budget, the limit on fits or Ctrl-C left out."""
+        if self._looks_ahead:
+            if jobs := list(self._jobs(requests)):
+                raise _NotFittedYetError(jobs)
+            return [self._evaluation(*request) for request in requests]
         jobs = list(self._jobs([each for each in requests if self._prepare(each[0].preparation, required)]))
         if self.runner.budget:  # each model's folds together and in the order asked, so that a cut leaves whole ones
             places = {learner.key: place for place, (learner, _) in reversed(list(enumerate(requests)))}
             jobs.sort(key=lambda job: min(places[learner.key] for learner in job.learners))
-        jobs += self._for_idle_workers(jobs)
-        jobs = [replace(job, cores=self.runner.cores_for_each(len(jobs))) for job in jobs]
         by_key = {learner.key: learner for job in jobs for learner in job.learners}
 
         def record(key: Any, outcome: Outcome) -> None:
@@ -162,17 +167,23 @@ class Evaluator:
         self._settle_metric()
         return [self._evaluation(*request) for request in requests]
 
-    def evaluate_when_idle(self, requests: Sequence[Request]) -> None:
-        """Fits that will be asked for later. Until then, they fill the ends of batches that have more rows."""
-        self._when_idle = list(requests)
+    def working_ahead(self, work: Callable[[Self], object]) -> AbstractContextManager[None]:
+        """Meanwhile, idle workers make the fits that `work` will ask for when its turn comes.
 
-    def _for_idle_workers(self, jobs: Sequence[FitJob]) -> list[FitJob]:
-        idle, keys = -len(jobs) % self.runner.workers, {key for job in jobs for key in job.keys}
-        if not idle or any(job.takes_threads for job in jobs):
+        To find them, it is run again and again, each time as far as the first fit that is missing. So it must be quick
+        and leave no trace.
+        """
+
+        def plan() -> list[FitJob]:
+            ahead = copy(self)
+            ahead._looks_ahead, ahead._outcomes = True, self._outcomes | self.runner.ahead.outcomes
+            try:
+                work(ahead)
+            except _NotFittedYetError as missing:
+                return missing.jobs
             return []
-        rows = max(job.sizes[-1] for job in jobs)
-        spare = (job for job in self._jobs(self._when_idle) if job.sizes[-1] < rows and keys.isdisjoint(job.keys))
-        return list(islice(spare, SPARE_JOBS * idle))
+
+        return self.runner.ahead.following(plan)
 
     def _settle_metric(self) -> None:
         """Once a fit has shown whether the model gives probabilities, all later ones are scored alike."""

@@ -45,6 +45,7 @@ class FoldContext:
     table: Table
     dev_table: Table
     fold: Fold
+    number: int  # of the fold
     metric: Metric
     metric_resources: Resources
     dev_blocks: int
@@ -70,11 +71,15 @@ class FitJob:
     learners: tuple[Learner, ...]
     sizes: tuple[int, ...]
     expected_seconds: float = 0.0
-    cores: int = 1  # that would otherwise be idle, its own included
+    threads: int = 1
 
     @property
     def keys(self) -> list[tuple[Hashable, FoldContext, int]]:
         return [(learner.key, self.context, size) for size in self.sizes for learner in self.learners]
+
+    @property
+    def affinity(self) -> int:
+        return self.context.number
 
     @cached_property
     def resources(self) -> Resources:
@@ -86,7 +91,6 @@ class FitJob:
 
     @property
     def takes_threads(self) -> bool:
-        """Whether it is long enough to be offered idle cores."""
         return self.sizes[-1] >= LEAST_THREADED_ROWS
 
     @property
@@ -107,6 +111,9 @@ class FitJob:
     def cache_key(self) -> object:
         return self.context, [learner.identity for learner in self.learners], self.sizes
 
+    def with_cores(self, cores: int) -> Self:
+        return replace(self, threads=cores) if self.takes_threads else self
+
     def units(self) -> list[Self]:
         paths = groupby(self.learners, lambda learner: learner.sharing.solver)
         return [self._part(tuple(learners), self.sizes) for _, learners in paths]
@@ -119,7 +126,7 @@ class FitJob:
         return self._part(learners, tuple(size for size in self.sizes if wanted(learners[0], size)))
 
     def run(self) -> list[Outcome]:
-        with self.resources.applied(self.cores if self.takes_threads else 1), self.learners[0].environment():
+        with self.resources.applied(self.threads), self.learners[0].environment():
             if len(self.sizes) > 1 and not isinstance(curve := attempt(self._fit_growing), Failure):
                 return curve
             outcomes: list[Outcome] = []
@@ -130,7 +137,7 @@ class FitJob:
 
     def _part(self, learners: tuple[Learner, ...], sizes: tuple[int, ...]) -> Self:
         share = len(learners) * len(sizes) / (len(self.learners) * len(self.sizes))
-        return type(self)(self.context, learners, sizes, share * self.expected_seconds, self.cores)
+        return type(self)(self.context, learners, sizes, share * self.expected_seconds, self.threads)
 
     def _fit(self, size: int) -> list[Outcome]:
         context = self.context

@@ -87,6 +87,9 @@ class DaskExecutor:
     def has_room(self, max_workers: int) -> bool:
         return len(self._busy) < min(max_workers, len(self._workers))
 
+    def suits(self, affinity: int) -> bool:
+        return True
+
     def submit(self, job: SerializedJob) -> None:
         address = next(address for address in self._workers if address not in self._busy)
         has = self._workers[address]

@@ -24,6 +24,17 @@ class Job(Protocol):
     def resources(self) -> Resources: ...
 
     @property
+    def affinity(self) -> int:
+        """Jobs with the same number gain from one worker, which remembers what they have in common."""
+
+    @property
+    def takes_threads(self) -> bool:
+        """Whether it is long enough to be offered idle cores."""
+
+    @property
+    def threads(self) -> int: ...
+
+    @property
     def small(self) -> bool:
         """Whether its table is small."""
 
@@ -37,6 +48,9 @@ class Job(Protocol):
 
     def run(self) -> list[Outcome]:
         """Never raises: a fit that fails is an outcome."""
+
+    def with_cores(self, cores: int) -> Self:
+        """On that many threads, if it takes any."""
 
     def units(self) -> list[Self]:
         """The smallest parts that give the same digits alone as together."""

@@ -22,6 +22,7 @@ SharedData = Table | Fold
 class SerializedJob:
     pickled: bytes
     shared: list[SharedData]
+    affinity: int
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ class Executor(Protocol):
     def has_room(self, max_workers: int) -> bool:
         """Whether one of that many workers is ready for a job."""
 
+    def suits(self, affinity: int) -> bool:
+        """Whether a job with it would go to the worker that has had the others."""
+
     def submit(self, job: SerializedJob) -> None: ...
 
     def collect(self, seconds: float) -> Iterator[tuple[SerializedJob, Reply]]:
@@ -80,7 +84,7 @@ def serialize(job: Job, by_value: set[str]) -> SerializedJob:
             cloudpickle.register_pickle_by_value(sys.modules[name])
             stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
         Pickler(stream).dump(job)
-    return SerializedJob(stream.getvalue(), shared)
+    return SerializedJob(stream.getvalue(), shared, job.affinity)
 
 
 def run_serialized(job: bytes, shared: Callable[[int], SharedData]) -> bytes | Unsendable:

@@ -1,5 +1,6 @@
 """Worker processes on this machine. Each has an executor to itself, so that its death touches no other's fit."""
 
+import gc
 import os
 import shutil
 import signal
@@ -54,7 +55,6 @@ class Worker:
         )
         self.owner = os.getpid()
         self.job: SerializedJob | None = None
-        self.files: set[str | Unsendable] = set()  # those that it has loaded in this run
         self.call(_clear_loaded)
 
     def call(self, function: Callable[..., bytes | Unsendable | None], *arguments: object) -> None:
@@ -98,14 +98,17 @@ class LocalExecutor:
                 raise ExecutorLostError(f"Worker processes do not start ({error.strerror})") from error
         return any(worker.ready for worker in self._workers)
 
+    def suits(self, affinity: int) -> bool:
+        return self._workers[affinity % len(self._workers)].ready
+
     def submit(self, job: SerializedJob) -> None:
         files = [self._file(part) for part in job.shared]
         if refusal := next((file for file in files if isinstance(file, Unsendable)), None):
             self._unsent.append((job, refusal))
             return
-        # One that has had this fold still holds its preprocessed rows.
-        worker = max((each for each in self._workers if each.ready), key=lambda each: len(each.files & {*files}))
-        worker.job, worker.files = job, worker.files | {*files}
+        first = job.affinity % len(self._workers)
+        worker = next(each for each in (*self._workers[first:], *self._workers) if each.ready)
+        worker.job = job
         worker.call(_run, job.pickled, files, sys.path, Path.cwd())
 
     def collect(self, seconds: float) -> Iterator[tuple[SerializedJob, Reply]]:
@@ -131,7 +134,6 @@ class LocalExecutor:
         self.cancel()
         for worker in self._workers:
             worker.call(_clear_loaded)
-            worker.files.clear()
             _idle.append(worker)
         self._workers = []
         while kill_workers and (idle := _reuse_idle_worker()):
@@ -192,7 +194,10 @@ def _initialize(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what stops
     if sys.platform != "win32":  # where an orphan keeps its parent's id
         threading.Thread(target=_exit_with_parent, args=(parent,), daemon=True).start()
+    gc.disable()  # modules are no garbage, and each search through them takes as long as a small fit
     import_module(JOBS_MODULE)  # or else loky would count it as a leak of memory, and replace this worker
+    gc.freeze()
+    gc.enable()
 
 
 def _exit_with_parent(parent: int) -> None:

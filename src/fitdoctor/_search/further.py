@@ -19,13 +19,11 @@ from fitdoctor._learners import Learner
 from fitdoctor._search.blends import Blender
 from fitdoctor._search.probabilities import recalibrated, scores_probabilities
 from fitdoctor._search.racing import WORTH_ADDING, cannot_win, first_folds
-from fitdoctor._search.remedy_search import CATCH_UP, fidelities_of
+from fitdoctor._search.remedy_search import CATCH_UP, FAR, LARGE_SUBSAMPLE, fidelities_of
 from fitdoctor._search.trials import Trial
 from fitdoctor.features import Addition
 
-FAR = 1.6  # times the user's error; such a model would get next to no weight in a blend
 LEAST_WEIGHT, MOST_MEMBERS = 0.1, 4  # of a blend, on the first folds; the others are not fitted on the rest
-LEAST_CHOOSING_ROWS = 20_000  # of a subsample on which features are chosen; on fewer, a neighbourhood is too coarse
 
 
 class FurtherSearch:
@@ -40,18 +38,26 @@ class FurtherSearch:
         self.unreached: list[RemedyKind] = []
 
     def run(self, additions: Sequence[Addition]) -> list[Trial]:
-        alone = self._each_alone([each for each in additions if each.kind != remedies.ADD_FEATURES])
-        alone |= self._features([each for each in additions if each.kind == remedies.ADD_FEATURES])
+        alone = self.add(additions)
+        for addition, trial in alone.items():
+            if addition.kind == remedies.ADD_FEATURES:
+                alone[addition] = replace(self._confirmed(trial), caveat=trial.caveat)
+                self.trials.append(alone[addition])
         self.trials += filter(None, [self._calibrated(self._start, remedies.CALIBRATION)])
         self._blend(self._together(alone))
         return [*self.trials, *self._beaten]
+
+    def add(self, additions: Sequence[Addition]) -> dict[Addition, Trial]:
+        """To the user's own model, short of confirming. This part need not wait for the earlier trials."""
+        alone = self._each_alone([each for each in additions if each.kind != remedies.ADD_FEATURES])
+        return alone | self._features([each for each in additions if each.kind == remedies.ADD_FEATURES])
 
     @cached_property
     def _choosing(self) -> Fidelity:
         """On a long table, a subsample chooses the features. In time order, a part has another past than the whole."""
         full, timeless = self._evaluator.full, self._evaluator.split.table.time is None
         for each in fidelities_of(self._evaluator):
-            if timeless and LEAST_CHOOSING_ROWS <= each.rows < full.rows:
+            if timeless and LARGE_SUBSAMPLE <= each.rows < full.rows:
                 (own,) = self._evaluator.evaluate([(self._start.learner, subsample := Fidelity(full.folds, each.rows))])
                 if isinstance(own, Evaluation):  # a strict encoder fails on a subsample that lacks a level
                     return subsample
@@ -81,8 +87,7 @@ class FurtherSearch:
             self.trials += sorted(tried, key=lambda trial: trial.ratio)[:1]
             return {}
         in_turn = self._gains_in_turn([start, *(trial for _, trial in kept)])
-        self.trials.append(best := replace(self._confirmed(best), caveat=in_turn))
-        return {sum((group for group, _ in kept[1:]), kept[0][0]): best}
+        return {sum((group for group, _ in kept[1:]), kept[0][0]): replace(best, caveat=in_turn)}
 
     def _forward(
         self, start: Trial, groups: Sequence[Addition]
@@ -124,12 +129,15 @@ class FurtherSearch:
 
     def _together(self, alone: dict[Addition, Trial]) -> Trial:
         """The best version of the user's model. It becomes a remedy of its own where it beats each of its parts."""
-        whole = [t for t in self._earlier if t.kind.keeps_family and self._is_whole(t)]
-        tuned = min(whole, key=lambda trial: trial.ratio, default=self._start)
+        in_family = [t for t in self._earlier if t.kind.keeps_family]
+        whole = list(filter(self._is_whole, in_family))
+        unconfirmed = [t for t in in_family if t.changed.rows >= LARGE_SUBSAMPLE and t.learner.traits.costly]
+        tuned = min([*whole, *unconfirmed], key=lambda trial: trial.ratio, default=self._start)
         best = tuned if tuned.ratio < 1 - WORTH_ADDING else self._start
         for addition, trial in sorted(alone.items(), key=lambda pair: pair[1].ratio):
             if trial.ratio < 1 - WORTH_ADDING and (both := self._added(best, addition, remedies.TOGETHER)):
                 best = both if both.ratio < best.ratio - WORTH_ADDING / 2 else best
+        best = best if self._is_whole(best) else self._start
         part = min([self._start, *whole, *filter(self._is_whole, self.trials)], key=lambda trial: trial.ratio)
         uncalibrated = min([best, *filter(self._is_whole, alone.values())], key=lambda trial: trial.ratio)
         calibrated = None if self._is_outclassed(uncalibrated) else self._calibrated(uncalibrated, remedies.TOGETHER)
@@ -202,8 +210,10 @@ class FurtherSearch:
         ]
 
     def _added(self, start: Trial, addition: Addition, kind: RemedyKind) -> Trial | None:
-        """On the rows and folds of `start`. None too where its first folds or a subsample show that it adds nothing."""
-        learner, goal = start.learner.with_addition(addition), start.changed.fidelity
+        """None too where its first folds or a subsample show that it adds nothing."""
+        learner = start.learner.with_addition(addition)
+        goal = self._evaluator.full if kind == remedies.TOGETHER else start.changed.fidelity
+        self._evaluator.expect(learner, start.changed.rows, start.changed.fits[0].seconds)
         folds = min(goal.folds, first_folds(self._evaluator, learner.traits.costly))
         # What has helped a slow model alone seldom fails beside its other changes, so a subsample would save nothing.
         every_row = addition.reads_targets or (kind == remedies.TOGETHER and learner.traits.costly)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import get_args
@@ -24,6 +24,8 @@ SCREENING_DEV_ROWS = 400  # enough to tell a hopeless candidate from a hopeful o
 GROWTH = 4  # each subsample is this many times the last
 MOST_SUBSAMPLES = 3
 LEAST_SUBSAMPLE = 3000  # on fewer rows, the simpler model wins for that reason alone
+LARGE_SUBSAMPLE = 20_000  # rows enough to choose features on; with fewer, a neighbourhood is too coarse
+FAR = 1.6  # times the user's error; such a model would get next to no weight even in a blend
 COSTLY_PROGRESS = 0.015  # the fall in error that earns a costly model a further step
 CATCH_UP = 0.1  # what a richer model may lose on a subsample, and still win on all rows
 MOST_CONFIRMED_ON_ALL_ROWS = 2  # kinds of remedy, on a table large enough for subsamples
@@ -78,7 +80,8 @@ class RemedySearch:
         self.ignored: list[RemedyKind] = []  # one for each candidate whose added columns the model never read
         self.unreached: list[RemedyKind] = []  # one for each candidate that the budget or Ctrl-C left no time for
 
-    def run(self) -> list[Trial]:
+    def run(self, gain_of_features: Callable[[], float]) -> list[Trial]:
+        """That gain, a share of dev error, is asked for only where it decides whether a long fit is made."""
         results = self._evaluator.evaluate([(self._stand_in, fidelity) for fidelity in self._fidelities])
         self.user_model = {f: r for f, r in zip(self._fidelities, results, strict=True) if isinstance(r, Evaluation)}
         self._fidelities = list(self.user_model)
@@ -88,7 +91,7 @@ class RemedySearch:
             directions.sort(key=lambda each: each.kind.cures not in (likely, "mismatch", None))
         self._walk(directions)
         self._pair_with_penalties()
-        self._confirm(self.candidates)
+        self._confirm(self.candidates, gain_of_features)
         # A round on a long table takes a slow model as long as all that came before it.
         for _ in range(int(not self._learner.traits.costly) if self._subsampled else COMBINING_ROUNDS):
             if not self._combine():
@@ -155,15 +158,20 @@ class RemedySearch:
         going_on = [each for each in racing if each not in beaten]
         outcomes |= zip(going_on, self._evaluate([(each, goals[each]) for each in going_on]), strict=True)
         for each, rival in beaten.items():
-            goal, folds = goals[each], starts[each].folds
-            whole = self.user_model[goal] if rival is each else rival.evaluations.get(goal, self.user_model[goal])
-            each.beaten_at = whole.error * each.error / (whole.on_first(folds).error or 1.0)
+            known = rival.evaluations if goals[each] in rival.evaluations else self.user_model
+            each.beaten_at = known[goals[each]].error * each.error / (known[starts[each]].error or 1.0)
         return list(outcomes.values())
 
     def _start_of_race(self, direction: Direction, goal: Fidelity) -> Fidelity:
         if direction.shares_solver and direction.hyperparameter and not direction.costly:  # a whole curve for one fit
             return goal
         start = Fidelity(min(goal.folds, self._first_folds[direction.costly]), goal.rows)
+        if direction.max_rows < math.inf and self._learner.traits.costly and goal.rows >= 2 * LEAST_SUBSAMPLE:
+            # A family that is slow on many rows is often far behind a good model, which few rows can show.
+            (own,) = self._evaluator.evaluate([(self._stand_in, fewer := Fidelity(goal.folds, LEAST_SUBSAMPLE))])
+            if isinstance(own, Evaluation):
+                self.user_model.setdefault(fewer, own)
+                return fewer
         self.user_model.setdefault(start, self.user_model[goal].on_first(start.folds))
         return start
 
@@ -171,6 +179,8 @@ class RemedySearch:
         """The candidate itself stands for the user's model."""
         at = candidate.fidelity
         result = candidate.evaluations[at]
+        if at.rows < goal.rows:
+            return candidate if cannot_win(result, self.user_model[at], by=1 - FAR) else None
 
         def may_help(each: Candidate) -> bool:
             return not cannot_win(each.evaluations[at], self.user_model[goal], by=MIN_GAIN / 2)
@@ -226,7 +236,7 @@ class RemedySearch:
             bar = (1 - MIN_GAIN) * penalty_alone
             self.candidates = [c for c in self.candidates if c not in paired or self._ratio(c) < bar]
 
-    def _confirm(self, candidates: Sequence[Candidate]) -> None:
+    def _confirm(self, candidates: Sequence[Candidate], gain_of_features: Callable[[], float] = lambda: 0.0) -> None:
         """Successive halving: only the hopeful best of each kind go on to more folds or rows."""
         for lower, higher in zip(self._fidelities, self._fidelities[1:], strict=False):
             by_kind: dict[RemedyKind | None, list[Candidate]] = defaultdict(list)
@@ -237,13 +247,26 @@ class RemedySearch:
             hopeful = [ranked for ranked in by_kind.values() if self._hopeful(ranked[0])]
             if lower.rows < higher.rows:
                 if higher.rows == self._full.rows:
-                    hopeful = hopeful[:MOST_CONFIRMED_ON_ALL_ROWS]
+                    # Beside features that gain more, a slight change gets no long fit of its own, but one with them.
+                    hopeful = [
+                        ranked
+                        for ranked in hopeful[:MOST_CONFIRMED_ON_ALL_ROWS]
+                        if not (self._is_slight(ranked[0]) and gain_of_features() >= MATTERS)
+                    ]
                 richer = next((ranked for kind, ranked in by_kind.items() if kind and kind.cures == "bias"), None)
                 if richer and richer not in hopeful and self._catches_up(richer[0]):
                     hopeful.append(richer)
             elif self._learner.traits.costly:
                 hopeful = _best_for_each_fault(hopeful)
             self._evaluate([(c, higher) for each in hopeful for c in each[: 1 if each[0].direction.costly else 2]])
+
+    def _is_slight(self, candidate: Candidate) -> bool:
+        """Whether a slow model's gain on a large subsample would not matter, even if it grew as before."""
+        (*earlier, last), costly = sorted(candidate.evaluations), self._learner.traits.costly
+        if not (earlier and last.rows >= LARGE_SUBSAMPLE and candidate.kind.keeps_family and costly):
+            return False
+        growth = max(0.0, self._ratio(candidate, earlier[-1]) - self._ratio(candidate))
+        return self._ratio(candidate) - growth > 1 - MATTERS
 
     def _hopeful(self, candidate: Candidate) -> bool:
         gain = relative_gain(candidate.evaluations[candidate.fidelity], self.user_model[candidate.fidelity])

@@ -27,7 +27,12 @@ from fitdoctor._parallel.runner import Runner
 from fitdoctor._report.wording import action
 from fitdoctor.diagnosis.baselines import Baselines
 from fitdoctor.diagnosis.calibration import check_calibration
-from fitdoctor.diagnosis.curves import curve_and_forecast, finish_learning_curve, start_learning_curve
+from fitdoctor.diagnosis.curves import (
+    curve_and_forecast,
+    finish_learning_curve,
+    learning_curve_when_idle,
+    start_learning_curve,
+)
 from fitdoctor.diagnosis.differences import differences
 from fitdoctor.diagnosis.leaks import with_honest_errors
 from fitdoctor.diagnosis.provisional import provisional_summary
@@ -155,14 +160,15 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         checks_and_errors()
 
     # 3. Measure the learning curve, test each remedy by refitting, and forecast what more rows would buy.
-    runner.progress.stage("Checks and learning curve")
-    start_learning_curve(evaluator, first)
-    checked, errors = checks_and_errors()
-    checked += shifts.checked(data)
-    runner.progress.stage("Remedies")
-    problem = experiment.problem(first.inputs, unconverged=bool(health))
-    problem = replace(problem, shifted_columns=tuple((shift.column, shift.aim) for shift in shifts.train_dev))
-    tried = try_remedies(experiment, first, problem)
+    with learning_curve_when_idle(evaluator, first):
+        runner.progress.stage("Checks and learning curve")
+        start_learning_curve(evaluator, first)
+        checked, errors = checks_and_errors()
+        checked += shifts.checked(data)
+        runner.progress.stage("Remedies")
+        problem = experiment.problem(first.inputs, unconverged=bool(health))
+        problem = replace(problem, shifted_columns=tuple((shift.column, shift.aim) for shift in shifts.train_dev))
+        tried = try_remedies(experiment, first, problem)
     user_model, dev = tried.user_model, tried.user_model.dev.estimate
     on_fewer_rows, curve_failures = finish_learning_curve(evaluator, first)
     curve, forecast = curve_and_forecast([*on_fewer_rows, user_model], baseline, metric)

@@ -83,7 +83,13 @@ def _search_from(
     evaluator, flawless = experiment.evaluator, is_flawless(first.user_model, first.baseline)
     search = RemedySearch(evaluator, learner, first.learner, problem)
     found = evaluator.runner.meanwhile(partial(_additions, learner, experiment, first))
-    trials = [] if flawless else search.run()
+
+    def gain_of_features(evaluator: Evaluator) -> float:
+        alone = FurtherSearch(evaluator, learner, first.user_model, []).add(found().found)
+        return 1 - min((trial.ratio for trial in alone.values()), default=1.0)
+
+    with evaluator.working_ahead(gain_of_features):
+        trials = [] if flawless else search.run(partial(gain_of_features, evaluator))
     evaluator.runner.progress.stage("New features")
     further, additions = FurtherSearch(evaluator, learner, first.user_model, trials), found()
     if not (flawless or first.divergence):

@@ -1,0 +1,73 @@
+"""Fits that will be asked for later, for workers that would otherwise be idle."""
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from fitdoctor._parallel.job import Job, Outcome
+
+Plan = Callable[[], Sequence[Job]]  # the jobs that it needs next, given the outcomes so far; none once it is done
+
+
+@dataclass(eq=False)
+class _Planned:
+    plan: Plan
+    waiting: deque[Job] = field(default_factory=deque)
+    running: set[Hashable] = field(default_factory=set)
+    ended: bool = False
+
+
+class WorkAhead:
+    """Each job is a single fit, so that it has the same digits whenever it is made."""
+
+    def __init__(self, may_send: Callable[[Job], bool]) -> None:
+        self.outcomes: dict[Hashable, Outcome] = {}  # until they are asked for
+        self._may_send = may_send
+        self._plans: list[_Planned] = []
+        self._asked_for: set[Hashable] = set()
+
+    @contextmanager
+    def following(self, plan: Plan) -> Iterator[None]:
+        """The innermost plan comes first, since its fits will be needed first."""
+        self._plans.insert(0, planned := _Planned(plan))
+        try:
+            yield
+        finally:
+            self._plans.remove(planned)
+
+    def asked_for(self, jobs: Sequence[Job]) -> None:
+        keys = {key for job in jobs for key in job.keys}
+        self._asked_for |= keys
+        for planned in self._plans:
+            planned.running -= keys
+
+    def has_job(self) -> bool:
+        return any(map(self._has_job, self._plans))
+
+    def waiting_jobs(self) -> list[Job]:
+        return [job for planned in self._plans if self._has_job(planned) for job in planned.waiting]
+
+    def take_job(self) -> Job:
+        planned = next(filter(self._has_job, self._plans))
+        planned.running.update((job := planned.waiting.popleft()).keys)
+        return job
+
+    def finish(self, job: Job, outcomes: Sequence[Outcome]) -> None:
+        self.outcomes.update(zip(job.keys, outcomes, strict=True))
+        for planned in self._plans:
+            planned.running -= set(job.keys)
+
+    def give_up(self) -> None:
+        """After any trouble, fits are made when they are asked for, where it can be handled and reported."""
+        for planned in self._plans:
+            planned.ended = True
+
+    def _has_job(self, planned: _Planned) -> bool:
+        if not (planned.ended or planned.waiting or planned.running):
+            units = [unit for job in planned.plan() for unit in job.units()]
+            planned.waiting.extend(units)
+            planned.ended = not units or not all(len(unit.keys) == 1 and self._may_send(unit) for unit in units)
+        while planned.waiting and planned.waiting[0].keys[0] in self._asked_for:
+            planned.waiting.popleft()
+        return bool(planned.waiting) and not planned.ended
