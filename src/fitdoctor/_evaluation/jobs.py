@@ -25,7 +25,8 @@ from fitdoctor._learners import Learner, Trained, attempt, recorded_warnings, wa
 from fitdoctor._parallel.job import Outcome
 from fitdoctor._parallel.resources import Resources
 
-LEAST_SCORED_ROWS = 2000  # train error needs no more rows than dev error, and predicting can cost more than fitting
+# Predicting can cost more than fitting. Train error needs no more rows than dev error, and on a subsample fewer.
+LEAST_SCORED_ROWS = 2000
 SCORED_ROWS_IN_TUNING = 200  # where train error is never read
 TRAIN_COARSENESS = 4  # train error is never paired, so a quarter of the blocks will do
 EVERY_LEARNER = "every learner"  # as `FoldContext.watched`
@@ -163,7 +164,7 @@ class FitJob:
 
     def _rows_to_score(self, train: IntArray) -> _ScoredRows:
         context, fold, blocks = self.context, self.context.fold, self.context.metric.max_blocks
-        enough = max(LEAST_SCORED_ROWS, len(fold.dev))
+        enough = max(LEAST_SCORED_ROWS, len(fold.dev) * len(train) // len(fold.train))
         if not context.reads_train_error and isinstance(
             context.metric, RowMetric
         ):  # a scorer may be undefined on so few

@@ -33,8 +33,11 @@ def candidates(known: Columns, coding: Coding, ranked: Sequence[ColumnName], row
     repeating = [name for name in coded if 1 < levels[name] <= len(known) / LEAST_LEVEL_ROWS]
     categories = sorted(repeating, key=lambda name: name not in coding.levels)[:MOST_GROUPING]
 
-    for pair in combinations(sorted(amounts[:MOST_PAIRED], key=coding.names.index), 2):
-        yield from _of_pair(known, *pair)
+    paired = sorted(amounts[:MOST_PAIRED], key=coding.names.index)
+    spreads = {name: float(np.nanstd(known[name])) or 1.0 for name in paired}
+    zeros = {name: float(np.mean(known[name] == 0)) for name in paired if not (known[name] < 0).any()}
+    for first, second in combinations(paired, 2):
+        yield from _of_pair(first, second, spreads[first] / spreads[second], zeros)
     dates = [name for name in coding.names if name in coding.zones][:MOST_GROUPING]
     yield from (features.Difference(second, first) for first, second in combinations(dates, 2))
 
@@ -55,11 +58,10 @@ def candidates(known: Columns, coding: Coding, ranked: Sequence[ColumnName], row
             yield NeighbourMean(columns)
 
 
-def _of_pair(known: Columns, first: ColumnName, second: ColumnName) -> Iterator[Feature]:
-    """The plainest first, since it wins a tie."""
-    slant = _spread(known[first]) / _spread(known[second])
-    if divisors := [name for name in (second, first) if not (known[name] < 0).any()]:
-        divisor = min(divisors, key=lambda name: np.mean(known[name] == 0))
+def _of_pair(first: ColumnName, second: ColumnName, slant: float, zeros: dict[ColumnName, float]) -> Iterator[Feature]:
+    """The plainest first, since it wins a tie. `zeros` has their share in each column that is never negative."""
+    if divisors := [name for name in (second, first) if name in zeros]:
+        divisor = min(divisors, key=zeros.__getitem__)
         yield features.Ratio(first if divisor == second else second, divisor)
     yield features.Product(first, second)
     if 1 / LIKE_SCALES < slant < LIKE_SCALES:
@@ -72,7 +74,3 @@ def _of_pair(known: Columns, first: ColumnName, second: ColumnName) -> Iterator[
 
 def _is_whole(values: FloatArray) -> bool:
     return not (values % 1 > 0).any()
-
-
-def _spread(values: FloatArray) -> float:
-    return float(np.nanstd(values)) or 1.0

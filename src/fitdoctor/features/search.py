@@ -3,12 +3,11 @@
 Three fifths of the dev rows choose, halving the field as more of them are read. The other rows confirm.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from fitdoctor._core.objectives import Objective
@@ -16,7 +15,8 @@ from fitdoctor._core.types import Array, BoolArray, ColumnName, FloatArray, IntA
 from fitdoctor._data.ordering import blocks_of
 from fitdoctor._data.splits import Fold, Split
 from fitdoctor.features.candidates import MOST_PAIRED, MOST_ROWS_FOR_WIDE_NEIGHBOURHOODS, candidates
-from fitdoctor.models.feature_columns import Coding, Columns, target_columns, telling_classes
+from fitdoctor.features.residual_sample import ResidualSample, less_line
+from fitdoctor.models.feature_columns import Coding, target_columns, telling_classes
 from fitdoctor.models.features import Feature
 from fitdoctor.models.neighbourhoods import NeighbourMean
 from fitdoctor.models.relevance import by_relevance
@@ -29,8 +29,6 @@ FIRST_ROUND_ROWS = 700  # each further round reads twice as many
 SHORTLIST, SHORTLIST_OF_TARGET_MEANS = 40, 5
 CONFIRMED = 1.64  # standard errors: one noise feature in twenty passes, and then has to gain in a refit
 LEAST_EXPLAINED = 0.002  # of the residual; less is not worth a column
-ROWS_PER_BIN, LEAST_BINS, MOST_BINS = 80, 6, 16
-PRIOR_ROWS = 10  # pull a bin's mean residual toward 0
 MOST_DEVIATIONS = 5  # a residual is clipped there, so that no few rows decide
 LEAST_CURVATURE = 0.01  # keeps the rows that a classifier is sure of in play
 BLOCKS = 1000
@@ -116,14 +114,15 @@ class _Search:
 
     def select(self, shortlist: list[Feature], most: int) -> list[Feature]:
         """The strongest first. Each explains a part of the residual that those before it leave."""
-        everything, misses = np.arange(len(self._rows)), 0
-        values = {each: self._values(each, self._by_fold(everything)) for each in shortlist}
+        values_of, misses = self._values_on(np.arange(len(self._rows))), 0
+        values = {each: values_of(each) for each in shortlist}
         found: list[Feature] = []
         while values and len(found) < most and misses < MOST_MISSES:
-            corrections = {each: self._correction(each, values[each], everything) for each in values}
-            best = max(values, key=lambda each: self._explained(corrections[each], everything))
+            sample = self._sample()
+            corrections = {each: sample.correction(each, values[each]) for each in values}
+            best = max(values, key=lambda each: sample.explained(corrections[each]))
             del values[best]
-            if self._explained(corrections[best], everything) < LEAST_EXPLAINED:
+            if sample.explained(corrections[best]) < LEAST_EXPLAINED:
                 break
             if self._is_significant(corrections[best], ~self._chooses):
                 found.append(best)
@@ -141,42 +140,19 @@ class _Search:
         return field
 
     def _scores(self, field: Sequence[Feature], rows: IntArray) -> list[float]:
-        folds = self._by_fold(rows)
-        return [self._explained(self._correction(each, self._values(each, folds), rows), rows) for each in field]
+        values, sample = self._values_on(rows), self._sample(rows)
+        return [sample.explained(sample.correction(each, values(each))) for each in field]
 
-    def _by_fold(self, rows: IntArray) -> list[tuple[Columns, Columns]]:
-        """These dev rows, which are in the folds' order, each with the training rows of its fold."""
-        return [(self._rows.take(rows[self._fold[rows] == k]), self._known[k]) for k in np.unique(self._fold[rows])]
-
-    @staticmethod
-    def _values(feature: Feature, folds: Sequence[tuple[Columns, Columns]]) -> FloatArray:
-        return np.concatenate([feature.values(*pair) for pair in folds])
-
-    def _correction(self, feature: Feature, values: FloatArray, rows: IntArray) -> FloatArray:
-        """How the feature would move these rows' outputs, as the choosing ones among them suggest."""
-        if feature.reads != "targets":
-            return self._by_bins(values, rows)
-        # Its values are predictions themselves. What they share with the model's is no news.
-        return _less_line(values, self._outputs[rows], self._chooses[rows])
-
-    def _by_bins(self, values: FloatArray, rows: IntArray) -> FloatArray:
-        """A Newton step for each quantile bin, in which a choosing row leaves itself out."""
-        chooses = self._chooses[rows][:, None]
-        count = int(np.clip(chooses.sum() // ROWS_PER_BIN, LEAST_BINS, MOST_BINS))
-        bins = np.sort(values)[np.arange(1, count) * len(values) // count].searchsorted(values)
-        bins[np.isnan(values)] = count
-        curvature = self._curvature[rows]
-        gradient, hessian = (
-            _sums(bins, own := each * chooses, count + 1)[bins] - own for each in (self._residuals[rows], curvature)
+    def _values_on(self, rows: IntArray) -> Callable[[Feature], FloatArray]:
+        """These dev rows are in the folds' order, and each looks up the training rows of its own fold."""
+        folds = [(self._rows.take(rows[self._fold[rows] == k]), self._known[k]) for k in np.unique(self._fold[rows])]
+        at_once = [(self._rows.take(rows), self._known[0])]
+        return lambda feature: np.concatenate(
+            [feature.values(*pair) for pair in (at_once if feature.reads == "nothing" else folds)]
         )
-        return curvature * gradient / (hessian + PRIOR_ROWS * curvature.mean())
 
-    def _explained(self, correction: FloatArray, rows: IntArray) -> float:
-        """The share of the choosing rows' squared residual that the best multiple of the correction removes."""
-        chooses = self._chooses[rows]
-        step, residuals = correction[chooses].ravel(), self._residuals[rows[chooses]].ravel()
-        share = np.maximum(step @ residuals, 0) ** 2 / (step @ step) / (residuals @ residuals)
-        return float(share) if np.isfinite(share) else 0.0
+    def _sample(self, rows: IntArray | slice = slice(None)) -> ResidualSample:
+        return ResidualSample(self._residuals[rows], self._curvature[rows], self._outputs[rows], self._chooses[rows])
 
     def _is_significant(self, correction: FloatArray, rows: BoolArray) -> bool:
         """Rows of one group or one stretch of time count as one."""
@@ -189,21 +165,7 @@ class _Search:
 
     def _remove_what_needs_no_feature(self) -> None:
         """Predictions that are too bold or too timid, and a bend in one column, call for other remedies."""
-        everything = np.arange(len(self._rows))
-        self._residuals = _less_line(self._residuals, self._outputs, self._chooses)
+        self._residuals = less_line(self._residuals, self._outputs, self._chooses)
         for name in self._ranked[:MOST_PAIRED]:
-            if self._is_significant(correction := self._by_bins(self._rows[name], everything), self._chooses):
+            if self._is_significant(correction := self._sample().by_bins(self._rows[name]), self._chooses):
                 self._subtract(correction)
-
-
-def _less_line(values: FloatArray, outputs: FloatArray, fitted_on: BoolArray) -> FloatArray:
-    """What a straight line in the outputs leaves of the values."""
-    values, outputs = (each - each[fitted_on].mean(axis=0) for each in (values, outputs))
-    slope = np.sum(values[fitted_on] * outputs[fitted_on]) / (np.sum(outputs[fitted_on] ** 2) or 1.0)
-    return values - slope * outputs
-
-
-def _sums(bins: IntArray, values: FloatArray, count: int) -> FloatArray:
-    if values.shape[1] == 1:
-        return np.bincount(bins, values[:, 0], count).astype(float)[:, None]
-    return sparse.csc_array((np.ones(len(bins)), bins, np.arange(len(bins) + 1)), (count, len(bins))) @ values

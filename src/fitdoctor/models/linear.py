@@ -4,7 +4,7 @@ import copy
 import warnings
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
-from typing import Self, TypeGuard
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,6 +43,12 @@ class LinearModel(BaseEstimator):
         (fitted,) = self._path(X, y, sample_weight, [self.l2])
         self.coef_, self.intercept_ = fitted.coef_, fitted.intercept_
         return self
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        # scikit-learn reads the signature at every call, which is a twentieth of a long path of penalties.
+        if type(self) not in (LinearRegressor, LinearClassifier):
+            return dict(super().get_params(deep))
+        return {"degree": self.degree, "l2": self.l2, "scale_sparse": self.scale_sparse}
 
     def _path(
         self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None, penalties: Sequence[float]
