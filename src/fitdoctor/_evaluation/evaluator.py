@@ -22,6 +22,7 @@ from fitdoctor._evaluation.evaluation import Evaluation, Fidelity
 from fitdoctor._evaluation.fit_log import FitLog, Sizes
 from fitdoctor._evaluation.jobs import EVERY_LEARNER, FitJob, FoldContext
 from fitdoctor._learners import Learner, Preparation
+from fitdoctor._parallel.ahead import Later
 from fitdoctor._parallel.fingerprint import is_library, modules_in
 from fitdoctor._parallel.job import Outcome
 from fitdoctor._parallel.resources import Resources
@@ -167,7 +168,9 @@ class Evaluator:
         self._settle_metric()
         return [self._evaluation(*request) for request in requests]
 
-    def working_ahead(self, work: Callable[[Self], object]) -> AbstractContextManager[None]:
+    def working_ahead(
+        self, work: Callable[[Self], object], after: Later[Any] | None = None
+    ) -> AbstractContextManager[None]:
         """Meanwhile, idle workers make the fits that `work` will ask for when its turn comes.
 
         To find them, it is run again and again, each time as far as the first fit that is missing. So it must be quick
@@ -183,7 +186,7 @@ class Evaluator:
                 return missing.jobs
             return []
 
-        return self.runner.ahead.following(plan)
+        return self.runner.ahead.following(plan, after)
 
     def _settle_metric(self) -> None:
         """Once a fit has shown whether the model gives probabilities, all later ones are scored alike."""

@@ -1,7 +1,8 @@
 """The user's model and the constant prediction: what every change is compared with."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from fitdoctor._core.metrics import RowMetric
 from fitdoctor._data.splits import outside_commonest
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity, shortfall
 from fitdoctor._evaluation.evaluator import Evaluator
+from fitdoctor._evaluation.jobs import SMALL_CELLS
 from fitdoctor._learners import Learner, Problem, cannot_fit, constant_learners, warning_notes
 
 USER_MODEL_SHARE = 0.15  # of the budget for the user's model on all folds, which leaves time for some remedies
@@ -48,7 +50,7 @@ def first_fits(
 ) -> FirstFits:
     """`subject` begins the note on a tight budget, as in "the diagnosis uses".
 
-    With `problem_of`, a slow model goes on with only the folds that it needs.
+    With `problem_of`, a slow model goes on with only the folds that it needs, and idle workers begin its curve.
     """
     budget, asked = evaluator.runner.budget, evaluator.full
     # Before the fits on fewer rows, which could take minutes. A budget may cut the rows by itself.
@@ -61,7 +63,8 @@ def first_fits(
         notes.append(f"Its fits are slow, so {subject} {evaluator.full.folds} of {asked.folds} folds.")
 
     full = evaluator.full
-    evaluator.evaluate([(learner, Fidelity(1, full.rows) if budget else full)], required=True)
+    with curve_when_idle(evaluator, learner, curve_sizes(evaluator)[-3::-2] if problem_of else []):
+        evaluator.evaluate([(learner, Fidelity(1, full.rows) if budget else full)], required=True)
     evaluator.evaluate([(learner, full)])
     if not any(isinstance(outcome, Fit) for outcome in evaluator.outcomes(learner, full)):
         evaluator.evaluate([(learner, full)], required=True)
@@ -113,6 +116,11 @@ def curve_sizes(evaluator: Evaluator) -> list[int]:
     return sorted({round(size) for size in np.geomspace(first, rows, CURVE_POINTS)})
 
 
+def curve_when_idle(evaluator: Evaluator, learner: Learner, sizes: Sequence[int]) -> AbstractContextManager[None]:
+    requests = [(learner, Fidelity(evaluator.full.folds, size)) for size in sizes if not evaluator.few_fits]
+    return evaluator.working_ahead(lambda ahead: ahead.evaluate(requests))
+
+
 def _best_constant(evaluator: Evaluator) -> tuple[Learner, Evaluation]:
     metric, labels = evaluator.metric, pd.unique(evaluator.train_y.ravel())
     # For a score such as F1, always naming the rare class beats always naming the common one.
@@ -148,7 +156,11 @@ def _restrict_to_budget(evaluator: Evaluator, learner: Learner) -> None:
     """Time small fits, then drop the folds and rows that the budget cannot pay for."""
     budget, workers, sizes = evaluator.runner.budget, evaluator.runner.workers, curve_sizes(evaluator)
     timed: list[tuple[int, float]] = []
-    for size in sizes[:-1] if budget else sizes[: 0 if evaluator.few_fits else 1]:
+    # Without a budget, the time decides only where small fits run, and how many travel together.
+    untimed = evaluator.few_fits or (
+        evaluator.full.folds == 1 and sizes[-1] * evaluator.split.table.width > SMALL_CELLS
+    )
+    for size in sizes[:-1] if budget else sizes[: 0 if untimed else 1]:
         (probe,) = evaluator.evaluate([(learner, Fidelity(1, size))], required=True)
         if isinstance(probe, Evaluation):
             timed.append((size, probe.fits[0].seconds))

@@ -1,18 +1,33 @@
-"""Fits that will be asked for later, for workers that would otherwise be idle."""
+"""Work that will be asked for later, and can fill the time in which a worker or this process would be idle."""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 from fitdoctor._parallel.job import Job, Outcome
 
 Plan = Callable[[], Sequence[Job]]  # the jobs that it needs next, given the outcomes so far; none once it is done
+Result = TypeVar("Result")
+
+
+class Later(Generic[Result]):
+    """Work that is done once, when it is first called."""
+
+    def __init__(self, work: Callable[[], Result]) -> None:
+        self._work, self.done = work, False
+
+    def __call__(self) -> Result:
+        if not self.done:
+            self._result, self.done = self._work(), True
+        return self._result
 
 
 @dataclass(eq=False)
 class _Planned:
     plan: Plan
+    after: Later[Any] | None
     waiting: deque[Job] = field(default_factory=deque)
     running: set[Hashable] = field(default_factory=set)
     ended: bool = False
@@ -28,9 +43,9 @@ class WorkAhead:
         self._asked_for: set[Hashable] = set()
 
     @contextmanager
-    def following(self, plan: Plan) -> Iterator[None]:
+    def following(self, plan: Plan, after: Later[Any] | None = None) -> Iterator[None]:
         """The innermost plan comes first, since its fits will be needed first."""
-        self._plans.insert(0, planned := _Planned(plan))
+        self._plans.insert(0, planned := _Planned(plan, after))
         try:
             yield
         finally:
@@ -64,9 +79,11 @@ class WorkAhead:
             planned.ended = True
 
     def _has_job(self, planned: _Planned) -> bool:
+        if planned.after and not planned.after.done:
+            return False
         if not (planned.ended or planned.waiting or planned.running):
             units = [unit for job in planned.plan() for unit in job.units()]
-            planned.waiting.extend(units)
+            planned.waiting.extend(sorted(units, key=lambda unit: -unit.expected_seconds))
             planned.ended = not units or not all(len(unit.keys) == 1 and self._may_send(unit) for unit in units)
         while planned.waiting and planned.waiting[0].keys[0] in self._asked_for:
             planned.waiting.popleft()

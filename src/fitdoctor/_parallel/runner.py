@@ -1,6 +1,5 @@
 """The one place where jobs are run: on every core, within the budget, and whatever goes wrong."""
 
-import functools
 import math
 import sys
 import time
@@ -8,8 +7,8 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain
 from typing import Self, TypeVar
 
 from joblib import parallel_config
@@ -19,18 +18,18 @@ from fitdoctor._core.formatting import counted
 from fitdoctor._core.measurements import Failure
 from fitdoctor._core.results import Code, Finding
 from fitdoctor._core.types import StrPath
-from fitdoctor._parallel.ahead import WorkAhead
+from fitdoctor._parallel.ahead import Later, WorkAhead
 from fitdoctor._parallel.backends import active_backend
 from fitdoctor._parallel.cache import Cache
 from fitdoctor._parallel.cluster import DaskExecutor
 from fitdoctor._parallel.ctrl_c import CtrlC
 from fitdoctor._parallel.job import Job, Outcome
 from fitdoctor._parallel.progress import Progress
+from fitdoctor._parallel.schedule import QueuedJob, Schedule
 from fitdoctor._parallel.serialization import (
     Executor,
     ExecutorLostError,
     Reply,
-    SerializedJob,
     Unsendable,
     WorkerDied,
     serialize,
@@ -43,7 +42,6 @@ SECONDS_TO_START_WORKERS = 2.5
 SECONDS_TO_SEND = 0.03  # a table to workers that are running already
 QUICK_SECONDS = 2.0  # a longer job goes to a worker, where it can be stopped
 BUDGET_FOR_FITS = 0.95  # the rest is for judging them
-SAVED_BY_THREADS = 0.35  # of a lone fit's time; other work on those cores saves more where there is more of it
 POLL_SECONDS = 0.1  # between looks at Ctrl-C and the clock
 WORKER_DIED = Failure("its process died, from a crash or for lack of memory")
 IDLE_THREADS = (
@@ -54,14 +52,6 @@ IDLE_THREADS = (
 Result = TypeVar("Result")
 OnFit = Callable[[Hashable, Outcome], None]
 Finished = Iterator[tuple[Job, list[Outcome]]]
-
-
-@dataclass(frozen=True, eq=False)
-class _QueuedJob:
-    job: Job
-    retried: bool = False  # after its worker died
-    sent_with: tuple[str, ...] = ()  # modules that a worker lacked
-    ahead: bool = False  # nobody waits for it yet
 
 
 class Runner:
@@ -94,7 +84,7 @@ class Runner:
         self._deaths = self._fits_lost = 0
         self._meanwhile: deque[Callable[[], object]] = deque()
         self.ahead = WorkAhead(self._may_send_ahead)
-        self._running: dict[SerializedJob, _QueuedJob] = {}
+        self._schedule = Schedule(self.ahead)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -211,12 +201,12 @@ class Runner:
         if self.interrupted and not self._ctrl_c.deferred:
             raise self.interruption()
 
-    def meanwhile(self, work: Callable[[], Result]) -> Callable[[], Result]:
+    def meanwhile(self, work: Callable[[], Result]) -> Later[Result]:
         """Work for this process, done when it next waits for workers, or else when its result is asked for.
 
         Under a budget the caller chooses the order, so it is always left until then.
         """
-        once = functools.cache(work)
+        once = Later(work)
         if not self.budget:
             self._meanwhile.append(once)
         return once
@@ -232,7 +222,7 @@ class Runner:
         planned = sum(len(job.keys) for job in jobs)
         self.progress.plan(planned)
         with self._ctrl_c.deferring(True):
-            made_ahead, jobs = self._claim(jobs)
+            made_ahead, jobs = self._schedule.claim(jobs)
             later = () if self.interrupted else self._through_cache(jobs, required, last)
             for job, outcomes in chain(made_ahead, later):
                 done.update(zip(job.keys, outcomes, strict=True))
@@ -247,29 +237,6 @@ class Runner:
     def _may_send_ahead(self, job: Job) -> bool:
         """Under a budget the caller chooses the order. A cache must get every fit as it ends."""
         return self.workers > 1 and not (self.budget or self.cache or self._must_stay(job))
-
-    def _claim(self, jobs: Sequence[Job]) -> tuple[list[tuple[Job, list[Outcome]]], list[Job]]:
-        """The fits that were made ahead, and the jobs still to start. Those under way are now waited for."""
-        self.ahead.asked_for(jobs)
-        under_way = {queued.job.keys[0]: sent for sent, queued in self._running.items()}
-        made, to_start = [], []
-        for job in jobs:
-            left = list(job.keys)
-            known = any(key in under_way or key in self.ahead.outcomes for key in left)
-            for unit in (unit for unit in job.units() if len(unit.keys) == 1) if known else ():
-                if (key := unit.keys[0]) in under_way:
-                    self._running[under_way[key]] = _QueuedJob(unit)
-                elif key in self.ahead.outcomes:
-                    made.append((unit, [self.ahead.outcomes.pop(key)]))
-                else:
-                    continue
-                left.remove(key)
-            to_start += [job.only(left) if known else job] if left else []
-        return made, to_start
-
-    @property
-    def _awaited(self) -> list[_QueuedJob]:
-        return [queued for queued in self._running.values() if not queued.ahead]
 
     def _through_cache(self, jobs: Sequence[Job], required: bool, last: bool) -> Finished:
         if self.cache is None:
@@ -297,17 +264,17 @@ class Runner:
         seconds = sum(job.expected_seconds for job in jobs)
         sooner_here = last and bool(self.startup_seconds) and seconds < self.startup_seconds + seconds / self.workers
         hurried = sooner_here or self._avoids_workers
-        away, at_once = [], len(jobs) + len(self._awaited)
+        away, at_once = [], len(jobs) + len(self._schedule.awaited)
         for job in jobs:
             if self._stays_here(job, alone, hurried):
                 yield from self._run_here(job.with_cores(self.cores_for_each(at_once)), required)
             else:
-                away.append(job.with_cores(self.cores_for_each(at_once + self._has_work_to_go_beside(job))))
+                away.append(job.with_cores(self.cores_for_each(at_once + self._schedule.has_work_to_go_beside(job))))
         # Longest first, so that no core waits at the end. Under a budget the caller's order is the priority.
         if required or self.budget is None:
             away.sort(key=lambda job: -job.expected_seconds)
-        queue = deque(map(_QueuedJob, away))
-        while (queue or self._awaited) and self._backend.can_start_workers:
+        queue = deque(map(QueuedJob, away))
+        while (queue or self._schedule.awaited) and self._backend.can_start_workers:
             try:
                 yield from self._run_in_workers(queue, required)
                 return
@@ -315,13 +282,6 @@ class Runner:
                 self._fall_back(error)
         for queued in queue:
             yield from self._run_here(queued.job, required)
-
-    def _has_work_to_go_beside(self, job: Job) -> bool:
-        if not job.takes_threads:
-            return False
-        under_way = [queued.job for queued in self._running.values() if queued.ahead]
-        seconds = sum(each.expected_seconds for each in (*under_way, *self.ahead.waiting_jobs()))
-        return seconds > SAVED_BY_THREADS * job.expected_seconds
 
     def _stays_here(self, job: Job, alone: bool, hurried: bool) -> bool:
         """In this process a crash would end the run, and Ctrl-C must wait for compiled code."""
@@ -354,17 +314,16 @@ class Runner:
         if not self.interrupted:
             yield job, outcomes
 
-    def _run_in_workers(self, queue: deque[_QueuedJob], required: bool) -> Finished:
+    def _run_in_workers(self, queue: deque[QueuedJob], required: bool) -> Finished:
         """Whatever stops it, `queue` then holds the jobs that are not done."""
         executor: Executor = self._cluster or self._local
         max_workers = self._max_on_cluster if self._cluster else self.workers
-        self._seconds_here = math.inf
+        schedule, self._seconds_here = self._schedule, math.inf
         try:
-            while (queue or self._awaited) and not self.interrupted and (required or self.seconds_left > 0):
-                while self._may_start(queue) and executor.has_room(max_workers) and (queue or self.ahead.has_job()):
-                    queued = (
-                        self._next_from(queue, executor) if queue else _QueuedJob(self.ahead.take_job(), ahead=True)
-                    )
+            while (queue or schedule.awaited) and not self.interrupted and (required or self.seconds_left > 0):
+                while (self._cluster or schedule.may_start(queue)) and executor.has_room(max_workers):
+                    if not (queued := schedule.take(queue, executor, in_order=bool(self.budget))):
+                        break
                     if max_workers == 1 and not required and queued.job.expected_seconds > self.seconds_left:
                         continue
                     try:
@@ -372,37 +331,22 @@ class Runner:
                     except Exception as error:
                         yield from self._on_reply(queued, Unsendable.because_of(error), queue, required)
                         continue
-                    self._running[serialized] = queued
+                    schedule.running[serialized] = queued
                     executor.submit(serialized)
-                if self._meanwhile and max_workers > 1:
+                # No job is handed out during that work, so the longest must be under way first.
+                if self._meanwhile and max_workers > 1 and (not queue or len(schedule.awaited) >= max_workers):
                     self._meanwhile.popleft()()
                 seconds = POLL_SECONDS if required else min(POLL_SECONDS, max(self.seconds_left, 0))
-                for serialized, reply in executor.collect(seconds if queue or self._awaited else 0):
-                    yield from self._on_reply(self._running.pop(serialized), reply, queue, required)
+                for serialized, reply in executor.collect(seconds if queue or schedule.awaited else 0):
+                    yield from self._on_reply(schedule.running.pop(serialized), reply, queue, required)
         finally:
-            if queue or self._awaited:
+            if queue or schedule.awaited:
                 executor.cancel()
-                queue.extendleft(self._awaited)
-                self._running.clear()
+                queue.extendleft(schedule.awaited)
+                schedule.running.clear()
                 self.ahead.give_up()
 
-    def _next_from(self, queue: deque[_QueuedJob], executor: Executor) -> _QueuedJob:
-        """One that suits a free worker goes first, unless it is so much shorter that the other would end late."""
-        least = math.inf if self.budget or queue[0].retried else queue[0].job.expected_seconds / 2
-        others = (each for each in queue if each.job.expected_seconds >= least and not each.retried)
-        queue.remove(queued := next((each for each in others if executor.suits(each.job.affinity)), queue[0]))
-        return queued
-
-    def _may_start(self, queue: deque[_QueuedJob]) -> bool:
-        """A second try has this machine's memory to itself. OpenMP's threads crawl on cores that they must share."""
-        together = [*islice(queue, 1), *self._running.values()]
-        if self._cluster or not self._running:
-            return True
-        with_work_ahead = not queue or any(each.ahead for each in together)
-        threaded = any(each.job.threads > 1 and each.job.resources.any_threads for each in together)
-        return not (any(each.retried for each in together) or (with_work_ahead and threaded))
-
-    def _on_reply(self, queued: _QueuedJob, reply: Reply, queue: deque[_QueuedJob], required: bool) -> Finished:
+    def _on_reply(self, queued: QueuedJob, reply: Reply, queue: deque[QueuedJob], required: bool) -> Finished:
         if queued.ahead:
             if isinstance(reply, list):
                 self.ahead.finish(queued.job, reply)
@@ -422,7 +366,7 @@ class Runner:
             )
             yield from self._run_here(queued.job, required)
 
-    def _retry(self, queued: _QueuedJob, queue: deque[_QueuedJob]) -> Finished:
+    def _retry(self, queued: QueuedJob, queue: deque[QueuedJob]) -> Finished:
         """The worker's death need not be the fits' fault, so each gets a second try. One that kills again is lost."""
         job = queued.job
         if self._cluster:

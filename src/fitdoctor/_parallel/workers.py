@@ -132,7 +132,7 @@ class LocalExecutor:
 
     def close(self, kill_workers: bool) -> None:
         self.cancel()
-        for worker in self._workers:
+        for worker in reversed(self._workers):  # so that the next run takes them in the same order
             worker.call(_clear_loaded)
             _idle.append(worker)
         self._workers = []

@@ -20,7 +20,7 @@ from fitdoctor._data.splits import outside_commonest
 from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.evaluation import Evaluation
 from fitdoctor._evaluation.experiment import Experiment, Options, check_reference, set_up
-from fitdoctor._evaluation.first_fits import curve_sizes, first_fits
+from fitdoctor._evaluation.first_fits import curve_sizes, curve_when_idle, first_fits
 from fitdoctor._evaluation.scorers import Scorer
 from fitdoctor._learners import DEFAULT_MODEL, Model
 from fitdoctor._parallel.runner import Runner
@@ -30,7 +30,6 @@ from fitdoctor.diagnosis.calibration import check_calibration
 from fitdoctor.diagnosis.curves import (
     curve_and_forecast,
     finish_learning_curve,
-    learning_curve_when_idle,
     start_learning_curve,
 )
 from fitdoctor.diagnosis.differences import differences
@@ -160,15 +159,15 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         checks_and_errors()
 
     # 3. Measure the learning curve, test each remedy by refitting, and forecast what more rows would buy.
-    with learning_curve_when_idle(evaluator, first):
+    with curve_when_idle(evaluator, first.learner, curve_sizes(evaluator)[-2::-1]):
         runner.progress.stage("Checks and learning curve")
         start_learning_curve(evaluator, first)
-        checked, errors = checks_and_errors()
-        checked += shifts.checked(data)
         runner.progress.stage("Remedies")
         problem = experiment.problem(first.inputs, unconverged=bool(health))
         problem = replace(problem, shifted_columns=tuple((shift.column, shift.aim) for shift in shifts.train_dev))
         tried = try_remedies(experiment, first, problem)
+    checked, errors = checks_and_errors()
+    checked += shifts.checked(data)
     user_model, dev = tried.user_model, tried.user_model.dev.estimate
     on_fewer_rows, curve_failures = finish_learning_curve(evaluator, first)
     curve, forecast = curve_and_forecast([*on_fewer_rows, user_model], baseline, metric)

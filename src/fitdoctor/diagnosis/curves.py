@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -153,11 +152,6 @@ def start_learning_curve(evaluator: Evaluator, first: FirstFits) -> None:
     for size in sizes[-2::-2]:
         if runner.seconds_left - seconds * math.sqrt(size / evaluator.full.rows) > must_be_left:
             evaluate_sizes(evaluator, first.learner, [size])
-
-
-def learning_curve_when_idle(evaluator: Evaluator, first: FirstFits) -> AbstractContextManager[None]:
-    requests = [(first.learner, Fidelity(evaluator.full.folds, size)) for size in curve_sizes(evaluator)[-2::-1]]
-    return nullcontext() if evaluator.few_fits else evaluator.working_ahead(lambda ahead: ahead.evaluate(requests))
 
 
 def finish_learning_curve(evaluator: Evaluator, first: FirstFits) -> tuple[list[Evaluation], list[tuple[str, Failure]]]:

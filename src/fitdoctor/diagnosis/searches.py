@@ -88,7 +88,7 @@ def _search_from(
         alone = FurtherSearch(evaluator, learner, first.user_model, []).add(found().found)
         return 1 - min((trial.ratio for trial in alone.values()), default=1.0)
 
-    with evaluator.working_ahead(gain_of_features):
+    with evaluator.working_ahead(gain_of_features, after=found):
         trials = [] if flawless else search.run(partial(gain_of_features, evaluator))
     evaluator.runner.progress.stage("New features")
     further, additions = FurtherSearch(evaluator, learner, first.user_model, trials), found()

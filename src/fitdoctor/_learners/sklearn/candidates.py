@@ -196,7 +196,8 @@ def _hyperparameters(learner: SklearnLearner, problem: Problem) -> Iterator[Dire
                 yield from _both_ways(learner, replace(each, name=prefix + name), shape)
         in_use = {name: family.name_in_use(name, current) for name in (*current, *family.aliases)}
         for option in family.options:
-            offered = option.open_to({name: current[alias] for name, alias in in_use.items() if alias in current})
+            named = {name: current[alias] for name, alias in in_use.items() if alias in current}
+            offered = option.open_to(named, problem.rows > MANY_ROWS)
             choices = [{prefix + in_use[name]: value for name, value in each.items()} for each in offered]
             changed = tuple(map(learner.with_params, choices))
             for line in [(each,) for each in changed] if option.unordered else [changed]:

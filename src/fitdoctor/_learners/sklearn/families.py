@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -41,7 +42,8 @@ from fitdoctor._learners.sklearn.transformers import DEGREE, TRANSFORMERS
 simpler, richer = SIMPLER_MODEL.titled, RICHER_MODEL.titled
 DEEPER = richer("Use deeper trees")
 SHALLOW = 6
-SLOWDOWN, LEAST_RATE, MOST_ROUNDS = 3, 0.01, 3000
+LEAST_RATE, MOST_ROUNDS = 0.01, 3000
+LOW_RATE = 0.1  # on many rows, half of such a rate gains as much as a third of it, in fewer rounds
 SAMPLED_SHARE = 0.6  # of the rows, for each tree
 
 
@@ -131,15 +133,15 @@ def shrinkage(**more: Any) -> Hyperparameter:
 def smaller_steps(rounds: str, usual_rate: float | None = None) -> Option:
     """As far as before, in more rounds. `usual_rate` is the library's, where an unset rate stands for it."""
 
-    def choices(params: Params) -> list[Params]:
-        rate, count = (
-            params["learning_rate"] or usual_rate,
-            SLOWDOWN * (params[rounds] or (1000 if rounds == "iterations" else 100)),
-        )
-        slower = rate and rate / SLOWDOWN >= LEAST_RATE and count <= MOST_ROUNDS and _grows_trees(params)
-        return [{"learning_rate": float(f"{rate / SLOWDOWN:.2g}"), rounds: count}] if rate and slower else []
+    def choices(params: Params, many_rows: bool = False) -> list[Params]:
+        if not (rate := params["learning_rate"] or usual_rate) or not _grows_trees(params):
+            return []
+        slowdown = 2 if many_rows and rate <= LOW_RATE else 3
+        count = slowdown * (params[rounds] or (1000 if rounds == "iterations" else 100))
+        affordable = rate / slowdown >= LEAST_RATE and count <= MOST_ROUNDS
+        return [{"learning_rate": float(f"{rate / slowdown:.2g}"), rounds: count}] * affordable
 
-    return Option(SMALLER_STEPS, choices)
+    return Option(SMALLER_STEPS, choices, on_many_rows=partial(choices, many_rows=True))
 
 
 def subsampling(**more: object) -> Option:

@@ -79,11 +79,13 @@ class Option:
     kind: RemedyKind
     choices: Callable[[Params], Sequence[Params]]
     unordered: bool = False  # every choice is tried
+    on_many_rows: Callable[[Params], Sequence[Params]] | None = None  # in place of `choices`
 
-    def open_to(self, params: Params) -> list[Params]:
+    def open_to(self, params: Params, many_rows: bool) -> list[Params]:
         """A family's members and their subclasses need not have all its hyperparameters."""
+        choices = self.on_many_rows if many_rows and self.on_many_rows else self.choices
         try:
-            return [choice for choice in self.choices(params) if choice.keys() <= params.keys()]
+            return [choice for choice in choices(params) if choice.keys() <= params.keys()]
         except KeyError:
             return []
 
