@@ -103,8 +103,8 @@ def test_a_log_target_keeps_the_mean_or_the_quantile():
     assert np.mean(upper.predict(X) >= Y) == pytest.approx(0.9, abs=0.02)
 
 
-def changes_of(model, task="regression"):
-    problem = Problem(task=task, rows=400, columns=3, inputs=Inputs(3))
+def changes_of(model, task="regression", rows=400):
+    problem = Problem(task=task, rows=rows, columns=3, inputs=Inputs(3))
     directions = model_spec(model).learner(task, 0).candidates(problem)
     return {each.kind.title: each.candidates[0].settings for each in directions}
 
@@ -114,6 +114,12 @@ def test_boosting_is_offered_smaller_steps_and_subsampling_under_the_names_in_us
     assert changes["Lower the learning rate, and use more rounds"] == {"learning_rate": 0.033, "num_iterations": 150}
     assert changes["Grow each tree on a sample of the rows"] == {"subsample": 0.6, "bagging_freq": 1}
     assert changes_of(XGBRegressor())["Lower the learning rate, and use more rounds"]["learning_rate"] == 0.1
+
+
+def test_on_many_rows_only_a_high_rate_is_cut_to_a_third():
+    low, high = (changes_of(each(), rows=50_000) for each in (LGBMRegressor, XGBRegressor))
+    assert low["Lower the learning rate, and use more rounds"] == {"learning_rate": 0.05, "n_estimators": 200}
+    assert high["Lower the learning rate, and use more rounds"] == {"learning_rate": 0.1, "n_estimators": 300}
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.datasets import make_regression
@@ -146,3 +147,12 @@ def test_other_work_is_done_once_and_early_only_beside_workers_without_a_budget(
         experiment.evaluator.evaluate([(experiment.learner, experiment.evaluator.full)])
         assert len(done) == early
         assert (result(), result(), len(done)) == ("found", "found", 1)
+
+
+def test_a_step_that_writes_to_its_input_gets_a_fresh_dev_frame_for_every_fit():
+    frame = pd.DataFrame(10 + 5 * X, columns=["a", "b", "c"])
+    in_place, copying = (
+        fitdoctor.learning_curve(frame, y, make_pipeline(StandardScaler(copy=copy), Ridge()), dev=(frame, y), n_jobs=1)
+        for copy in (False, True)
+    )
+    np.testing.assert_allclose(in_place.dev, copying.dev)

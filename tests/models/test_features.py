@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from fitdoctor import InputError, learning_curve, load_model, preset, steps
 from fitdoctor.models.feature_columns import Coding, target_columns
@@ -98,13 +98,18 @@ def test_the_past_is_a_lag(feature, expected):
     assert values(feature, PANEL, SALES, time="month") == pytest.approx(expected.to_numpy(), nan_ok=True)
 
 
-@pytest.mark.parametrize("clipped", [False, True])
-def test_a_search_that_works_out_each_feature_apart_measures_the_model_that_it_offers(clipped):
+def shifted_in_place(X):
+    X["b"] = X["b"] + 1
+    return X
+
+
+@pytest.mark.parametrize("inner", ["passthrough", FunctionTransformer(shifted_in_place)])
+@pytest.mark.parametrize("outer", ["passthrough", steps.ClipToRange(), FunctionTransformer(shifted_in_place)])
+def test_a_search_that_works_out_each_feature_apart_measures_the_model_that_it_offers(inner, outer):
     X, y = PANEL[["shop"]].assign(a=np.sin(SALES), b=np.cos(SALES) + 2), SALES
     encode = make_column_transformer((OneHotEncoder(), ["shop"]), remainder=StandardScaler())
     features = [TargetMean(("shop",)), steps.Ratio("a", "b"), NeighbourMean(("a", "b"))]
-    model = WithFeatures(make_pipeline(encode, Ridge()), features)
-    model = make_pipeline(steps.ClipToRange(), model) if clipped else model
+    model = make_pipeline(outer, WithFeatures(make_pipeline(inner, encode, Ridge()), features))
     dev = X[::3].assign(a=X.a * 2), y[::3]
     curve = learning_curve(X, y, model, dev=dev, sizes=[len(y)], shuffle=False, n_jobs=1)
     assert curve.dev[0] == pytest.approx(np.mean((model.fit(X, y).predict(dev[0]) - dev[1]) ** 2), rel=1e-9)
@@ -170,3 +175,9 @@ def test_features_save_and_load_without_trust(tmp_path):
     model = WithFeatures(preset("linear", "regression"), [*features, PastMean("shop")], "month", 3, PastMean("shop", 4))
     assert save_model(tmp_path / "m.skops", model.fit(X, SALES), TrainingColumns()) == []
     assert load_model(tmp_path / "m.skops").predict(X) == pytest.approx(model.predict(X))
+
+
+def test_a_feature_whose_spread_rounds_to_zero_is_still_finite():
+    X = ROWS[["u", "v"]] * 1e-90
+    model = WithFeatures(Spy(), [steps.Product("u", "v")]).fit(X, Y)
+    assert np.abs(model.predict(X)).max() < 1

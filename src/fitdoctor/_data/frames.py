@@ -17,7 +17,10 @@ def is_polars(X: object) -> bool:
 
 def take_rows(X: TableLike, rows: IntArray) -> TableLike:
     """A copy, so that nothing done to it reaches the user's data."""
-    return X.take(rows) if isinstance(X, pd.DataFrame | pd.Series) else X[rows]
+    if not isinstance(X, pd.DataFrame | pd.Series):
+        return X[rows]
+    # For all rows in order, pandas shares the values, and scikit-learn's `copy=False` writes to them all the same.
+    return X.take(rows).copy() if len(rows) == len(X) else X.take(rows)
 
 
 def stack_rows(top: TableLike, bottom: TableLike) -> TableLike:

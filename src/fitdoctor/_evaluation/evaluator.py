@@ -174,7 +174,7 @@ class Evaluator:
         """Meanwhile, idle workers make the fits that `work` will ask for when its turn comes.
 
         To find them, it is run again and again, each time as far as the first fit that is missing. So it must be quick
-        and leave no trace.
+        and change nothing that a result depends on.
         """
 
         def plan() -> list[FitJob]:

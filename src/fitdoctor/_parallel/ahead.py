@@ -34,7 +34,10 @@ class _Planned:
 
 
 class WorkAhead:
-    """Each job is a single fit, so that it has the same digits whenever it is made."""
+    """Hands out the next jobs of some plans, and keeps their outcomes until they are asked for.
+
+    Each job is a single fit, so that it has the same digits whenever it is made.
+    """
 
     def __init__(self, may_send: Callable[[Job], bool]) -> None:
         self.outcomes: dict[Hashable, Outcome] = {}  # until they are asked for

@@ -73,7 +73,8 @@ class Schedule:
         """A job that suits a free worker goes first, unless it is so much shorter that the other would end late."""
         if not queue:
             return QueuedJob(self.ahead.take_job(), ahead=True) if self.ahead.has_job() else None
-        least = math.inf if in_order or queue[0].retried else queue[0].job.expected_seconds / 2
+        in_order |= queue[0].retried or any(each.job.threads > 1 for each in queue)  # `may_start` saw only the first
+        least = math.inf if in_order else queue[0].job.expected_seconds / 2
         others = (each for each in queue if each.job.expected_seconds >= least and not each.retried)
         queue.remove(queued := next((each for each in others if executor.suits(each.job.affinity)), queue[0]))
         return queued

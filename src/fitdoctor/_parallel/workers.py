@@ -38,6 +38,8 @@ JOBS_MODULE = "fitdoctor._evaluation.jobs"
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 ENVIRONMENT = dict.fromkeys(THREAD_LIMITS, "1") | {
     "PYTHONFAULTHANDLER": "",  # a crash is reported as a finding, so it needs no dump on the terminal
+    # A waiting OpenMP thread soon sleeps. By default it spins on, and on a busy machine a fit then crawls.
+    "GOMP_SPINCOUNT": "1000",
     # glibc keeps this much freed memory. Getting it from the system again can be a third of a small fit's time.
     "MALLOC_MMAP_THRESHOLD_": str(2**24),
     "MALLOC_TRIM_THRESHOLD_": str(2**25),
@@ -128,7 +130,10 @@ class LocalExecutor:
     def cancel(self) -> None:
         self._unsent.clear()
         for worker in [worker for worker in self._workers if worker.job]:
-            self._kill(worker)
+            if worker.future.done() and not worker.future.exception():
+                worker.job = None
+            else:
+                self._kill(worker)
 
     def close(self, kill_workers: bool) -> None:
         self.cancel()

@@ -38,7 +38,7 @@ class FurtherSearch:
         self.unreached: list[RemedyKind] = []
 
     def run(self, additions: Sequence[Addition]) -> list[Trial]:
-        alone = self.add(additions)
+        alone = self.try_additions(additions)
         for addition, trial in alone.items():
             if addition.kind == remedies.ADD_FEATURES:
                 alone[addition] = replace(self._confirmed(trial), caveat=trial.caveat)
@@ -47,8 +47,8 @@ class FurtherSearch:
         self._blend(self._together(alone))
         return [*self.trials, *self._beaten]
 
-    def add(self, additions: Sequence[Addition]) -> dict[Addition, Trial]:
-        """To the user's own model, short of confirming. This part need not wait for the earlier trials."""
+    def try_additions(self, additions: Sequence[Addition]) -> dict[Addition, Trial]:
+        """Adds them to the user's own model, but confirms none. So it need not wait for the earlier trials."""
         alone = self._each_alone([each for each in additions if each.kind != remedies.ADD_FEATURES])
         return alone | self._features([each for each in additions if each.kind == remedies.ADD_FEATURES])
 
@@ -129,15 +129,15 @@ class FurtherSearch:
 
     def _together(self, alone: dict[Addition, Trial]) -> Trial:
         """The best version of the user's model. It becomes a remedy of its own where it beats each of its parts."""
-        in_family = [t for t in self._earlier if t.kind.keeps_family]
-        whole = list(filter(self._is_whole, in_family))
-        unconfirmed = [t for t in in_family if t.changed.rows >= LARGE_SUBSAMPLE and t.learner.traits.costly]
-        tuned = min([*whole, *unconfirmed], key=lambda trial: trial.ratio, default=self._start)
+        whole = [t for t in self._earlier if t.kind.keeps_family and self._is_whole(t)]
+        tuned = min(whole, key=lambda trial: trial.ratio, default=self._start)
         best = tuned if tuned.ratio < 1 - WORTH_ADDING else self._start
+        # A deferred change stands in only where no confirmed one helps, since gains on fewer rows are not comparable.
+        deferred = [t for t in self._earlier if t.deferred and not self._is_whole(t) and best.ratio > 1 - MIN_GAIN]
+        start = min(deferred, key=lambda trial: trial.ratio, default=best)
         for addition, trial in sorted(alone.items(), key=lambda pair: pair[1].ratio):
-            if trial.ratio < 1 - WORTH_ADDING and (both := self._added(best, addition, remedies.TOGETHER)):
-                best = both if both.ratio < best.ratio - WORTH_ADDING / 2 else best
-        best = best if self._is_whole(best) else self._start
+            if trial.ratio < 1 - WORTH_ADDING and (both := self._added(start, addition, remedies.TOGETHER)):
+                best, start = (both, both) if both.ratio < best.ratio - WORTH_ADDING / 2 else (best, start)
         part = min([self._start, *whole, *filter(self._is_whole, self.trials)], key=lambda trial: trial.ratio)
         uncalibrated = min([best, *filter(self._is_whole, alone.values())], key=lambda trial: trial.ratio)
         calibrated = None if self._is_outclassed(uncalibrated) else self._calibrated(uncalibrated, remedies.TOGETHER)

@@ -24,7 +24,7 @@ SCREENING_DEV_ROWS = 400  # enough to tell a hopeless candidate from a hopeful o
 GROWTH = 4  # each subsample is this many times the last
 MOST_SUBSAMPLES = 3
 LEAST_SUBSAMPLE = 3000  # on fewer rows, the simpler model wins for that reason alone
-LARGE_SUBSAMPLE = 20_000  # rows enough to choose features on; with fewer, a neighbourhood is too coarse
+LARGE_SUBSAMPLE = 20_000  # rows enough to choose features, and to tell that a gain is slight
 FAR = 1.6  # times the user's error; such a model would get next to no weight even in a blend
 COSTLY_PROGRESS = 0.015  # the fall in error that earns a costly model a further step
 CATCH_UP = 0.1  # what a richer model may lose on a subsample, and still win on all rows
@@ -43,6 +43,7 @@ class Candidate:
     learner: Learner
     evaluations: dict[Fidelity, Evaluation] = field(default_factory=dict)
     superseded: bool = False
+    deferred: bool = False  # as in `Trial`
     beaten_at: float | None = None  # its likely error, where its first folds showed that it cannot win
 
     @property
@@ -81,7 +82,7 @@ class RemedySearch:
         self.unreached: list[RemedyKind] = []  # one for each candidate that the budget or Ctrl-C left no time for
 
     def run(self, gain_of_features: Callable[[], float]) -> list[Trial]:
-        """That gain, a share of dev error, is asked for only where it decides whether a long fit is made."""
+        """`gain_of_features` gives a share of dev error. It is called only where a long fit depends on it."""
         results = self._evaluator.evaluate([(self._stand_in, fidelity) for fidelity in self._fidelities])
         self.user_model = {f: r for f, r in zip(self._fidelities, results, strict=True) if isinstance(r, Evaluation)}
         self._fidelities = list(self.user_model)
@@ -106,6 +107,7 @@ class RemedySearch:
                 c.learner.code,
                 c.evaluations[c.fidelity],
                 self.user_model[c.fidelity],
+                deferred=c.deferred,
             )
             for c in self.candidates
             if not c.superseded
@@ -247,12 +249,9 @@ class RemedySearch:
             hopeful = [ranked for ranked in by_kind.values() if self._hopeful(ranked[0])]
             if lower.rows < higher.rows:
                 if higher.rows == self._full.rows:
-                    # Beside features that gain more, a slight change gets no long fit of its own, but one with them.
-                    hopeful = [
-                        ranked
-                        for ranked in hopeful[:MOST_CONFIRMED_ON_ALL_ROWS]
-                        if not (self._is_slight(ranked[0]) and gain_of_features() >= MATTERS)
-                    ]
+                    for best, *_ in (hopeful := hopeful[:MOST_CONFIRMED_ON_ALL_ROWS]):
+                        best.deferred = self._is_slight(best) and gain_of_features() >= MATTERS
+                    hopeful = [ranked for ranked in hopeful if not ranked[0].deferred]
                 richer = next((ranked for kind, ranked in by_kind.items() if kind and kind.cures == "bias"), None)
                 if richer and richer not in hopeful and self._catches_up(richer[0]):
                     hopeful.append(richer)

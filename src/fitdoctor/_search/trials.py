@@ -30,6 +30,7 @@ class Trial:
     changed: Evaluation
     user_model: Evaluation
     caveat: str = ""
+    deferred: bool = False  # its gain on a subsample is slight, so it gets all rows only together with new features
 
     @property
     def ratio(self) -> float:

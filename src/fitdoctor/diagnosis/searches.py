@@ -85,7 +85,7 @@ def _search_from(
     found = evaluator.runner.meanwhile(partial(_additions, learner, experiment, first))
 
     def gain_of_features(evaluator: Evaluator) -> float:
-        alone = FurtherSearch(evaluator, learner, first.user_model, []).add(found().found)
+        alone = FurtherSearch(evaluator, learner, first.user_model, []).try_additions(found().found)
         return 1 - min((trial.ratio for trial in alone.values()), default=1.0)
 
     with evaluator.working_ahead(gain_of_features, after=found):

@@ -28,7 +28,7 @@ class TrainingRows(NamedTuple):
 
 
 class FeatureValues:
-    """What `WithFeatures` and `NewColumns` have in common. The attributes are the arguments of the first."""
+    """What `WithFeatures` and `NewColumns` have in common. The attributes are the arguments of `WithFeatures`."""
 
     features: Sequence[Feature]
     time: ColumnName | None
@@ -133,7 +133,7 @@ def _spread(column: FloatArray) -> tuple[float, float, float, float]:
         return 0.0, np.nan, np.nan, 1.0
     low, high = np.quantile(known, [CLIPPED_SHARE, 1 - CLIPPED_SHARE], method="nearest")
     deviation = np.clip(known, low, high).std(ddof=1) if high > low else 1.0
-    return float(np.median(known)), low, high, float(deviation) if np.isfinite(deviation) else 1.0
+    return float(np.median(known)), low, high, float(deviation) if 0 < deviation < np.inf else 1.0
 
 
 def _order(rows: Columns) -> IntArray:

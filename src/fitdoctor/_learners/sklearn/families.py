@@ -43,7 +43,7 @@ simpler, richer = SIMPLER_MODEL.titled, RICHER_MODEL.titled
 DEEPER = richer("Use deeper trees")
 SHALLOW = 6
 LEAST_RATE, MOST_ROUNDS = 0.01, 3000
-LOW_RATE = 0.1  # on many rows, half of such a rate gains as much as a third of it, in fewer rounds
+LOW_RATE = 0.1  # on many rows, halving a rate this low gains as much as dividing it by three
 SAMPLED_SHARE = 0.6  # of the rows, for each tree
 
 

@@ -37,7 +37,8 @@ class _Clones(NamedTuple):
     steps: Sequence[TransformerMixin]  # which they share
     finals: Sequence[Estimator]
     solvers: Sequence[Hashable]
-    new_columns: Sequence[Sequence[TransformerMixin]] = ()  # the steps that make each feature from the raw columns
+    new_columns: Sequence[TransformerMixin] = ()  # each makes a feature from what `steps` give
+    later_steps: Sequence[TransformerMixin] = ()  # which the features skip
 
 
 class _Fitting(NamedTuple):
@@ -88,8 +89,8 @@ def _taken_apart(models: Sequence[Estimator], solvers: Sequence[Hashable]) -> _C
     if type(first) is not WithFeatures or first.relative_to or any(each.reads == "past" for each in first.features):
         return _Clones(steps, finals, solvers)
     inner = [split_pipeline(cast(WithFeatures, each).estimator) for each in finals]
-    each_feature = [[*steps, NewColumns([each], first.time, is_classifier(first))] for each in first.features]
-    return _Clones([*steps, *inner[0][0]], [final for _, final in inner], solvers, each_feature)
+    each_feature = [NewColumns([each], first.time, is_classifier(first)) for each in first.features]
+    return _Clones(steps, [final for _, final in inner], solvers, each_feature, inner[0][0])
 
 
 def _for_target(base: BaseModel, model: Estimator, train: Table) -> Estimator:
@@ -138,9 +139,11 @@ def _fit_clones(
     base: BaseModel, clones: _Clones, train: Table, predict: Sequence[Table], whole_model: bool
 ) -> Iterator[Trained | Failure]:
     finals, solvers = [_for_target(base, each, train) for each in clones.finals], clones.solvers
-    rows = preprocess(clones.steps, train, predict, base.global_seed)
-    if clones.new_columns:
-        rows = rows.beside([preprocess(each, train, predict, base.global_seed) for each in clones.new_columns], PREFIX)
+    run = partial(preprocess, train=train, predict=predict, seed=base.global_seed)
+    rows = run(clones.steps)
+    added = [run([each], after=rows) for each in clones.new_columns]  # before a later step can write to the rows
+    rows = run(clones.later_steps, after=rows) if clones.later_steps else rows
+    rows = rows.beside(added, PREFIX) if added else rows
     train, inputs = replace(train, X=rows.train), inputs_of(rows.train)
 
     def fit(group: Sequence[Estimator]) -> list[Trained | Failure]:

@@ -30,6 +30,7 @@ class Preprocessed:
     training_seconds: float = 0.0
     predicting_seconds: float = 0.0
     warnings: tuple[str, ...] = ()
+    steps: Sequence[TransformerMixin] = ()  # unfitted
 
     def copy(self) -> "Preprocessed":
         """A later step, or the model, may write to its input."""
@@ -45,12 +46,20 @@ class Preprocessed:
 
 
 def preprocess(
-    steps: Sequence[TransformerMixin], train: Table, predict: Sequence[Table], seed: int | None
+    steps: Sequence[TransformerMixin],
+    train: Table,
+    predict: Sequence[Table],
+    seed: int | None,
+    after: Preprocessed | None = None,
 ) -> Preprocessed:
-    """Goes on from the longest run of these steps that `train.memo` knows. Only copies of the others are fitted."""
-    rows, done, memo = Preprocessed(train.X, [table.X for table in predict]), 0, train.memo
+    """Goes on from the longest run of these steps that `train.memo` knows. Only copies of the others are fitted.
+
+    `after` holds the rows after some earlier steps, which a step may then write to.
+    """
+    rows, memo = after or Preprocessed(train.X, [table.X for table in predict]), train.memo
+    done, steps = len(rows.steps), [*rows.steps, *steps]
     keys = _keys(steps, train, seed) if memo else []
-    for count in range(len(keys), 0, -1):
+    for count in range(len(keys), done, -1):
         if memo and (known := memo.results.get((memo.rows, keys[count - 1]))):
             rows, done = known.copy(), count
             break
@@ -59,7 +68,7 @@ def preprocess(
         size = sum(map(_bytes_of, (rows.train, *rows.predict)))
         if memo and place < len(keys) and memo.results.has_room_for(size):
             memo.results.keep((memo.rows, keys[place]), rows.copy(), int(size))
-    return rows
+    return replace(rows, steps=steps)
 
 
 def _after(step: TransformerMixin, rows: Preprocessed, train: Table, seed: int | None) -> Preprocessed:
