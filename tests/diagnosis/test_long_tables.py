@@ -15,7 +15,7 @@ import fitdoctor
 from fitdoctor._learners.sklearn.inspection import SAME_ON_ANY_THREADS, resources_of
 from fitdoctor._parallel.resources import Resources
 from fitdoctor._parallel.runner import Runner
-from fitdoctor._search import further
+from fitdoctor._search import further, remedy_search
 
 
 def loans(rows, seed):
@@ -48,6 +48,17 @@ def test_features_that_are_far_behind_another_remedy_say_that_they_stayed_on_the
     assert remedy.status == "helps"
     assert "Tried on" in remedy.caveat
     assert remedies[0].gain.low > remedy.gain.high
+
+
+def test_features_that_stayed_on_the_subsample_do_not_come_back_as_a_combination(shorter, monkeypatch):
+    monkeypatch.setattr(remedy_search, "MOST_TERM_CELLS", 200_000)  # the terms, too, cannot have all rows
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (25_000, 6))
+    y = 2 * X[:, 0] * X[:, 1] + (X[:, 2:] ** 2).sum(axis=1) * 3 + rng.normal(0, 0.05, len(X))
+    helping = [each for each in fitdoctor.diagnose(X, y, "linear", n_jobs=1).remedies if each.status == "helps"]
+    assert all("Tried on" in each.caveat for each in helping if each.kind in ("new_features", "polynomial_features"))
+    assert "new_features" in [each.kind for each in helping]
+    assert "combination" not in [each.kind for each in helping]
 
 
 def test_a_model_that_fails_on_a_subsample_still_gets_its_features(shorter):

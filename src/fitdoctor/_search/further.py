@@ -136,6 +136,8 @@ class FurtherSearch:
         deferred = [t for t in self._earlier if t.deferred and not self._is_whole(t) and best.ratio > 1 - MIN_GAIN]
         start = min(deferred, key=lambda trial: trial.ratio, default=best)
         for addition, trial in sorted(alone.items(), key=lambda pair: pair[1].ratio):
+            if start is self._start and not self._is_whole(trial):
+                continue  # there is nothing to combine it with, and alone it was not worth all rows
             if trial.ratio < 1 - WORTH_ADDING and (both := self._added(start, addition, remedies.TOGETHER)):
                 best, start = (both, both) if both.ratio < best.ratio - WORTH_ADDING / 2 else (best, start)
         part = min([self._start, *whole, *filter(self._is_whole, self.trials)], key=lambda trial: trial.ratio)
