@@ -93,8 +93,8 @@ def at_least_zero(error: Estimate) -> Estimate:
 
 
 def _totals(by_block: FloatArray, drawn: bool) -> FloatArray:
-    # einsum, unlike BLAS, adds in the same order on any number of cores.
-    return np.einsum("rb,b->r", _counts(len(by_block), drawn), by_block)
+    # Short dot products, unlike one matrix product, add in the same order on any number of cores.
+    return np.asarray(np.vecdot(_counts(len(by_block), drawn), by_block))
 
 
 @lru_cache(maxsize=16)
