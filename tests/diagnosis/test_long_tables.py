@@ -1,5 +1,7 @@
 """What a diagnosis saves on a long table."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,10 +14,13 @@ from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_info
 
 import fitdoctor
+from fitdoctor._core.remedies import SMALLER_STEPS
+from fitdoctor._evaluation.evaluation import Fidelity
 from fitdoctor._learners.sklearn.inspection import SAME_ON_ANY_THREADS, resources_of
 from fitdoctor._parallel.resources import Resources
 from fitdoctor._parallel.runner import Runner
 from fitdoctor._search import further, remedy_search
+from fitdoctor._search.remedy_search import Candidate, RemedySearch
 
 
 def loans(rows, seed):
@@ -110,9 +115,31 @@ def test_a_ridge_path_has_the_same_digits_on_any_number_of_cores():
 
 @pytest.fixture(scope="module")
 def boosted():
-    """A product gains much, and a slower rate a little."""
+    """A product gains about 5% and a slower rate 3%. On which side of a margin they fall depends on the version."""
     X, y = make_friedman1(200_000, 20, noise=1, random_state=0)
-    return fitdoctor.diagnose(X, y, HistGradientBoostingRegressor(random_state=0))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(RemedySearch, "_hopeful", lambda self, candidate: candidate.kind.name == "learning_rate")
+        patch.setattr(RemedySearch, "_is_slight", lambda self, candidate: True)
+        patch.setattr(remedy_search, "MATTERS", 0.02)
+        return fitdoctor.diagnose(X, y, HistGradientBoostingRegressor(random_state=0))
+
+
+@pytest.mark.parametrize(
+    ("errors", "slight"),
+    [
+        ({10_000: 0.97, 40_000: 0.965}, True),
+        ({10_000: 0.90, 40_000: 0.97}, True),
+        ({10_000: 0.99, 40_000: 0.965}, False),  # it is heading for 6%
+        ({10_000: 0.90, 40_000: 0.94}, False),
+        ({4000: 0.97, 16_000: 0.97}, False),  # too few rows to tell
+    ],
+)
+def test_a_gain_is_slight_only_if_it_is_not_heading_for_one_that_matters(errors, slight):
+    search = RemedySearch.__new__(RemedySearch)
+    search._learner = SimpleNamespace(traits=SimpleNamespace(costly=True))
+    search.user_model = {Fidelity(1, rows): SimpleNamespace(error=1.0) for rows in errors}
+    evaluations = {Fidelity(1, rows): SimpleNamespace(error=error) for rows, error in errors.items()}
+    assert search._is_slight(Candidate(SimpleNamespace(kind=SMALLER_STEPS), None, evaluations)) is slight
 
 
 def test_a_slight_change_is_confirmed_only_together_with_features_that_gain_more(boosted):
