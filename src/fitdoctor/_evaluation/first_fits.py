@@ -63,7 +63,7 @@ def first_fits(
         notes.append(f"Its fits are slow, so {subject} {evaluator.full.folds} of {asked.folds} folds.")
 
     full = evaluator.full
-    with curve_when_idle(evaluator, learner, curve_sizes(evaluator)[-3::-2] if problem_of else []):
+    with curve_when_idle(evaluator, learner, early_curve_sizes(evaluator) if problem_of else []):
         evaluator.evaluate([(learner, Fidelity(1, full.rows) if budget else full)], required=True)
     evaluator.evaluate([(learner, full)])
     if not any(isinstance(outcome, Fit) for outcome in evaluator.outcomes(learner, full)):
@@ -114,6 +114,11 @@ def curve_sizes(evaluator: Evaluator) -> list[int]:
         ]
     first = min(max(rows / CURVE_RANGE, min(SMALLEST_SIZE, rows / 4), classes), rows)
     return sorted({round(size) for size in np.geomspace(first, rows, CURVE_POINTS)})
+
+
+def early_curve_sizes(evaluator: Evaluator) -> list[int]:
+    """Every other size from a quarter of the rows downward. These few come before the remedies."""
+    return curve_sizes(evaluator)[-3::-2]
 
 
 def curve_when_idle(evaluator: Evaluator, learner: Learner, sizes: Sequence[int]) -> AbstractContextManager[None]:

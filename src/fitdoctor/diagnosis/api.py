@@ -27,11 +27,7 @@ from fitdoctor._parallel.runner import Runner
 from fitdoctor._report.wording import action
 from fitdoctor.diagnosis.baselines import Baselines
 from fitdoctor.diagnosis.calibration import check_calibration
-from fitdoctor.diagnosis.curves import (
-    curve_and_forecast,
-    finish_learning_curve,
-    start_learning_curve,
-)
+from fitdoctor.diagnosis.curves import curve_and_forecast, finish_learning_curve, start_learning_curve
 from fitdoctor.diagnosis.differences import differences
 from fitdoctor.diagnosis.leaks import with_honest_errors
 from fitdoctor.diagnosis.provisional import provisional_summary
@@ -159,7 +155,7 @@ def _apply_method(experiment: Experiment, reference: float | None, call: str) ->
         checks_and_errors()
 
     # 3. Measure the learning curve, test each remedy by refitting, and forecast what more rows would buy.
-    with curve_when_idle(evaluator, first.learner, curve_sizes(evaluator)[-2::-1]):
+    with curve_when_idle(evaluator, first.learner, curve_sizes(evaluator)[:-1]):
         runner.progress.stage("Checks and learning curve")
         start_learning_curve(evaluator, first)
         runner.progress.stage("Remedies")

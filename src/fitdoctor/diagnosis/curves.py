@@ -19,7 +19,7 @@ from fitdoctor._data.table import Roles
 from fitdoctor._evaluation.evaluation import Evaluation, Fidelity, shortfall
 from fitdoctor._evaluation.evaluator import Evaluator
 from fitdoctor._evaluation.experiment import Experiment, Options, set_up
-from fitdoctor._evaluation.first_fits import FirstFits, curve_sizes, drop_failed_folds
+from fitdoctor._evaluation.first_fits import FirstFits, curve_sizes, drop_failed_folds, early_curve_sizes
 from fitdoctor._evaluation.scorers import Scorer
 from fitdoctor._evaluation.seeds import Seeds
 from fitdoctor._learners import Learner, Model, warning_notes
@@ -145,11 +145,11 @@ def start_learning_curve(evaluator: Evaluator, first: FirstFits) -> None:
         evaluate_sizes(evaluator, first.learner, sizes)
         return
     if not runner.budget:
-        evaluate_sizes(evaluator, first.learner, sizes[-2::-2])
+        evaluate_sizes(evaluator, first.learner, early_curve_sizes(evaluator))
         return
     seconds = sum(fit.seconds for fit in first.user_model.fits) / runner.workers
     must_be_left = (1 - CURVE_SHARE) * runner.seconds_left
-    for size in sizes[-2::-2]:
+    for size in early_curve_sizes(evaluator):
         if runner.seconds_left - seconds * math.sqrt(size / evaluator.full.rows) > must_be_left:
             evaluate_sizes(evaluator, first.learner, [size])
 
